@@ -1,0 +1,88 @@
+"""Running calls side by side, and waiting on conditions."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+from .errors import KopsError
+from .log import log
+
+T = TypeVar("T")
+R = TypeVar("R")
+K = TypeVar("K", bound=Hashable)
+
+WORKERS = 32
+_REPORT_EVERY = 15.0
+
+# Set when the task is told to stop, so that no thread sits out a long wait.
+stopping = threading.Event()
+
+
+def parallel(function: Callable[[T], R], items: Iterable[T], workers: int = WORKERS) -> list[R]:
+    """Like `map`, side by side. The first failure is raised, and what has not started is dropped."""
+    listed = list(items)
+    if len(listed) < 2:
+        return [function(item) for item in listed]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(function, listed))
+
+
+def background(function: Callable[[], R]) -> Future[R]:
+    """Start a read now and collect it later. If nobody does, it does not keep the process alive."""
+    future: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+class Memo(Generic[K, R]):
+    """Calls `function` once for each key, however many threads ask."""
+
+    def __init__(self, function: Callable[[K], R]) -> None:
+        self._function = function
+        self._futures: dict[K, Future[R]] = {}
+        self._lock = threading.Lock()
+
+    def start(self, key: K) -> Future[R]:
+        with self._lock:
+            if key not in self._futures:
+                self._futures[key] = background(lambda: self._function(key))
+            return self._futures[key]
+
+    def __call__(self, key: K) -> R:
+        return self.start(key).result()
+
+
+class TimedOut(KopsError):
+    pass
+
+
+def pause(seconds: float) -> None:
+    if stopping.wait(seconds):
+        raise KopsError("The task was stopped. Run it again to finish.")
+
+
+def wait_until(probe: Callable[[], T | None], what: str, timeout: float, longest_pause: float = 5.0) -> T:
+    """Ask at once, then less and less often, until `probe` gives something true. `what` follows "waiting for"."""
+    start = reported = time.monotonic()
+    delay = 0.1
+    while not (answer := probe()):
+        now = time.monotonic()
+        if now - start >= timeout:
+            raise TimedOut(f"Gave up after {timeout:g} s of waiting for {what}.")
+        if now - reported >= _REPORT_EVERY:
+            log.info("waiting for %s (%d s)", what, now - start)
+            reported = now
+        pause(min(delay, start + timeout - now))
+        delay = min(delay * 1.5, longest_pause)
+    return answer

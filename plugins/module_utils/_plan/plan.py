@@ -1,0 +1,167 @@
+"""The plan: a value that says how to get from what was found to what is wanted."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from .._common.data import Json
+from .._common.errors import Problem, refuse
+from .diff import Difference, differences
+from .observe import Observation
+from .resource import Found, Kind, Lifecycle, Resource
+from .values import Key, references, resolve
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Literal["create", "update", "delete"]
+    key: Key
+    resource: Resource | None = None
+    found: Found | None = None
+    differences: tuple[Difference, ...] = ()
+
+    @property
+    def group(self) -> str | None:
+        subject = self.resource or self.found
+        return subject.group if subject else None
+
+
+@dataclass
+class Plan:
+    kinds: Mapping[str, Kind]
+    changes: list[Change] = field(default_factory=list)
+    # For each wanted resource: what it waits for, and the outputs that are already certain.
+    needs: dict[Key, set[Key]] = field(default_factory=dict)
+    outputs: dict[Key, Json] = field(default_factory=dict)
+    # What stays although it is not wanted, and why.
+    kept: list[tuple[Key, str]] = field(default_factory=list)
+    # Changes that a lifecycle holds back.
+    skipped: list[Change] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def rolls(self) -> dict[str, list[str]]:
+        """The groups whose instances these changes outdate, with the reasons."""
+        reasons: dict[str, list[str]] = {}
+        for change in self.changes:
+            if change.action == "update" and change.resource and change.resource.rolls and change.group:
+                reasons.setdefault(change.group, []).extend(
+                    f"{change.key}: {difference.field}" for difference in change.differences
+                )
+        return reasons
+
+
+def resolved(resource: Resource, outputs: Mapping[Key, Json]) -> Resource:
+    return replace(resource, fields=resolve(resource.fields, outputs), settings=resolve(resource.settings, outputs))
+
+
+def changed_fields(found: Iterable[Difference]) -> set[str]:
+    return {str(difference.path[0]) for difference in found}
+
+
+def make_plan(
+    observation: Observation,
+    build: Callable[[], Iterable[Resource]],
+    lifecycles: Mapping[str, Lifecycle] | None = None,
+) -> Plan:
+    """`build` gives the wanted resources. `lifecycles` overrides those of whole kinds."""
+    return _Planner(observation, lifecycles or {}).run(observation.want(build))
+
+
+class _Planner:
+    def __init__(self, observation: Observation, lifecycles: Mapping[str, Lifecycle]) -> None:
+        self.observation = observation
+        self.lifecycles = lifecycles
+        self.plan = Plan(observation.kinds)
+        self.problems: list[Problem] = []
+        self.held_back: set[Key] = set()
+
+    def run(self, resources: list[Resource]) -> Plan:
+        wanted = self._by_key(resources)
+        for key, resource in wanted.items():
+            refs = references([resource.fields, resource.settings])
+            self.plan.needs[key] = {ref.key for ref in refs} | {other for other in resource.after if other in wanted}
+        existing: dict[Key, list[Found]] = {}
+        for kind in self.plan.kinds:
+            for found in self.observation.found(kind):
+                existing.setdefault(Key(kind, found.name), []).append(found)
+        for key in graphlib.TopologicalSorter(self.plan.needs).static_order():
+            self._converge(wanted[key], existing.pop(key, []))
+        for key, unwanted in existing.items():
+            for found in unwanted:
+                self._remove(key, found)
+        refuse(self.problems)
+        self.plan.changes.sort(key=lambda change: (change.action == "delete", change.key))
+        return self.plan
+
+    def _by_key(self, resources: list[Resource]) -> dict[Key, Resource]:
+        wanted: dict[Key, Resource] = {}
+        for resource in resources:
+            if wanted.setdefault(resource.key, resource) != resource:
+                self._refuse(resource.key, "two parts of the spec ask for this name; rename one of them")
+        return wanted
+
+    def _refuse(self, key: Key, message: str) -> None:
+        self.problems.append(Problem(str(key), message))
+
+    def _converge(self, resource: Resource, matches: list[Found]) -> None:
+        key, kind = resource.key, self.plan.kinds[resource.kind]
+        if len(matches) > 1:
+            ids = ", ".join(str(found.outputs.get("id", found.name)) for found in matches)
+            self._refuse(key, f"several exist ({ids}); delete those that are not in use")
+        found = matches[0] if matches else None
+        self.plan.outputs[key] = dict(found.outputs) if found else {}
+        current = resolved(resource, self.plan.outputs) if self.plan.needs[key] else resource
+        if found is None:
+            fields = differences({}, current.fields)
+            self._propose(kind, resource, Change("create", key, resource, None, tuple(fields)))
+        elif found_differences := kind.compare(current, found):
+            self._propose(kind, resource, Change("update", key, resource, found, tuple(found_differences)))
+
+    def _propose(self, kind: Kind, resource: Resource, change: Change) -> None:
+        key, missing = change.key, change.action == "create"
+        lifecycle = self.lifecycles.get(kind.name, resource.lifecycle)
+        fields = ", ".join(difference.field for difference in change.differences)
+        if lifecycle is Lifecycle.IGNORE:
+            self.plan.skipped.append(change)
+            if missing:
+                self.held_back.add(key)
+        elif missing and resource.shared:
+            self._refuse(key, "the spec names it as existing, but it was not found; check its ID and region")
+        elif missing and lifecycle is not Lifecycle.SYNC:
+            self._refuse(key, f"it does not exist, and its lifecycle is {lifecycle.value}; create it first")
+        elif lifecycle is Lifecycle.CHECK:
+            self._refuse(key, f"it differs from the spec in {fields}, and its lifecycle is check; correct it first")
+        elif lifecycle is Lifecycle.WARN:
+            self.plan.skipped.append(change)
+            self.plan.warnings.append(f"{key} differs from the spec in {fields}, and is left as it is.")
+        else:
+            self._accept(kind, resource, change)
+
+    def _accept(self, kind: Kind, resource: Resource, change: Change) -> None:
+        if self.held_back:
+            for absent in {ref.key for ref in references([resource.fields, resource.settings])} & self.held_back:
+                self._refuse(change.key, f"it needs {absent}, which is ignored and does not exist; create that first")
+        if change.action == "update":
+            for difference in change.differences:
+                if difference.path[0] in kind.immutable:
+                    self._refuse(
+                        change.key,
+                        f"{difference.field} cannot change from {difference.before!r} to {difference.after!r}; "
+                        "restore the old value",
+                    )
+            for output in kind.renewed(changed_fields(change.differences)):
+                self.plan.outputs[change.key].pop(output, None)
+        self.plan.changes.append(change)
+
+    def _remove(self, key: Key, found: Found) -> None:
+        if not found.owned:
+            return
+        lifecycle = self.lifecycles.get(key.kind, Lifecycle.SYNC)
+        if reason := found.keep or (lifecycle is not Lifecycle.SYNC and f"its lifecycle is {lifecycle.value}"):
+            self.plan.kept.append((key, reason))
+        else:
+            self.plan.changes.append(Change("delete", key, None, found))
