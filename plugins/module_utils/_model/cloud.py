@@ -1,0 +1,51 @@
+"""What a cloud must offer to the operations."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._plan.resource import Kind, Resource
+from .._spec.lookup import Lookup
+from .context import Context
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """Where nodes reach the control plane. An item is an address, a list of them, or a reference to either."""
+
+    api_server: tuple[Any, ...] = ()
+    kops_controller: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Teardown:
+    """The cluster is being deleted, so kinds also report what its controllers created."""
+
+    purge_data: bool = False
+
+
+class Cloud(ABC):
+    """Opened for one cluster, from its spec as stored. Opening makes no call."""
+
+    lookup: Lookup
+
+    @abstractmethod
+    def kinds(self, teardown: Teardown | None = None) -> list[Kind]: ...
+
+    @abstractmethod
+    def prefetch(self) -> None:
+        """Start, in the background, every look-up that `lookup` and `inform` are likely to need."""
+
+    @abstractmethod
+    def inform(self, context: Context) -> Context:
+        """Add the region, account and facts. Refuses a spec that the cloud contradicts, such as an unknown image."""
+
+    @abstractmethod
+    def addresses(self, context: Context) -> Addresses: ...
+
+    @abstractmethod
+    def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
+        """`user_data` holds each group's boot data, which resolves to text."""
