@@ -85,8 +85,5 @@ def has_ha_control_plane(cluster: Cluster) -> bool:
     return len(cluster.groups_in_role("ControlPlane")) > 1
 
 
-def controller_replicas(cluster: Cluster, on_workers_with_role: bool) -> int:
-    """Two where there is room. `on_workers_with_role`: with an IAM role of its own, it leaves the control plane."""
-    if on_workers_with_role and cluster.uses_service_account_roles:
-        return 2
+def controller_replicas(cluster: Cluster) -> int:
     return 2 if has_ha_control_plane(cluster) else 1
