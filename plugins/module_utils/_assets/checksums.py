@@ -1,0 +1,61 @@
+"""Finding the checksum that is published for a release file."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+
+from .._common.errors import KopsError
+from .._sessions.http import Http
+from .cache import DownloadCache
+
+# What these publish under a version stays as it is. Any other server's files may be replaced.
+_OFFICIAL = ("https://dl.k8s.io/release/", "https://artifacts.k8s.io/binaries/", "https://github.com/")
+_KOPS = "https://artifacts.k8s.io/binaries/kops/"
+_LINE = re.compile(r"^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S+))?\s*$", re.MULTILINE)
+
+
+class Checksums:
+    def __init__(self, http: Http, cache: DownloadCache) -> None:
+        self._http = http
+        self._cache = cache
+
+    def find(self, url: str, download_urls: Sequence[str]) -> str:
+        """A mirror vouches for others' files only if their makers cannot be reached."""
+        makers_first = url.startswith(_OFFICIAL) and not url.startswith(_KOPS)
+        failures = []
+        for source in dict.fromkeys([url, *download_urls] if makers_first else download_urls):
+            parse = functools.partial(_parse, source)
+            for listing in _listings(source):
+                try:
+                    official = source.startswith(_OFFICIAL)
+                    content = self._cache.get(listing, parse) if official else self._http.get(listing)
+                    if content is not None:
+                        return parse(content)
+                    failures.append(f"{listing} does not exist")
+                except KopsError as error:
+                    failures.append(str(error))
+        raise KopsError(
+            f"Found no checksum for {download_urls[0]}. Check that this version exists, and that a mirror holds "
+            f"each file's .sha256 beside it. ({'; '.join(failures)})"
+        )
+
+
+def _listings(url: str) -> Iterator[str]:
+    if url.startswith("https://github.com/opencontainers/runc/"):
+        yield url.rpartition("/")[0] + "/runc.sha256sum"
+    elif url.startswith("https://github.com/containerd/"):
+        yield url + ".sha256sum"
+    else:
+        yield url + ".sha256"
+        yield url + ".sha256sum"
+
+
+def _parse(url: str, content: bytes) -> str:
+    """A listing holds the one checksum, or a line for each of several files."""
+    lines = _LINE.findall(content.decode("latin-1"))
+    for checksum, name in lines:
+        if len(lines) == 1 or name.rpartition("/")[2] == url.rpartition("/")[2]:
+            return str(checksum)
+    raise KopsError(f"the checksum file of {url} holds no SHA-256 for it")

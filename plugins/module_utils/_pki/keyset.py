@@ -1,0 +1,142 @@
+"""A keyset: the certificates that are or were trusted under one name, and the one whose key signs."""
+
+from __future__ import annotations
+
+import base64
+import datetime
+import itertools
+from dataclasses import dataclass, field, replace
+
+from .._common import yaml_text
+from .._common.data import Json, without_empty
+from .._common.errors import KopsError
+from .._spec.cluster import API_VERSION
+from . import certificates
+from .certificates import Keypair
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    certificate: str = ""
+    private_key: str = field(default="", repr=False)
+    distrusted_at: str | None = None
+
+    @property
+    def age_rank(self) -> tuple[int, str]:
+        """Sorts older items first."""
+        return int(self.id) if self.id.isdecimal() else -1, self.id
+
+
+@dataclass(frozen=True)
+class Keyset:
+    """A change gives a new keyset, and raises KopsError if it would leave one that cannot sign."""
+
+    name: str
+    # Oldest first.
+    items: tuple[Item, ...] = ()
+    primary_id: str = ""
+
+    @classmethod
+    def parse(cls, name: str, data: bytes) -> Keyset:
+        try:
+            spec = yaml_text.load(data)["spec"]
+            items = _oldest_first(*map(_parse_item, spec["keys"]))
+        except (ValueError, KeyError, TypeError):
+            # The parser's own message could quote a private key.
+            raise KopsError(f"The stored keyset {name} is damaged. Restore its earlier version.") from None
+        # Old keysets name no primary; then it is the newest item.
+        candidates = [item.id for item in items if not item.distrusted_at and item.id.isdecimal()] or [""]
+        named = str(spec.get("primaryId"))
+        return cls(name, items, named if named in candidates else candidates[-1])
+
+    def render(self) -> bytes:
+        spec = {"type": "Keypair", "primaryId": self.primary.id, "keys": list(map(_render_item, self.items))}
+        document = {"apiVersion": API_VERSION, "kind": "Keyset", "metadata": {"name": self.name}, "spec": spec}
+        return yaml_text.dump(document).encode()
+
+    def item(self, item_id: str) -> Item:
+        for item in self.items:
+            if item.id == item_id:
+                return item
+        known = ", ".join(item.id for item in self.items)
+        raise KopsError(f"The keyset {self.name} has no keypair {item_id}. It has: {known}.")
+
+    @property
+    def primary(self) -> Item:
+        if not self.primary_id:
+            raise KopsError(f"The keyset {self.name} has no primary keypair. Add one with its private key.")
+        return self.item(self.primary_id)
+
+    @property
+    def signer(self) -> Keypair:
+        primary = self.primary
+        if not (primary.certificate and primary.private_key):
+            raise KopsError(
+                f"The keypair {primary.id} cannot be the primary of {self.name}, as it lacks its certificate or "
+                "private key. Promote one that has both."
+            )
+        return Keypair(primary.certificate, primary.private_key)
+
+    @property
+    def trusted(self) -> list[Item]:
+        return [item for item in self.items if item.certificate and not item.distrusted_at]
+
+    @property
+    def bundle(self) -> str:
+        """Every trusted certificate."""
+        return "".join(item.certificate for item in self.trusted)
+
+    def added(self, certificate: str, private_key: str = "", primary: bool = False) -> Keyset:
+        """The first item becomes the primary in any case."""
+        primary = primary or not self.primary_id
+        item = Item(self._next_id(certificate, bool(private_key), primary), certificate, private_key)
+        grown = replace(self, items=_oldest_first(*self.items, item))
+        return grown.promoted(item.id) if primary else grown
+
+    def promoted(self, item_id: str) -> Keyset:
+        if self.item(item_id).distrusted_at:
+            raise KopsError(f"The keypair {item_id} of {self.name} is distrusted. Trust it before promoting it.")
+        keyset = replace(self, primary_id=item_id)
+        _can_sign = keyset.signer
+        return keyset
+
+    def with_trust(self, item_id: str, trusted: bool) -> Keyset:
+        if not trusted and item_id == self.primary_id:
+            raise KopsError(f"The keypair {item_id} is the primary of {self.name}. Promote another one first.")
+        old = self.item(item_id)
+        now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        new = replace(old, distrusted_at=None if trusted else old.distrusted_at or now)
+        return replace(self, items=tuple(new if item is old else item for item in self.items))
+
+    def _next_id(self, certificate: str, has_key: bool, primary: bool) -> str:
+        """The serial, where that keeps the order of age that a rotation relies on."""
+        taken = {item.age_rank[0] for item in self.items}
+        serial, now = certificates.facts(certificate).serial, certificates.new_serial()
+        fits = 0 <= serial <= now and serial not in taken and (not primary or serial > max(taken, default=0))
+        number = serial if fits else now
+        if not has_key and not primary and number >= self.primary.age_rank[0]:
+            # It can never sign, so it must not look like the primary's successor.
+            number = next(low for low in itertools.count() if low not in taken)
+        return str(number)
+
+
+def _oldest_first(*items: Item) -> tuple[Item, ...]:
+    return tuple(sorted(items, key=lambda item: item.age_rank))
+
+
+def _parse_item(entry: Json) -> Item:
+    item_id = str(entry["id"])
+    public, private = (base64.b64decode(entry.get(key) or "").decode() for key in ("publicMaterial", "privateMaterial"))
+    return Item(item_id, public, private, entry.get("distrustTimestamp"))
+
+
+def _render_item(item: Item) -> Json:
+    return without_empty(
+        {
+            "id": item.id,
+            "distrustTimestamp": item.distrusted_at,
+            "publicMaterial": base64.b64encode(item.certificate.encode()).decode(),
+            "privateMaterial": base64.b64encode(item.private_key.encode()).decode(),
+        }
+    )
