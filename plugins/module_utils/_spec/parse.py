@@ -1,0 +1,178 @@
+"""Reading manifests that people wrote, and the documents in the state store."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._common import yaml_text
+from .._common.data import Json, dig
+from .._common.errors import KopsError, Problem, refuse
+from .cluster import API_VERSION, CLUSTER_LABEL, Cluster, Group
+from .normalise import as_stored
+from .parse_values import Typist, folded
+from .parse_yaml import Budget, read_documents
+from .schema.types import KINDS
+
+__all__ = ["Manifest", "as_stored", "parse_documents", "parse_text", "stored_cluster", "stored_group"]
+
+_API_VERSIONS = (API_VERSION, "kops/v1alpha2")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    # Without groups, keys or objects.
+    cluster: Cluster | None = None
+    # In order of name.
+    groups: tuple[Group, ...] = ()
+    ssh_keys: tuple[str, ...] = ()
+    objects: tuple[Json, ...] = ()
+    # The Cluster's name, or else the one that the other documents are labelled with.
+    cluster_name: str | None = None
+
+
+def parse_text(text: str | bytes, *, keep_unknown: bool = False) -> Manifest:
+    problems: list[Problem] = []
+    return _manifest(read_documents(text, problems), problems, keep_unknown)
+
+
+def parse_documents(documents: Sequence[Any], *, keep_unknown: bool = False) -> Manifest:
+    """For data from a playbook, where the spelling of numbers and booleans is already lost."""
+    _measure(documents, Budget(), 0)
+    return _manifest(documents, [], keep_unknown)
+
+
+def stored_cluster(data: bytes) -> Cluster:
+    return Cluster(*_stored(data, "Cluster"))
+
+
+def stored_group(data: bytes) -> Group:
+    return Group(*_stored(data, "InstanceGroup"))
+
+
+def _stored(data: bytes, kind: str) -> tuple[Json, Json]:
+    advice = "Restore the file from a backup or from the bucket's earlier versions."
+    try:
+        document = yaml_text.load(data)
+    except ValueError as error:
+        raise KopsError(f"The stored {kind} is not valid YAML: {error}. {advice}") from error
+    if not (
+        isinstance(document, dict)
+        and (document.get("kind"), document.get("apiVersion")) in [(kind, version) for version in _API_VERSIONS]
+        and all(isinstance(document.get(part), dict) for part in ("metadata", "spec"))
+    ):
+        raise KopsError(f"The stored file is not a {API_VERSION} {kind}. {advice}")
+    stored = as_stored(document)
+    return stored["metadata"], stored["spec"]
+
+
+def _measure(value: Any, budget: Budget, depth: int) -> None:
+    items = [*value, *value.values()] if isinstance(value, Mapping) else value
+    if isinstance(items, (list, tuple)):
+        budget.spend(len(items), 0, depth)
+        for item in items:
+            _measure(item, budget, depth + 1)
+    elif isinstance(value, str):
+        budget.spend(0, len(value), 0)
+
+
+def _manifest(given: Sequence[Any], problems: list[Problem], keep_unknown: bool) -> Manifest:
+    typist = Typist(problems, keep_unknown)
+    own: list[tuple[str, Json]] = []
+    objects: list[Json] = []
+    # `kops get -o json` prints its documents as one list.
+    documents = [
+        item for entry in given for item in (entry if isinstance(entry, list) else [entry]) if item is not None
+    ]
+    if not documents:
+        problems.append(Problem("manifest", "is empty; give it a Cluster or an InstanceGroup"))
+    for number, document in enumerate(documents, 1):
+        where = f"document {number}"
+        version, kind = _header(document, "apiversion"), _header(document, "kind")
+        if not version or not kind:
+            problems.append(Problem(where, f"needs a kind and an apiVersion, such as Cluster and {API_VERSION}"))
+        elif version.partition("/")[0] not in ("kops", "kops.k8s.io") and (kind not in KINDS or "." in version):
+            objects.append(typist.untyped(document, where))
+        elif version not in _API_VERSIONS:
+            problems.append(Problem(f"{where}.apiVersion", f"{version} is not supported; use {API_VERSION}"))
+        elif kind not in KINDS:
+            problems.append(Problem(f"{where}.kind", f"{kind} is not supported; use {', '.join(KINDS)}"))
+        else:
+            name = _header(_part(document, "metadata"), "name")
+            prefix = "" if kind == "Cluster" else f"{kind}[{name}]" if name else where
+            if not name and kind != "SSHCredential":
+                problems.append(Problem(_join(prefix, "metadata.name"), f"is missing; give the {kind} a name"))
+            own.append((prefix, typist.typed(document, kind, prefix)))
+    cluster_name = _cluster_name(own, problems)
+    problems += _incomplete_or_repeated(own)
+    refuse(problems)
+    return _assembled([document for _prefix, document in own], objects, cluster_name)
+
+
+def _part(document: Any, name: str) -> Any:
+    entries = document.items() if isinstance(document, Mapping) else ()
+    return next((value for key, value in entries if folded(str(key)) == name), None)
+
+
+def _header(document: Any, name: str) -> str:
+    value = _part(document, name)
+    return "" if value is None else str(value)[:253]
+
+
+def _join(prefix: str, path: str) -> str:
+    return f"{prefix}.{path}" if prefix else path
+
+
+def _cluster_name(own: list[tuple[str, Json]], problems: list[Problem]) -> str | None:
+    names = [dig(document, "metadata.name") for _prefix, document in own if document["kind"] == "Cluster"]
+    labels = [(prefix, dig(document, "metadata.labels", {}).get(CLUSTER_LABEL)) for prefix, document in own if prefix]
+    name: str | None = next(filter(None, [*names, *(label for _prefix, label in labels)]), None)
+    problems.extend(
+        Problem(
+            f"{prefix}.metadata.labels[{CLUSTER_LABEL}]",
+            f"names the cluster {label}, but this manifest is for {name}; correct the label or move the document",
+        )
+        for prefix, label in labels
+        if label and label != name
+    )
+    return name
+
+
+def _incomplete_or_repeated(own: list[tuple[str, Json]]) -> list[Problem]:
+    counts = Counter(prefix for prefix, document in own if document["kind"] != "SSHCredential")
+    return [
+        Problem(prefix or "Cluster", f"is defined {count} times; keep one document")
+        for prefix, count in counts.items()
+        if count > 1
+    ] + [
+        Problem(f"{prefix}.spec.publicKey", "is missing; give it the text of an SSH public key")
+        for prefix, document in own
+        if document["kind"] == "SSHCredential" and not dig(document, "spec.publicKey")
+    ]
+
+
+def _assembled(documents: list[Json], objects: list[Json], cluster_name: str | None) -> Manifest:
+    cluster, groups, keys = None, [], []
+    for document in map(as_stored, documents):
+        metadata, spec = document["metadata"], document["spec"]
+        metadata.pop("generation", None)
+        _settle_counts(spec.get("rollingUpdate", {}))
+        if document["kind"] == "Cluster":
+            cluster = Cluster(metadata, spec)
+        elif document["kind"] == "InstanceGroup":
+            if cluster_name:
+                metadata.setdefault("labels", {})[CLUSTER_LABEL] = cluster_name
+            groups.append(Group(metadata, spec))
+        else:
+            keys.append(spec["publicKey"])
+    groups.sort(key=lambda group: group.name)
+    return Manifest(cluster, tuple(groups), tuple(dict.fromkeys(keys)), tuple(objects), cluster_name)
+
+
+def _settle_counts(rolling_update: Json) -> None:
+    """A template gives "2", but to kOps text in these two places must be a percentage."""
+    for name in ("maxSurge", "maxUnavailable"):
+        if isinstance(count := rolling_update.get(name), str) and count.isdecimal() and len(count) < 10:
+            rolling_update[name] = int(count)
