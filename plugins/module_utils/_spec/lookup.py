@@ -45,6 +45,10 @@ class Lookup:
     def network_of_subnet(self, subnet_id: str) -> ExistingNetwork | None:
         return None
 
+    def ranges_in_use(self, cluster: Cluster) -> Sequence[str]:
+        """On GCE, the primary and secondary CIDRs of all subnetworks in the cluster's network, if that exists."""
+        return ()
+
     def dns_zone(self, cluster: Cluster) -> str | None:
         """The ID of the zone that fits the cluster's name best."""
         return None

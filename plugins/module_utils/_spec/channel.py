@@ -1,0 +1,100 @@
+"""A kOps channel: the document that recommends images and Kubernetes versions."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urljoin
+
+from .._common import yaml_text
+from .._common.concurrency import Memo
+from .._common.data import Json, dig
+from .._common.errors import Problem, Refused
+from .cluster import KOPS_VERSION, version_tuple
+
+DEFAULT_CHANNEL = "stable"
+
+_BASE_URL = "https://raw.githubusercontent.com/kubernetes/kops/master/channels/"
+_CONDITION = re.compile(r"([<>=!]*)\s*(\d\S*)")
+_COMPARISONS = {
+    "": operator.eq,
+    "=": operator.eq,
+    "==": operator.eq,
+    "!": operator.ne,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def _rank(version: str) -> tuple[Any, ...]:
+    """Sorts as semantic versions do: a pre-release comes before its release."""
+    pre_release = re.search(r"\d\.\d+\.\d+-([\w.-]+)", version)
+    parts = pre_release[1].split(".") if pre_release else []
+    return *version_tuple(version), not parts, [(0, int(part)) if part.isdigit() else (1, part) for part in parts]
+
+
+def in_range(version: str, conditions: str) -> bool:
+    """For a range such as `>=1.31.0 <1.33.0 || >=1.35.0`. An empty range holds every version."""
+    return any(
+        all(
+            sign in _COMPARISONS and _COMPARISONS[sign](_rank(version), _rank(bound))
+            for sign, bound in _CONDITION.findall(alternative)
+        )
+        for alternative in conditions.split("||")
+    )
+
+
+class Channel:
+    """`location` is a name such as `stable`, a URL of any scheme that `read` knows, or `none`."""
+
+    def __init__(self, location: str | None, read: Callable[[str], bytes | None]) -> None:
+        self.location = location or DEFAULT_CHANNEL
+        self._read = read
+        self._loaded = Memo(self._load)
+
+    @property
+    def url(self) -> str | None:
+        return None if self.location == "none" else urljoin(_BASE_URL, self.location)
+
+    @property
+    def _spec(self) -> Json:
+        return self._loaded(self.url) if self.url else {}
+
+    def _load(self, url: str) -> Json:
+        content = self._read(url)
+        try:
+            document = yaml_text.load(content or b"")
+        except ValueError:
+            document = None
+        if not isinstance(document, dict):
+            cause = "does not exist" if content is None else "is not a channel"
+            raise Refused([Problem("spec.channel", f"{url} {cause}. Use stable, alpha, none or a channel's URL.")])
+        return document.get("spec") or {}
+
+    def _entries(self, section: str, range_key: str, version: str) -> list[Json]:
+        return [entry for entry in dig(self._spec, section, ()) if in_range(version, entry.get(range_key, ""))]
+
+    def image(self, cloud: str, kubernetes_version: str, architecture: str) -> str | None:
+        for image in self._entries("images", "kubernetesVersion", kubernetes_version):
+            if image.get("providerID") == cloud and image.get("architectureID", architecture) == architecture:
+                return str(image["name"])
+        return None
+
+    def kubernetes_version(self) -> str | None:
+        """The one that it recommends for new clusters."""
+        entries = self._entries("kopsVersions", "range", KOPS_VERSION)
+        return entries[0].get("kubernetesVersion") if entries else None
+
+    def recommended_patch(self, kubernetes_version: str) -> str | None:
+        """The version that it recommends to clusters that run the given one."""
+        entries = self._entries("kubernetesVersions", "range", kubernetes_version)
+        return entries[0].get("recommendedVersion") if entries else None
+
+    def cluster_defaults(self) -> Json:
+        """The spec that a new cluster starts from."""
+        return dict(self._spec.get("cluster") or {})
