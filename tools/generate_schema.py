@@ -47,7 +47,9 @@ def read_structs(source: str, prefix: str, retired: set[tuple[str, str]]) -> dic
     texts = set(re.findall(r"^type (\w+) string", source, re.MULTILINE))
 
     def type_of(go_type: str) -> str:
-        wrapper, base = re.split(r"(?<![\w.])(?=[\w.]+$)", go_type.replace("[]*", "[]").replace("map[string]", "{}"))
+        whole = re.sub(r"map\[\w+\]", "{}", go_type.replace("[]*", "[]"))
+        base = whole.lstrip("*[]{}")
+        wrapper = whole.removesuffix(base)
         if base in texts or base in SCALARS:
             return wrapper + SCALARS.get(base, "string")
         if base[0].isupper() or "." in base:
