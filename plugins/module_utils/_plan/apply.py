@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import functools
 import graphlib
+import logging
 import queue
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from .._common.concurrency import WORKERS, pause
+from .._common.concurrency import WORKERS, pause, stopping
 from .._common.errors import KopsError
-from .._common.log import log
+from .._common.log import DETAIL, log
 from .plan import Change, Plan, changed_fields, resolved
 from .resource import Found, Resource
 
 _SPEC_STORED, _ALL_WRITTEN, _CLOUD_DELETED = "spec stored", "all written", "cloud deleted"
+_PROGRESS_EVERY = 1.0
 
 
 def apply_plan(plan: Plan, guard: Callable[[], None] = lambda: None) -> None:
@@ -30,6 +33,7 @@ class _Run:
         self.outputs = dict(plan.outputs)
         self.done: list[Change] = []
         self.failed = False
+        self.reported = time.monotonic()
         self.graph: graphlib.TopologicalSorter[Hashable] = graphlib.TopologicalSorter()
         self.jobs: dict[Hashable, Callable[[], None]] = {}
         self._order_writes()
@@ -80,9 +84,15 @@ class _Run:
             except KopsError as error:
                 raise KopsError(f"Failed to {change.action} {change.key}: {error}") from error
             self.done.append(change)
-            log.info("[%d/%d] %sd %s", len(self.done), len(self.plan.changes), change.action, change.key)
+            self._report(change)
 
         self.jobs[node] = job
+
+    def _report(self, change: Change) -> None:
+        level, now = DETAIL, time.monotonic()
+        if now - self.reported >= _PROGRESS_EVERY:
+            level, self.reported = logging.INFO, now
+        log.log(level, "[%d/%d] %sd %s", len(self.done), len(self.plan.changes), change.action, change.key)
 
     def _write(self, wanted: Resource, found: Found | None) -> None:
         kind, resource = self.plan.kinds[wanted.kind], resolved(wanted, self.outputs)
@@ -124,7 +134,11 @@ class _Run:
                             self.graph.done(node)
                 if not running:
                     return errors
-                future = finished.get()
+                try:
+                    future = finished.get()
+                except BaseException:  # a signal, or the task's time-out
+                    stopping.set()
+                    raise
                 self.graph.done(running.pop(future))
                 if error := future.exception():
                     self.failed = True

@@ -30,6 +30,11 @@ class Conflict(KopsError):
         super().__init__(f"Somebody else changed {url} during this run. Run the task again.")
 
 
+def bucket_and_key(url: str) -> tuple[str, str]:
+    bucket, _slash, key = url.partition("://")[2].partition("/")
+    return bucket, key
+
+
 class Store(ABC):
     """Only a store's own "no such file" means absent; a refusal or a time-out raises."""
 
@@ -44,9 +49,19 @@ class Store(ABC):
     @abstractmethod
     def read(self, url: str) -> Blob | None: ...
 
-    @abstractmethod
     def write(self, url: str, data: bytes, expect: str | None = None, public: bool = False) -> str:
         """Returns the new version. Raises Conflict if `expect` is given and is not the file's version."""
+        try:
+            return self._put(url, data, expect, public)
+        except Conflict:
+            # A write whose reply was lost is sent again, and then conflicts with itself.
+            current = self.read(url)
+            if current and current.data == data:
+                return current.version
+            raise
+
+    @abstractmethod
+    def _put(self, url: str, data: bytes, expect: str | None, public: bool) -> str: ...
 
     @abstractmethod
     def delete(self, urls: Sequence[str]) -> None: ...
@@ -54,3 +69,6 @@ class Store(ABC):
     def lacks_public_access(self, url: str) -> bool:
         """Whether a file that should be public needs to be written again for that."""
         return False
+
+    def tidy(self, folder: str) -> None:  # noqa: B027
+        """Remove the empty folders below and including this one, in a store that has real folders."""

@@ -1,0 +1,150 @@
+# Copyright: The kopsible.kops contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  state_store:
+    description:
+      - Where the clusters' specs, keys and generated files are kept, such as V(s3://bucket) or V(s3://bucket/folder).
+      - A V(file:///folder) store can only hold specs, because nodes cannot read it.
+      - Falls back on E(KOPS_STATE_STORE), and with O(mock=true) on the sandbox's V(s3://kops-state).
+    type: str
+  aws:
+    description:
+      - How to reach AWS and S3. What is left out comes from botocore's usual sources, such as E(AWS_PROFILE),
+        E(AWS_ACCESS_KEY_ID), E(AWS_SECRET_ACCESS_KEY), E(AWS_SESSION_TOKEN) and an instance's role.
+    type: dict
+    suboptions:
+      profile:
+        description: A profile in the AWS configuration files.
+        type: str
+      region:
+        description:
+          - The region to ask first for the state store. A cluster's region always follows from its zones.
+          - Falls back on E(AWS_REGION).
+        type: str
+      access_key:
+        description: The access key's ID.
+        type: str
+      secret_key:
+        description: The secret access key.
+        type: str
+      session_token:
+        description: The token that goes with temporary keys.
+        type: str
+      assume_role:
+        description: The ARN of a role to assume, and to renew in a long run. Falls back on E(KOPS_AWS_ROLE_ARN).
+        type: str
+      endpoint_url:
+        description: Another endpoint for all AWS services. Falls back on E(AWS_URL) and E(AWS_ENDPOINT_URL).
+        type: str
+      s3_endpoint:
+        description:
+          - The endpoint of an S3-compatible state store. Falls back on E(S3_ENDPOINT).
+          - As with kOps, the control plane is given this endpoint and its keys.
+        type: str
+      s3_region:
+        description: The region of that store. Falls back on E(S3_REGION).
+        type: str
+      s3_access_key:
+        description: The access key's ID for that store. Falls back on E(S3_ACCESS_KEY_ID).
+        type: str
+      s3_secret_key:
+        description: The secret key for that store. Falls back on E(S3_SECRET_ACCESS_KEY).
+        type: str
+      skip_region_check:
+        description: Accept a region or zone that EC2 does not list. Falls back on E(SKIP_REGION_CHECK).
+        type: bool
+        default: false
+  feature_flags:
+    description:
+      - The kOps feature flags to turn on (V(+APIServerNodes)) or off (V(-ImageDigest)).
+      - Falls back on E(KOPS_FEATURE_FLAGS).
+    type: list
+    elements: str
+  mock:
+    description:
+      - Send every call to the local sandbox that M(kopsible.kops.kops_sandbox) started, and nowhere else.
+      - Credentials and endpoints, from options or from the environment, are then not used.
+    type: bool
+    default: false
+requirements:
+  - Python 3.10 or newer
+  - the packages in the collection's C(requirements.txt)
+"""
+
+    LEASE = r"""
+options:
+  lock_timeout:
+    description:
+      - How many seconds to wait while another run is changing the cluster, before failing with that run's name.
+      - The lease of a run that died frees itself within a minute.
+    type: int
+    default: 120
+"""
+
+    MANIFEST = r"""
+options:
+  src:
+    description:
+      - A kOps manifest on the controller, found as M(ansible.builtin.copy) finds its source. It may be in a vault.
+    type: path
+  definition:
+    description:
+      - A kOps manifest as YAML text, as one document or as a list of documents.
+    type: raw
+"""
+
+    PLAN = r"""
+options:
+  apply:
+    description:
+      - Whether to provision the cloud too. With V(false) the spec is only stored, which works for any cloud provider.
+    type: bool
+    default: true
+  plan_digest:
+    description:
+      - The digest that an earlier run in check mode returned. If the plan is now another one, the task fails and
+        writes nothing. If nothing is left to do, it succeeds.
+    type: str
+  lifecycle_overrides:
+    description:
+      - Kinds of resource that somebody else manages, as the plan names them, each with V(check) (must exist and match),
+        V(warn) (must exist; a difference is a warning), V(ignore) or V(sync).
+      - 'For example V({iam-role: check}). The spellings of kOps, such as V({IAMRole: ExistsAndValidates}), work too.'
+    type: dict
+  allow_kops_upgrade:
+    description: Go ahead although an older version of kOps last applied the cluster. Every group will need a roll.
+    type: bool
+    default: false
+  allow_kops_downgrade:
+    description: Go ahead although a newer version of kOps last applied the cluster. Every group will need a roll.
+    type: bool
+    default: false
+"""
+
+    WRITES = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Reports what would change, and writes nothing.
+    support: full
+  diff_mode:
+    description: Shows each changed field, with secrets redacted.
+    support: full
+"""
+
+    READS = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Never writes, so it runs the same in check mode.
+    support: full
+  diff_mode:
+    description: Changes nothing, so there is no diff.
+    support: N/A
+"""

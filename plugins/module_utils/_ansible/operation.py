@@ -1,0 +1,120 @@
+"""A module's options and its use case, which run the same inside the controller and as an ordinary module."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+
+from .._common.concurrency import stopping
+from .._common.data import Json
+from .._common.environment import environment
+from .._common.errors import KopsError
+from .._common.log import log
+from .._operations.task import Task
+
+Progress = Callable[[int, str], None]
+
+
+@dataclass(frozen=True)
+class Operation:
+    argument_spec: Json
+    run: Callable[[Task], Json]
+    # AnsibleModule's rules between options, such as `mutually_exclusive`.
+    rules: Json = field(default_factory=dict)
+
+    def execute(self, task: Task, progress: Progress) -> Json:
+        """The one edge where failures become results."""
+        warnings: list[str] = []
+        try:
+            with _logging_to(progress, warnings), _stoppable(), environment(_sandbox_variables(task)):
+                result = self.run(task)
+        except KopsError as error:
+            result = {"failed": True, "msg": str(error), **error.result}
+        except OSError as error:
+            result = {"failed": True, "msg": str(error)}
+        except ModuleNotFoundError as error:
+            result = {"failed": True, "msg": missing_required_lib(error.name)}
+        return {"changed": False, **result} | ({"warnings": list(dict.fromkeys(warnings))} if warnings else {})
+
+    def main(self) -> NoReturn:
+        module = _QuietModule(self.argument_spec, supports_check_mode=True, **self.rules)
+        task = Task(plain(module.params), module.check_mode, module._diff)
+
+        def progress(level: int, message: str) -> None:
+            if level >= logging.INFO and not module.no_log:
+                module.log(message)
+
+        result = self.execute(task, progress)
+        for warning in result.pop("warnings", ()):
+            module.warn(warning)
+        # A spec can hold secrets, so the options are not echoed.
+        (module.fail_json if result.get("failed") else module.exit_json)(invocation={}, **result)
+        raise SystemExit
+
+
+class _QuietModule(AnsibleModule):  # type: ignore[misc]
+    def _log_invocation(self) -> None:
+        """A spec can hold secrets, so the options stay out of the host's log."""
+
+
+def plain(value: Any) -> Any:
+    """Without Ansible's tagged subclasses, which YAML libraries reject. Dates become the text that they were."""
+    return json.loads(json.dumps(value, default=lambda item: item.isoformat() if hasattr(item, "year") else str(item)))
+
+
+def _sandbox_variables(task: Task) -> dict[str, str | None]:
+    if not task.params.get("mock"):
+        return {}
+    from .._sessions.sandbox import sandbox_environment
+
+    return sandbox_environment()
+
+
+@contextlib.contextmanager
+def _logging_to(progress: Progress, warnings: list[str]) -> Iterator[None]:
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.levelno >= logging.WARNING:
+                warnings.append(record.getMessage())
+            else:
+                progress(record.levelno, record.getMessage())
+
+    handler = Handler()
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+@contextlib.contextmanager
+def _stoppable() -> Iterator[None]:
+    """Unwind on SIGTERM and SIGINT, which releases the lease, and only then do what the signal would have done."""
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            stopping.set()
+            raise SystemExit(128 + number)
+
+    stopping.clear()
+    numbers = (signal.SIGTERM, signal.SIGINT) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])

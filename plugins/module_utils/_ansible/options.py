@@ -1,0 +1,53 @@
+"""Options that several modules share. The doc fragments describe them."""
+
+from __future__ import annotations
+
+from ansible.module_utils.basic import env_fallback
+
+from .._common.data import Json
+
+
+def option(kind: str, *variables: str, **more: object) -> Json:
+    """An option that falls back on environment variables."""
+    return {"type": kind, **more} | ({"fallback": (env_fallback, list(variables))} if variables else {})
+
+
+# botocore itself reads the variables for the profile, the keys and the endpoint.
+_AWS = {
+    "profile": option("str"),
+    "region": option("str", "AWS_REGION"),
+    "access_key": option("str", no_log=False),
+    "secret_key": option("str", no_log=True),
+    "session_token": option("str", no_log=True),
+    "assume_role": option("str", "KOPS_AWS_ROLE_ARN"),
+    "endpoint_url": option("str", "AWS_URL"),
+    "s3_endpoint": option("str", "S3_ENDPOINT"),
+    "s3_region": option("str", "S3_REGION"),
+    "s3_access_key": option("str", "S3_ACCESS_KEY_ID", no_log=False),
+    "s3_secret_key": option("str", "S3_SECRET_ACCESS_KEY", no_log=True),
+    "skip_region_check": option("bool", "SKIP_REGION_CHECK", default=False),
+}
+
+CONNECTION = {
+    "state_store": option("str", "KOPS_STATE_STORE"),
+    "aws": option(
+        "dict",
+        options=_AWS,
+        apply_defaults=True,
+        required_together=[("access_key", "secret_key"), ("s3_access_key", "s3_secret_key")],
+    ),
+    "feature_flags": option("list", "KOPS_FEATURE_FLAGS", elements="str"),
+    "mock": option("bool", default=False),
+}
+
+LEASE = {"lock_timeout": option("int", default=120)}
+
+MANIFEST = {"src": option("path"), "definition": option("raw")}
+
+PLAN = {
+    "apply": option("bool", default=True),
+    "plan_digest": option("str"),
+    "lifecycle_overrides": option("dict"),
+    "allow_kops_upgrade": option("bool", default=False),
+    "allow_kops_downgrade": option("bool", default=False),
+}

@@ -1,0 +1,45 @@
+"""A task's connections to the outside, each opened when it is first needed."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .._common.data import without_none
+from .aws import AwsOptions, AwsSession
+from .http import Http
+
+T = TypeVar("T")
+
+
+class Sessions:
+    def __init__(self, aws: AwsOptions | None = None) -> None:
+        self.http = Http()
+        self._aws_options = aws or AwsOptions()
+        self._opened: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def _once(self, name: str, open_session: Callable[[], T]) -> T:
+        with self._lock:
+            if name not in self._opened:
+                self._opened[name] = open_session()
+            session: T = self._opened[name]
+            return session
+
+    @property
+    def aws(self) -> AwsSession:
+        return self._once("aws", lambda: AwsSession(self._aws_options))
+
+    def environment(self) -> dict[str, str]:
+        """The environment with the options laid over it, as the variables that kOps knows."""
+        aws = self._aws_options
+        return dict(os.environ) | without_none(
+            {
+                "S3_ENDPOINT": aws.s3_endpoint,
+                "S3_REGION": aws.s3_region,
+                "S3_ACCESS_KEY_ID": aws.s3_access_key,
+                "S3_SECRET_ACCESS_KEY": aws.s3_secret_key,
+            }
+        )

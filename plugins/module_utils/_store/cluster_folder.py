@@ -1,0 +1,64 @@
+"""One cluster's folder in a store, as one run sees it: listed once, each file read once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from .._common.concurrency import Memo, parallel
+from .store import ABSENT, Blob, Entry
+from .stores import Stores
+
+# kOps refuses to delete a cluster that has unknown files anywhere but in a few folders, such as manifests/.
+OWN_FILES = "manifests/ansible/"
+
+
+class ClusterFolder:
+    """A location is a path below the folder, or a full URL anywhere."""
+
+    def __init__(self, stores: Stores, base: str) -> None:
+        self.stores = stores
+        self.base = base.rstrip("/")
+        self._listings: Memo[str, dict[str, Entry]] = Memo(lambda folder: stores.of(folder).files(folder))
+        self._listings.start(self.base)
+        self._blobs = Memo(self._fetch)
+
+    def at(self, base: str) -> ClusterFolder:
+        return self if base.rstrip("/") == self.base else ClusterFolder(self.stores, base)
+
+    def url(self, location: str) -> str:
+        return location if "://" in location else f"{self.base}/{location}"
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        return {url[len(self.base) + 1 :]: entry for url, entry in self._listings(self.base).items()}
+
+    def paths(self, prefix: str = "") -> list[str]:
+        """Without the empty markers that some tools make for folders."""
+        return sorted(path for path in self.entries if path.startswith(prefix) and path and not path.endswith("/"))
+
+    def _fetch(self, url: str) -> Blob | None:
+        if url.startswith(self.base + "/") and url not in self._listings(self.base):
+            return None
+        return self.stores.of(url).read(url)
+
+    def read(self, location: str) -> bytes | None:
+        blob = self._blobs(self.url(location))
+        return blob.data if blob else None
+
+    def read_all(self, locations: Iterable[str]) -> dict[str, bytes]:
+        """Those that exist."""
+        listed = list(locations)
+        pairs = zip(listed, parallel(self.read, listed), strict=True)
+        return {location: data for location, data in pairs if data is not None}
+
+    def write(self, location: str, data: bytes, public: bool = False) -> None:
+        """Fails if the file is no longer as this run read it, so that nobody's update is lost."""
+        url = self.url(location)
+        blob = self._blobs(url)
+        self.stores.of(url).write(url, data, blob.version if blob else ABSENT, public)
+
+    def delete(self, locations: Iterable[str]) -> None:
+        """All of them must be in one kind of store."""
+        if urls := [self.url(location) for location in locations]:
+            self.stores.of(urls[0]).delete(urls)

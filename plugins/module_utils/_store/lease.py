@@ -1,0 +1,154 @@
+"""The lease that lets one writer at a time change a cluster.
+
+The holder rewrites the file every few seconds. A waiter that sees no change for `EXPIRY` seconds of its own clock
+takes over, so no two clocks need to agree. Every write is conditional on the version that was read.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import socket
+import tempfile
+import threading
+import time
+import uuid
+from datetime import datetime, timezone
+from pathlib import Path
+
+from .._common.concurrency import TimedOut, wait_until
+from .._common.data import Json
+from .._common.errors import KopsError
+from .._common.log import log
+from .cluster_folder import OWN_FILES, ClusterFolder
+from .store import ABSENT, Blob, Conflict
+
+LEASE = OWN_FILES + "lease.json"
+RENEWAL = 10.0
+EXPIRY = 45.0
+# The holder stops writing well before anybody may take over.
+_TRUSTED_FOR = EXPIRY - RENEWAL
+
+
+def _life_sign(token: str) -> Path:
+    """The holder keeps this file locked, so a waiter on the same machine sees its death at once."""
+    return Path(tempfile.gettempdir(), f"kopsible-lease-{uuid.UUID(token).hex}")
+
+
+def _died_here(token: str) -> bool:
+    try:
+        with _life_sign(token).open("rb") as sign:
+            fcntl.flock(sign, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _life_sign(token).unlink()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _record(blob: Blob | None) -> Json:
+    try:
+        return dict(json.loads(blob.data)) if blob else {}
+    except (ValueError, TypeError):
+        return {"holder": "an unknown writer"}
+
+
+class Lease:
+    def __init__(self, folder: ClusterFolder, purpose: str, timeout: float) -> None:
+        self._folder = folder
+        self._url = folder.url(LEASE)
+        self._store = folder.stores.of(self._url)
+        self._timeout = timeout
+        self._token = str(uuid.uuid4())
+        self._holder = f"{purpose} on {socket.gethostname()} (process {os.getpid()})"
+        self._since = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        self._version = ABSENT
+        self._renewals = 0
+        self._renewed = 0.0
+        self._other = "another writer"
+        self._other_seen = ("", 0.0)
+        self._lost = False
+        self._ending = threading.Event()
+        self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+        self._cleanup = contextlib.ExitStack()
+        # Whether another writer has been at work since the folder was listed.
+        self.others_wrote = False
+        # Set once the cluster is gone, so that the lease's file goes too.
+        self.discard = False
+
+    def __enter__(self) -> Lease:
+        with contextlib.ExitStack() as cleanup:
+            sign = cleanup.enter_context(_life_sign(self._token).open("xb"))
+            cleanup.callback(_life_sign(self._token).unlink, missing_ok=True)
+            fcntl.flock(sign, fcntl.LOCK_EX)
+            try:
+                wait_until(self._try_to_take, f"the lease on {self._folder.base}", self._timeout, longest_pause=2)
+            except TimedOut:
+                raise KopsError(
+                    f"{self._folder.base} is being changed by {self._other}. Nothing was written. "
+                    "Run the task again when that has finished, or raise lock_timeout."
+                ) from None
+            self._cleanup = cleanup.pop_all()
+        self._renewer.start()
+        return self
+
+    def _try_to_take(self) -> bool:
+        blob = self._store.read(self._url) if self.others_wrote or LEASE in self._folder.entries else None
+        record, listed = _record(blob), self._folder.entries.get(LEASE)
+        self._version = blob.version if blob else ABSENT
+        if record.get("holder") or self._version != (listed.version if listed else ABSENT):
+            self.others_wrote = True
+        if record.get("holder") and not self._abandoned(record):
+            return False
+        try:
+            self._write(self._holder)
+        except Conflict:
+            self.others_wrote = True
+            return False
+        return True
+
+    def _abandoned(self, record: Json) -> bool:
+        other = f"{record['holder']}, since {record.get('since')}"
+        if other != self._other:
+            log.info("the lease is held by %s", other)
+            self._other = other
+        if self._other_seen[0] != self._version:
+            self._other_seen = (self._version, time.monotonic())
+        return _died_here(str(record.get("token"))) or time.monotonic() - self._other_seen[1] > EXPIRY
+
+    def _write(self, holder: str | None) -> None:
+        started = time.monotonic()
+        record = {"holder": holder, "since": self._since, "token": self._token, "renewals": self._renewals}
+        self._version = self._store.write(self._url, json.dumps(record).encode(), self._version)
+        self._renewals += 1
+        self._renewed = started
+
+    def _keep_renewing(self) -> None:
+        while not self._lost and not self._ending.wait(RENEWAL):
+            try:
+                self._write(self._holder)
+            except Conflict:
+                self._lost = True
+            except (KopsError, OSError) as error:
+                log.info("the lease could not be renewed: %s", error)
+
+    def check(self) -> None:
+        """Raises unless it is still safe to write."""
+        if self._lost or time.monotonic() - self._renewed > _TRUSTED_FOR:
+            raise KopsError(f"The lease on {self._folder.base} was lost, so the task stopped. Run it again to finish.")
+
+    def __exit__(self, *_failure: object) -> None:
+        self._ending.set()
+        self._renewer.join()
+        with self._cleanup:
+            try:
+                self.check()
+                if self.discard:
+                    self._store.delete([self._url])
+                    self._store.tidy(self._folder.base)
+                else:
+                    # The file stays, so that its version tells the next writer whether its plan is still fresh.
+                    self._write(None)
+            except (KopsError, OSError) as error:
+                log.warning("The lease was not released, and frees itself within a minute: %s", error)

@@ -1,0 +1,114 @@
+"""State stores on S3 and on stores that speak its API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from .._common.concurrency import Memo, parallel
+from .._common.data import Json, dig
+from .._common.errors import CloudError
+from .._sessions.aws import Api, AwsSession, translated_errors
+from .store import ABSENT, Blob, Conflict, Entry, Store, bucket_and_key
+
+_MOST_PER_DELETE = 1000
+_EVERYONE = "http://acs.amazonaws.com/groups/global/AllUsers"
+
+
+class S3Store(Store):
+    def __init__(self, session: AwsSession) -> None:
+        self._session = session
+        self._encrypts_by_default = Memo(self._has_default_encryption)
+        self._is_public = Memo(self._has_public_policy)
+
+    @property
+    def _api(self) -> Api:
+        """botocore finds a bucket's own region by itself."""
+        return self._session.api("s3")
+
+    def _listing(self, folder: str, listing: str, **params: str) -> list[Json]:
+        bucket, key = bucket_and_key(folder + "/")
+        try:
+            return self._api.items("list_objects_v2", listing, Bucket=bucket, Prefix=key, **params)
+        except CloudError as error:
+            remedy = " Create it, for example with the state_store role." if error.code == "NoSuchBucket" else ""
+            raise CloudError(f"Failed to list {folder}: {error}.{remedy}", error.code, error.status) from error
+
+    def files(self, folder: str) -> dict[str, Entry]:
+        bucket = bucket_and_key(folder)[0]
+        return {
+            f"s3://{bucket}/{item['Key']}": Entry(item["ETag"], item["LastModified"])
+            for item in self._listing(folder, "Contents")
+        }
+
+    def folders(self, folder: str) -> list[str]:
+        return [item["Prefix"].split("/")[-2] for item in self._listing(folder, "CommonPrefixes", Delimiter="/")]
+
+    def read(self, url: str) -> Blob | None:
+        bucket, key = bucket_and_key(url)
+        try:
+            reply = self._api.call("get_object", Bucket=bucket, Key=key)
+        except CloudError as error:
+            if error.code == "NoSuchKey":
+                return None
+            raise CloudError(f"Failed to read {url}: {error}", error.code, error.status) from error
+        with translated_errors(f"Failed to read {url}"):
+            return Blob(reply["Body"].read(), reply["ETag"])
+
+    def _put(self, url: str, data: bytes, expect: str | None, public: bool) -> str:
+        bucket, key = bucket_and_key(url)
+        needs_acl = public and not self._is_public(bucket)
+        try:
+            reply = self._api.call(
+                "put_object",
+                retry_on=("ConditionalRequestConflict",),
+                Bucket=bucket,
+                Key=key,
+                Body=data,
+                ACL="public-read" if needs_acl else os.environ.get("KOPS_STATE_S3_ACL", "").strip() or None,
+                ServerSideEncryption=None if self._encrypts_by_default(bucket) else "AES256",
+                IfNoneMatch="*" if expect == ABSENT else None,
+                IfMatch=expect or None,
+            )
+        except CloudError as error:
+            if error.code in ("PreconditionFailed", "NoSuchKey"):
+                raise Conflict(url) from error
+            if error.code == "NotImplemented":
+                raise CloudError(
+                    f"Failed to write {url}: {error}. The store must offer server-side encryption, as kOps and its "
+                    "nodes need, and conditional writes; on MinIO, configure a KMS key."
+                ) from error
+            raise
+        return str(reply["ETag"])
+
+    def delete(self, urls: Sequence[str]) -> None:
+        keys: dict[str, list[Json]] = {}
+        for bucket, key in map(bucket_and_key, urls):
+            keys.setdefault(bucket, []).append({"Key": key})
+        for bucket, objects in keys.items():
+            starts = range(0, len(objects), _MOST_PER_DELETE)
+            parallel(self._delete_batch, [(bucket, objects[start : start + _MOST_PER_DELETE]) for start in starts])
+
+    def _delete_batch(self, batch: tuple[str, list[Json]]) -> None:
+        bucket, objects = batch
+        reply = self._api.call("delete_objects", Bucket=bucket, Delete={"Objects": objects, "Quiet": True})
+        for error in reply.get("Errors", ()):  # they come with status 200
+            raise CloudError(f"s3://{bucket}/{error['Key']}: {error['Code']}: {error.get('Message')}", error["Code"])
+
+    def lacks_public_access(self, url: str) -> bool:
+        bucket, key = bucket_and_key(url)
+        if self._is_public(bucket):
+            return False
+        grants = self._api.call("get_object_acl", Bucket=bucket, Key=key)["Grants"]
+        return not any(dig(grant, "Grantee.URI") == _EVERYONE for grant in grants)
+
+    def _has_default_encryption(self, bucket: str) -> bool:
+        """A bucket's own setting may be a KMS key, which asking for AES256 would bypass."""
+        unknown = ("ServerSideEncryptionConfigurationNotFoundError", "AccessDenied", "NotImplemented")
+        reply = self._api.optional("get_bucket_encryption", unknown, Bucket=bucket)
+        rules = dig(reply, "ServerSideEncryptionConfiguration.Rules", ())
+        return any("ApplyServerSideEncryptionByDefault" in rule for rule in rules)
+
+    def _has_public_policy(self, bucket: str) -> bool:
+        reply = self._api.optional("get_bucket_policy_status", ("NoSuchBucketPolicy",), Bucket=bucket)
+        return bool(dig(reply, "PolicyStatus.IsPublic"))

@@ -1,0 +1,166 @@
+#!/usr/bin/python
+# Copyright: The kopsible.kops contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kops_cluster
+short_description: Create, change or delete a kOps cluster
+version_added: 0.1.0
+author: The kopsible.kops contributors (@kopsible)
+description:
+  - Stores a cluster's spec and makes the cloud and the state store match it, as kOps 1.36.2 would.
+  - Give the cluster as a manifest (O(src) or O(definition)), inline (O(name), O(spec) and O(instance_groups)), or in the
+    short form (O(name), O(zones) and so on). With O(name) alone, the stored spec is applied.
+  - Running instances are not replaced. RV(needs_roll) says which groups the changes outdate.
+extends_documentation_fragment:
+  - kopsible.kops.common
+  - kopsible.kops.common.lease
+  - kopsible.kops.common.manifest
+  - kopsible.kops.common.plan
+  - kopsible.kops.common.writes
+  - kopsible.kops.short_form
+options:
+  name:
+    description: The cluster's name. A manifest brings its own.
+    type: str
+  state:
+    description:
+      - V(absent) removes what the cluster owns and what its controllers created, and then the stored spec.
+    type: str
+    choices: [present, absent]
+    default: present
+  spec:
+    description:
+      - The C(spec) of a v1alpha2 Cluster. Keys match whatever their case or underscores.
+    type: dict
+  instance_groups:
+    description:
+      - The groups, each with C(name) and C(spec), or as a whole InstanceGroup document.
+      - A stored group that the task omits stays, and is listed in RV(omitted_groups).
+    type: list
+    elements: dict
+  purge_instance_groups:
+    description: Remove the stored groups that the task omits, after draining their nodes.
+    type: bool
+    default: false
+  deletion_protection:
+    description:
+      - While this is on, O(state=absent) is refused. It is kept in the state store; leave it out to keep it as it is.
+      - Turn it off with O(state=present), in a task of its own.
+    type: bool
+  purge_data:
+    description: With O(state=absent), also delete the workloads' volumes and etcd's snapshots.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Create a cluster in three zones
+  kopsible.kops.kops_cluster:
+    state_store: s3://kops-state
+    name: demo.k8s.local
+    cloud: aws
+    zones: [eu-west-1a, eu-west-1b, eu-west-1c]
+    control_plane_count: 3
+    node_count: 6
+
+- name: Plan a change
+  kopsible.kops.kops_cluster:
+    state_store: s3://kops-state
+    src: cluster.yaml
+  check_mode: true
+  diff: true
+  register: planned
+
+- name: Apply that plan and no other
+  kopsible.kops.kops_cluster:
+    state_store: s3://kops-state
+    src: cluster.yaml
+    plan_digest: "{{ planned.plan_digest }}"
+
+- name: Delete the cluster
+  kopsible.kops.kops_cluster:
+    state_store: s3://kops-state
+    name: demo.k8s.local
+    state: absent
+"""
+
+RETURN = r"""
+name:
+  description: The cluster's name.
+  returned: success
+  type: str
+plan:
+  description: What was done, or in check mode what would be.
+  returned: success
+  type: dict
+  contains:
+    summary:
+      description: How many changes C(create), C(update) and C(delete).
+      type: dict
+    changes:
+      description:
+        - Each with C(action), C(kind), C(name) and C(fields), a list of C(field), C(before) and C(after).
+        - The content of a new generated file is only in the diff.
+      type: list
+      elements: dict
+    skipped:
+      description: Changes that were held back, in the same form.
+      type: list
+      elements: dict
+    kept:
+      description: What stays although it is no longer wanted, each with C(kind), C(name) and C(reason).
+      type: list
+      elements: dict
+plan_digest:
+  description: Identifies the intended changes. New keys, IDs yet unknown and autoscaled capacity do not affect it.
+  returned: success
+  type: str
+needs_roll:
+  description: The groups whose instances these changes outdate, each with a list of reasons.
+  returned: success
+  type: dict
+  sample: {"nodes": ["launch-template nodes.demo.k8s.local: InstanceType"]}
+omitted_groups:
+  description: The stored groups that the task does not mention.
+  returned: success and O(state=present)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._ansible.operation import Operation
+from ..module_utils._ansible.options import CONNECTION, LEASE, MANIFEST, PLAN, option
+from ..module_utils._operations.cluster import manage_cluster
+from ..module_utils._spec.short_form.options import OPTIONS as SHORT_FORM
+
+OPERATION = Operation(
+    {
+        **CONNECTION,
+        **LEASE,
+        **MANIFEST,
+        **PLAN,
+        **SHORT_FORM,
+        "name": option("str"),
+        "state": option("str", choices=["present", "absent"], default="present"),
+        "spec": option("dict"),
+        "instance_groups": option("list", elements="dict"),
+        "purge_instance_groups": option("bool", default=False),
+        "deletion_protection": option("bool"),
+        "purge_data": option("bool", default=False),
+    },
+    manage_cluster,
+    {
+        "mutually_exclusive": [("src", "definition", "spec"), ("src", "definition", "instance_groups")],
+        "required_one_of": [("name", "src", "definition")],
+    },
+)
+
+
+def main() -> None:
+    OPERATION.main()
+
+
+if __name__ == "__main__":
+    main()

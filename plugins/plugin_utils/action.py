@@ -1,0 +1,117 @@
+"""Runs an operation inside the controller where that means the same as running the module, and is much faster."""
+
+from __future__ import annotations
+
+from . import bytecode  # noqa: F401  (acts on import, and must come before the engine)
+
+# isort: split
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from ansible.errors import AnsibleActionFail
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.parameters import remove_values
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+from yaml.reader import Reader, ReaderError
+
+from ..module_utils._ansible.operation import Operation, plain
+from ..module_utils._common.data import Json
+from ..module_utils._common.environment import environment
+from ..module_utils._common.log import DETAIL
+from ..module_utils._operations.task import Task
+
+display = Display()
+
+
+@contextlib.contextmanager
+def _working_folder(folder: str) -> Iterator[None]:
+    before = os.getcwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+class OperationAction(ActionBase):  # type: ignore[misc]
+    operation: ClassVar[Operation]
+    _supports_check_mode = True
+    _supports_async = True
+
+    def arguments(self, task_vars: Json) -> Json:
+        """The task's options, after whatever only the controller can do, such as reading its files."""
+        return dict(self._task.args)
+
+    def read_text(self, path: str, folder: str = "files") -> str:
+        """A YAML file on the controller, found as `copy` finds its `src`, and decrypted if it is in a vault."""
+        real = self._loader.get_real_file(self._find_needle(folder, os.path.expanduser(path)))
+        try:
+            data = Path(real).read_bytes()
+            return data.decode(str(Reader(data).encoding))
+        except ReaderError as error:
+            raise AnsibleActionFail(
+                f"{path} is not YAML text: {error.reason}, at byte {error.position}. Save it as UTF-8."
+            ) from None
+        finally:
+            self._loader.cleanup_tmp_file(real)
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        task_vars = task_vars or {}
+        result: Json = super().run(tmp, task_vars)
+        arguments = self.arguments(task_vars)
+        if self._is_this_process(task_vars):
+            return result | self._run_here(arguments)
+        wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
+        result |= self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=wrap_async)
+        result.pop("invocation", None)
+        if not wrap_async:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
+
+    def _is_this_process(self, task_vars: Json) -> bool:
+        if self._connection.transport != "local" or self._task.async_val or self._connection.become:
+            return False
+        host_vars = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, task_vars)
+        asked = str(self._templar.template(host_vars.get("ansible_python_interpreter", "auto")))
+        return asked.startswith("auto") or asked == sys.executable
+
+    def _run_here(self, arguments: Json) -> Json:
+        variables: Json = {}
+        self._compute_environment_string(variables)
+        with (
+            environment({str(name): str(value) for name, value in plain(variables).items()}),
+            _working_folder(self._loader.get_basedir()),
+        ):
+            validator = ArgumentSpecValidator(self.operation.argument_spec, **self.operation.rules)
+            checked = validator.validate(plain(arguments))
+            secrets = checked._no_log_values
+
+            def progress(level: int, message: str) -> None:
+                needed = 0 if level >= logging.INFO else 1 if level >= DETAIL else 3
+                if display.verbosity >= needed and not self._task.no_log:
+                    # On stderr, so that callbacks that print JSON stay readable.
+                    display.display(remove_values(f"  kops: {message}", secrets), stderr=True)
+
+            if checked.error_messages:
+                unsupported = "Unsupported parameters: " if checked.unsupported_parameters else ""
+                result = {"failed": True, "msg": unsupported + " ".join(checked.error_messages)}
+            else:
+                task = Task(checked.validated_parameters, bool(self._task.check_mode), bool(self._task.diff))
+                result = self.operation.execute(task, progress)
+        return dict(remove_values(result, secrets)) if secrets else result
+
+
+class ManifestAction(OperationAction):
+    """For the modules that take a kOps manifest from a file on the controller."""
+
+    def arguments(self, task_vars: Json) -> Json:
+        arguments = super().arguments(task_vars)
+        if arguments.get("src") is not None and arguments.get("definition") is None:
+            arguments["definition"] = self.read_text(str(arguments.pop("src")))
+        return arguments
