@@ -1,0 +1,110 @@
+"""AWS: moto behind the real host names."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from moto.core import DEFAULT_ACCOUNT_ID
+from moto.ec2.models import ec2_backends
+from moto.elb.models import elb_backends
+from moto.elbv2.models import elbv2_backends
+from moto.moto_api._internal.models import moto_api_backend
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from moto.s3.models import s3_backends
+from werkzeug.test import EnvironBuilder, run_wsgi_app
+
+from ..cloud import Call, Cloud, Machine, Quirks, Refusal
+from ..messages import Request, Response
+from . import autoscaling, corrections, images, wire  # noqa: F401  (importing these three corrects moto)
+from .lag import NewResources
+from .pages import one_item_page
+
+_MOTO = DomainDispatcherApplication(create_backend_app)
+
+
+def _ask_moto(request: Request) -> Response:
+    path, _mark, query = request.target.partition("?")
+    headers = {**request.headers, "content-length": str(len(request.body))}
+    builder = EnvironBuilder(path, f"https://{request.host}", query, request.method, headers=headers, data=request.body)
+    body, status, reply_headers = run_wsgi_app(_MOTO, builder.get_environ(), buffered=True)
+    return Response(int(status.split()[0]), b"".join(body), dict(reply_headers))
+
+
+def _regions_in_use(backends: Any) -> Iterator[Any]:
+    for account in list(backends.values()):
+        yield from list(account.values())
+
+
+def _machine(instance: Any) -> Machine:
+    zone = instance.placement.zone
+    return Machine(
+        id=instance.id,
+        node_name=instance.id,
+        provider_id=f"aws:///{zone}/{instance.id}",
+        user_data=base64.b64decode(str(instance.user_data or "")),
+        private_address=instance.private_ip_address,
+        public_address=instance.public_ip,
+        labels={
+            "topology.kubernetes.io/region": instance.ec2_backend.region_name,
+            "topology.kubernetes.io/zone": zone,
+            "node.kubernetes.io/instance-type": instance.instance_type,
+            "kubernetes.io/arch": "arm64" if instance.architecture == "arm64" else "amd64",
+        },
+    )
+
+
+class Aws(Cloud):
+    def __init__(self) -> None:
+        os.environ["MOTO_EC2_LOAD_DEFAULT_AMIS"] = "false"  # a second for each region, and any name is found anyway
+        moto_api_backend.reset()
+        self._s3 = s3_backends[DEFAULT_ACCOUNT_ID]["aws"]
+        self._new_resources = NewResources()
+        self._replies_by_token: dict[tuple[str, str], Response] = {}
+
+    def describe(self, request: Request) -> Call:
+        return wire.describe(request)
+
+    def refusal(self, request: Request, reason: Refusal) -> Response:
+        return wire.refusal(request, reason)
+
+    def answer(self, request: Request, quirks: Quirks) -> Response:
+        ask = functools.partial(self._new_resources.hidden_for, quirks.lag, self._once) if quirks.lag else self._once
+        return one_item_page(ask, request) if quirks.one_item_pages else ask(request)
+
+    def _once(self, request: Request) -> Response:
+        """A repeated request with the same client token has no second effect."""
+        form = wire.form(request)
+        if "ClientToken" not in form:
+            return _ask_moto(request)
+        key = (form["Action"], form["ClientToken"])
+        response = self._replies_by_token.get(key) or _ask_moto(request)
+        if response.status == 200:
+            self._replies_by_token[key] = response
+        return response
+
+    def create_bucket(self, name: str) -> None:
+        if name not in s3_backends.bucket_accounts:
+            self._s3.create_bucket(name, "us-east-1")
+
+    def read(self, bucket: str, key: str) -> bytes | None:
+        found = self._s3.get_object(bucket, key) if bucket in s3_backends.bucket_accounts else None
+        return None if found is None else bytes(found.value)
+
+    def machines(self) -> list[Machine]:
+        instances = (instance for ec2 in _regions_in_use(ec2_backends) for instance in ec2.all_instances())
+        return [_machine(i) for i in instances if i.state == "running" and not autoscaling.is_warm(i)]
+
+    def api_hosts(self, cluster_name: str) -> set[str]:
+        hosts = set()
+        for backend in _regions_in_use(elbv2_backends):
+            for arn, balancer in backend.load_balancers.items():
+                if backend.tagging_service.get_tag_dict_for_resource(arn).get("KubernetesCluster") == cluster_name:
+                    hosts |= {balancer.dns_name, *(interface.private_ip_address for interface in balancer.interfaces)}
+        for backend in _regions_in_use(elb_backends):
+            balancers = backend.load_balancers.values()
+            hosts |= {b.dns_name for b in balancers if b.tags.get("KubernetesCluster") == cluster_name}
+        return hosts

@@ -1,0 +1,210 @@
+"""Corrections where moto differs from AWS in ways that a kOps controller notices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from moto.core.responses import ActionResult
+from moto.core.types import Base64EncodedString
+from moto.ec2.models.elastic_network_interfaces import NetworkInterface
+from moto.ec2.models.launch_templates import LaunchTemplateBackend, LaunchTemplateVersion
+from moto.ec2.models.nat_gateways import NatGatewayBackend
+from moto.ec2.models.security_groups import SecurityGroupRule
+from moto.ec2.models.subnets import Subnet, SubnetBackend
+from moto.ec2.models.vpcs import VPCBackend
+from moto.ec2.responses.egress_only_internet_gateways import EgressOnlyInternetGateway
+from moto.ec2.responses.key_pairs import KeyPairs
+from moto.ec2.responses.launch_templates import LaunchTemplates
+from moto.ec2.responses.subnets import Subnets as SubnetResponse
+from moto.ec2.utils import generic_filter
+from moto.elb.models import LoadBalancer
+from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer, FakeTargetGroup
+
+from .patching import around
+
+
+@around(ELBv2Backend)
+def create_target_group(self: Any, original: Any, name: str, **kwargs: Any) -> Any:
+    """kOps relies on AWS accepting two hyphens in a row."""
+    group = original(name.replace("--", "-0"), **kwargs)
+    group.name = name
+    return group
+
+
+@around(SubnetResponse)
+def modify_subnet_attribute(self: Any, original: Any) -> Any:
+    subnet = self.ec2_backend.get_subnet(self._get_param("SubnetId"))
+    for parameter, option in (
+        ("PrivateDnsHostnameTypeOnLaunch", "HostnameType"),
+        ("EnableResourceNameDnsAAAARecordOnLaunch.Value", "EnableResourceNameDnsAAAARecord"),
+    ):
+        if self._get_param(parameter) is not None:
+            subnet.private_dns_name_options_on_launch[option] = self._get_param(parameter)
+    if self._get_param("EnableDns64.Value") is not None:
+        subnet.enable_dns64 = self._get_param("EnableDns64.Value")
+    return original()
+
+
+@around(SubnetBackend)
+def delete_subnet(self: Any, original: Any, subnet_id: str) -> Any:
+    """Deleting a subnet ends its route table association."""
+    for table in self.route_tables.values():
+        table._associations = {key: target for key, target in table._associations.items() if target != subnet_id}
+    return original(subnet_id)
+
+
+LoadBalancer.canonical_hosted_zone_name_id = "Z35SXDOTRQ7X7K"
+
+
+@around(SecurityGroupRule, "__init__")
+def create_rule(
+    self: Any,
+    original: Any,
+    backend: Any,
+    ip_protocol: str,
+    group_id: str,
+    from_port: Any,
+    to_port: Any,
+    *args: Any,
+    **kwargs: Any,
+) -> None:
+    """Protocols such as IP-in-IP have no ports."""
+    if str(ip_protocol) not in ("tcp", "udp", "icmp", "icmpv6", "1", "6", "17", "58"):
+        from_port = to_port = -1
+    original(backend, ip_protocol, group_id, from_port, to_port, *args, **kwargs)
+
+
+@around(VPCBackend)
+def delete_vpc(self: Any, original: Any, vpc_id: str) -> Any:
+    """DHCP options outlive their VPC."""
+    options = self.get_vpc(vpc_id).dhcp_options
+    deleted = original(vpc_id)
+    if options:
+        self.dhcp_options_sets[options.id] = options
+    return deleted
+
+
+@around(KeyPairs)
+def delete_key_pair(self: Any, original: Any) -> Any:
+    for pair in list(self.ec2_backend.key_pairs.values()):
+        if pair.id == self._get_param("KeyPairId"):
+            self.ec2_backend.delete_key_pair(pair.key_name)
+    return original()
+
+
+@around(EgressOnlyInternetGateway)
+def describe_egress_only_internet_gateways(self: Any, original: Any) -> Any:
+    gateways = self.ec2_backend.describe_egress_only_internet_gateways(
+        self._get_param("EgressOnlyInternetGatewayIds", [])
+    )
+    for name, values in self._filters_from_querystring().items():
+        if name == "attachment.vpc-id":
+            gateways = [gateway for gateway in gateways if gateway.vpc_id in values]
+        else:
+            gateways = generic_filter({name: values}, gateways)
+    return ActionResult({"EgressOnlyInternetGateways": gateways})
+
+
+Subnet.ipv6_cidr_block_association_set = property(
+    lambda self: [
+        {key[0].upper() + key[1:]: value for key, value in association.items()}
+        for association in self.ipv6_cidr_block_associations.values()
+    ]
+)
+
+
+@around(ELBv2Backend)
+def create_load_balancer(self: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
+    """A network load balancer remembers its fixed addresses, and has an interface in each subnet."""
+    balancer = original(*args, **kwargs)
+    balancer.mappings = {mapping["SubnetId"]: mapping for mapping in kwargs.get("subnet_mappings") or []}
+    balancer.interfaces = [
+        self.ec2_backend.create_network_interface(
+            subnet,
+            balancer.mappings.get(subnet.id, {}).get("PrivateIPv4Address") or subnet.get_available_subnet_ip(balancer),
+            description=f"ELB net/{balancer.name}/{balancer.arn.rsplit('/', 1)[1]}",
+        )
+        for subnet in balancer.subnets
+    ]
+    for interface in balancer.interfaces:
+        interface.interface_type = "network_load_balancer"
+    return balancer
+
+
+@around(ELBv2Backend)
+def delete_load_balancer(self: Any, original: Any, arn: str) -> None:
+    for interface in getattr(self.load_balancers.get(arn), "interfaces", []):
+        self.ec2_backend.delete_network_interface(interface.id)
+    original(arn)
+
+
+@around(NetworkInterface)
+def get_filter_value(self: Any, original: Any, name: str, *args: Any) -> Any:
+    return self.interface_type if name == "interface-type" else original(name, *args)
+
+
+FakeLoadBalancer.availability_zones = property(
+    lambda self: [
+        {
+            "SubnetId": subnet.id,
+            "ZoneName": subnet.availability_zone,
+            "LoadBalancerAddresses": [address] if address else [],
+        }
+        for subnet in self.subnets
+        for address in [{k: v for k, v in getattr(self, "mappings", {}).get(subnet.id, {}).items() if k != "SubnetId"}]
+    ]
+)
+
+
+LaunchTemplateVersion.user_data = property(
+    lambda self: Base64EncodedString(data) if isinstance(data := self.data.get("UserData"), str) else data
+)
+
+
+def _paged(response: Any, original: Any, listing: str) -> Any:
+    """AWS gives up to 200 items and a token for the rest, where moto stops at 15 in silence."""
+    size, start = response._get_int_param("MaxResults", 200), int(response._get_param("NextToken") or 0)
+    read = response._get_int_param
+    response._get_int_param = lambda name, *default: 10**6 if name == "MaxResults" else read(name, *default)
+    items = original().result[listing]
+    return ActionResult(
+        {listing: items[start : start + size], "NextToken": str(start + size) if items[start + size :] else None}
+    )
+
+
+@around(LaunchTemplates)
+def describe_launch_templates(self: Any, original: Any) -> Any:
+    return _paged(self, original, "LaunchTemplates")
+
+
+@around(LaunchTemplates)
+def describe_launch_template_versions(self: Any, original: Any) -> Any:
+    return _paged(self, original, "LaunchTemplateVersions")
+
+
+@around(NatGatewayBackend)
+def describe_nat_gateways(self: Any, original: Any, filters: Any, *args: Any, **kwargs: Any) -> Any:
+    by_tag = {name: values for name, values in (filters or {}).items() if name.startswith("tag")}
+    return generic_filter(by_tag, original(filters, *args, **kwargs))
+
+
+@around(LaunchTemplateBackend)
+def create_launch_template(self: Any, original: Any, name: str, description: str, data: Any, tags: Any) -> Any:
+    """A template's own tags are no part of its data."""
+    data["TagSpecifications"] = [s for s in data.get("TagSpecifications", []) if s["ResourceType"] != "launch-template"]
+    return original(name, description, data, tags)
+
+
+@around(ELBv2Backend)
+def create_listener(self: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
+    """Only a listener that ends TLS has a security policy."""
+    listener = original(*args, **kwargs)
+    if listener.protocol not in ("TLS", "HTTPS"):
+        listener.ssl_policy = None
+    return listener
+
+
+@around(FakeTargetGroup)
+def deregister(self: Any, original: Any, targets: list[dict[str, Any]]) -> None:
+    """Deregistering a target that is not registered succeeds."""
+    original([target for target in targets if target["Id"] in self.targets])

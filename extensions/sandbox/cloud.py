@@ -1,0 +1,73 @@
+"""What a cloud gives the sandbox. To add one, implement `Cloud` and list it in `clouds.PLUGINS`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .messages import Request, Response
+
+Refusal = Literal["throttled", "server_error", "expired", "denied"]
+
+
+@dataclass(frozen=True)
+class Call:
+    service: str
+    operation: str
+    write: bool
+    # Who signed it. Empty if the call needs no credentials or asks for new ones.
+    credential: str = ""
+    # Whether the real service may answer this read from before a recent write.
+    may_lag: bool = False
+
+
+@dataclass(frozen=True)
+class Quirks:
+    """The injected faults that only a cloud itself can act out."""
+
+    one_item_pages: bool = False
+    # For how many seconds a new resource is unknown to other calls.
+    lag: float = 0
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A running instance."""
+
+    id: str
+    node_name: str
+    provider_id: str
+    user_data: bytes
+    private_address: str
+    public_address: str | None = None
+    # What the cloud controller would add: zone, region, instance type.
+    labels: dict[str, str] = field(default_factory=dict)
+
+
+class Cloud(ABC):
+    """Starts empty. The sandbox calls one method at a time, except for `describe` and `refusal`."""
+
+    @abstractmethod
+    def describe(self, request: Request) -> Call: ...
+
+    @abstractmethod
+    def refusal(self, request: Request, reason: Refusal) -> Response:
+        """The error as the real service words it."""
+
+    @abstractmethod
+    def answer(self, request: Request, quirks: Quirks) -> Response: ...
+
+    @abstractmethod
+    def create_bucket(self, name: str) -> None:
+        """Does nothing if it exists."""
+
+    @abstractmethod
+    def read(self, bucket: str, key: str) -> bytes | None: ...
+
+    @abstractmethod
+    def machines(self) -> list[Machine]: ...
+
+    @abstractmethod
+    def api_hosts(self, cluster_name: str) -> set[str]:
+        """The names and addresses of the cluster's load balancers."""

@@ -1,0 +1,85 @@
+"""The clouds that the sandbox plays. Each is loaded at first use, as importing one takes seconds."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from .cloud import Cloud, Machine
+
+
+@dataclass(frozen=True)
+class Plugin:
+    hosts: str
+    store_scheme: str
+    load: Callable[[], Cloud]
+    # Dummy credentials for clients. It may write files into the folder that it is given.
+    environment: Callable[[Path], dict[str, str]]
+
+
+def _load_aws() -> Cloud:
+    from .aws.account import Aws
+
+    return Aws()
+
+
+def _aws_environment(folder: Path) -> dict[str, str]:
+    return {
+        "AWS_ACCESS_KEY_ID": "sandbox",
+        "AWS_SECRET_ACCESS_KEY": "sandbox",
+        "AWS_REGION": "us-east-1",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CA_BUNDLE": str(folder / "ca.pem"),
+        **dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"), "/dev/null"),
+    }
+
+
+PLUGINS = (Plugin(r".*\.(amazonaws\.com(\.cn)?|api\.aws)", "s3", _load_aws, _aws_environment),)
+
+
+class Clouds:
+    def __init__(self) -> None:
+        # Held around every use of a cloud, as the emulators are not safe across threads.
+        self.lock = threading.RLock()
+        self._loaded: dict[Plugin, Cloud] = {}
+        self._buckets: list[str] = []
+
+    def _cloud(self, plugin: Plugin) -> Cloud:
+        with self.lock:
+            if plugin not in self._loaded:
+                self._loaded[plugin] = plugin.load()
+                self.provide_buckets(self._buckets)
+            return self._loaded[plugin]
+
+    def serving(self, host: str) -> Cloud | None:
+        return next((self._cloud(plugin) for plugin in PLUGINS if re.fullmatch(plugin.hosts, host)), None)
+
+    def provide_buckets(self, names: Iterable[str]) -> None:
+        with self.lock:
+            self._buckets = list(names)
+            for cloud in self._loaded.values():
+                for name in self._buckets:
+                    cloud.create_bucket(name)
+
+    def reset(self) -> None:
+        with self.lock:
+            self._loaded.clear()
+
+    def read(self, url: str) -> bytes | None:
+        parts = urlsplit(url)
+        with self.lock:
+            clouds = (cloud for plugin, cloud in self._loaded.items() if plugin.store_scheme == parts.scheme)
+            return next((cloud.read(parts.netloc, parts.path.lstrip("/")) for cloud in clouds), None)
+
+    def machines(self) -> list[Machine]:
+        with self.lock:
+            return [machine for cloud in self._loaded.values() for machine in cloud.machines()]
+
+    def api_hosts(self, cluster_name: str) -> set[str]:
+        with self.lock:
+            return {host for cloud in self._loaded.values() for host in cloud.api_hosts(cluster_name)}

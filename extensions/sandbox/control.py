@@ -1,0 +1,68 @@
+"""The control API: POST /<command> to the proxy's port, with the arguments as a JSON object."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import asdict, replace
+from typing import Any
+
+from .clouds import Clouds
+from .faults import Faults
+from .gateway import Gateway
+from .kube.fleet import Fleet
+from .messages import Request, Response, json_response
+
+
+class Commands:
+    def __init__(self, clouds: Clouds, gateway: Gateway, fleet: Fleet) -> None:
+        self._clouds, self._gateway, self._fleet = clouds, gateway, fleet
+
+    def settings(self, **changes: Any) -> dict[str, Any]:
+        if changes:
+            self._fleet.configure(replace(self._fleet.settings, **changes))
+            self._clouds.provide_buckets(self._fleet.settings.buckets)
+        return asdict(self._fleet.settings)
+
+    def calls(self, clear: bool = False) -> list[dict[str, Any]]:
+        calls = self._gateway.calls
+        if clear:
+            self._gateway.calls = []
+        return list(calls)
+
+    def faults(self, **faults: Any) -> None:
+        self._gateway.inject(Faults(**faults))
+
+    def wait_for_hold(self, timeout: float = 60) -> bool:
+        return self._gateway.injector.holding.wait(timeout)
+
+    def release(self, drop: bool = True) -> None:
+        self._gateway.injector.release(drop)
+
+    def clusters(self) -> dict[str, Any]:
+        return self._fleet.summary()
+
+    def events(self, cluster: str | None = None) -> list[dict[str, Any]]:
+        return [event for event in list(self._fleet.script.events) if cluster in (None, event["cluster"])]
+
+    def spoil_nodes(self, cluster: str, group: str, count: int = 1, how: str = "no_join") -> None:
+        self._fleet.script.spoil(cluster, group, count, how)
+
+    def reset(self) -> None:
+        self.faults()
+        self._clouds.reset()
+        self._fleet.reset()
+        self.calls(clear=True)
+
+
+def run_command(commands: Commands, request: Request) -> Response:
+    known = [name for name in vars(Commands) if not name.startswith("_")]
+    if (name := request.path.strip("/")) not in known:
+        return json_response({"error": f"There is no such command. Use one of: {', '.join(known)}."}, 404)
+    # A web page cannot send this type to another site unasked.
+    if request.method != "POST" or not request.headers.get("content-type", "").startswith("application/json"):
+        return json_response({"error": "Send a POST with the Content-Type application/json."}, 400)
+    try:
+        return json_response(getattr(commands, name)(**json.loads(request.body or b"{}")))
+    except (TypeError, ValueError, re.error) as error:
+        return json_response({"error": str(error)}, 400)

@@ -1,0 +1,82 @@
+"""What nodeup would read on a machine: its boot script's settings, and the files in the state store."""
+
+from __future__ import annotations
+
+import base64
+import email
+import functools
+import gzip
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any, cast
+
+import yaml
+from cryptography.hazmat.primitives.asymmetric.types import CertificateIssuerPrivateKeyTypes
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from cryptography.x509 import load_pem_x509_certificate
+
+from ..certificates import Authority
+
+Json = dict[str, Any]
+_ROLE_FOLDERS = {"ControlPlane": "control-plane", "APIServer": "apiserver", "Node": "node"}
+
+
+@dataclass(frozen=True)
+class Boot:
+    cluster: str
+    group: str
+    role: str
+    # Workers have none: they ask the control plane.
+    config_base: str | None
+    config_hash: str
+
+    @property
+    def config_path(self) -> str:
+        return f"igconfig/{_ROLE_FOLDERS[self.role]}/{self.group}/nodeupconfig.yaml"
+
+    @property
+    def serves_api(self) -> bool:
+        return self.role != "Node"
+
+    def fits(self, config: bytes) -> bool:
+        return base64.b64encode(hashlib.sha256(config).digest()).decode() == self.config_hash
+
+
+def parse(text: str | bytes) -> Any:
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def _script(user_data: bytes) -> str:
+    data = gzip.decompress(user_data) if user_data.startswith(b"\x1f\x8b") else user_data
+    if data.startswith((b"Content-Type:", b"MIME-Version:")):
+        parts = [part.get_payload(decode=True) for part in email.message_from_bytes(data).walk()]
+        data = next((part for part in parts if isinstance(part, bytes) and b"NODEUP_URL" in part), b"")
+    return data.decode(errors="replace")
+
+
+@functools.lru_cache(maxsize=4096)
+def read_boot(user_data: bytes) -> Boot | None:
+    """None for a machine that is not meant to be a node, such as a bastion."""
+    script = _script(user_data)
+    if plain := re.search(r"kube_env\.yaml[^\n]*<<-? ?'?(\w+)'?[^\n]*\n(.*?)\n\1$", script, re.S | re.M):
+        settings = parse(plain[2])
+    elif packed := re.search(r"(H4sI[A-Za-z0-9+/=]+).*kube_env\.yaml", script):
+        settings = parse(gzip.decompress(base64.b64decode(packed[1])))
+    else:
+        return None
+    if settings.get("InstanceGroupRole") not in _ROLE_FOLDERS:
+        return None
+    names = ("ClusterName", "InstanceGroupName", "InstanceGroupRole", "ConfigBase", "NodeupConfigHash")
+    return Boot(*(settings.get(name) for name in names))
+
+
+def read_keyset(text: bytes) -> tuple[Authority, bytes]:
+    """The primary CA, and the certificates of all that are trusted."""
+    spec = parse(text)["spec"]
+    trusted = {str(key["id"]): key for key in spec["keys"] if not key.get("distrustTimestamp")}
+    primary = trusted[str(spec.get("primaryID") or spec.get("primaryId") or max(trusted, key=int))]
+    key = load_pem_private_key(base64.b64decode(primary["privateMaterial"]), None, unsafe_skip_rsa_key_validation=True)
+    certificate = load_pem_x509_certificate(base64.b64decode(primary["publicMaterial"]))
+    bundle = b"\n".join(base64.b64decode(item.get("publicMaterial", "")) for item in trusted.values())
+    return Authority(certificate, cast(CertificateIssuerPrivateKeyTypes, key)), bundle

@@ -1,0 +1,154 @@
+"""One cluster's etcd, kube-apiserver, kube-controller-manager and kube-scheduler."""
+
+from __future__ import annotations
+
+import json
+import socket
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+from ..certificates import PEM, Authority, key_pem, new_key
+from ..proxy import LOOPBACK
+from .api import INTERNAL_NAME, Api
+from .boot import read_keyset
+from .programs import NAMES, Programs
+
+_START_TIMEOUT = 180
+
+
+def _reserve_port() -> socket.socket:
+    """Bound but not listening, so that the port is ours alone and the API server can still share it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    holder.bind((LOOPBACK, 0))
+    return holder
+
+
+class ControlPlane:
+    def __init__(self, folder: Path, programs: Programs) -> None:
+        self._folder, self._programs = folder, programs
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._lock = threading.Lock()
+        self._trusted: tuple[bytes, frozenset[str]] | None = None
+        self._reservation = _reserve_port()
+        self.port: int = self._reservation.getsockname()[1]
+        self.address = f"https://{LOOPBACK}:{self.port}"
+        self.stopped = threading.Event()
+        internal = Authority.create()
+        self._write("internal-ca.pem", internal.certificate.public_bytes(PEM))
+        self._write("internal.pem", internal.server_pem([INTERNAL_NAME]))
+        self._write("service-account.pem", key_pem(new_key()))
+        self.api = Api(self.port, folder / "internal-ca.pem")
+        self._write("tokens.csv", f"{self.api.token},sandbox,sandbox,system:masters\n".encode())
+        self._write("kubeconfig", self._kubeconfig())
+
+    def _write(self, name: str, data: bytes) -> None:
+        draft = self._folder / "draft"
+        draft.write_bytes(data)
+        draft.replace(self._folder / name)
+
+    def _kubeconfig(self) -> bytes:
+        cluster = {"server": self.address, "certificate-authority": "internal-ca.pem", "tls-server-name": INTERNAL_NAME}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "sandbox", "cluster": cluster}],
+            "users": [{"name": "sandbox", "user": {"token": self.api.token}}],
+            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "sandbox"}}],
+            "current-context": "sandbox",
+        }
+        return json.dumps(config).encode()
+
+    def trust(self, keyset: bytes, hosts: frozenset[str]) -> None:
+        """The API server notices when these files change."""
+        if (keyset, hosts) != self._trusted:
+            primary, bundle = read_keyset(keyset)
+            self._write("client-ca.pem", bundle)
+            self._write("serving.pem", primary.server_pem(sorted(hosts | {LOOPBACK, "localhost"})))
+            self._trusted = (keyset, hosts)
+
+    def start(self) -> None:
+        paths = {name: self._programs.find(name) for name in NAMES}
+        # Sockets are files in our private folder, which etcd wants named like host and port.
+        clients, peers = "unix://etcd:1", "unix://etcd:2"
+        self._run(
+            paths["etcd"],
+            "--data-dir=etcd-data",
+            f"--listen-client-urls={clients}",
+            f"--advertise-client-urls={clients}",
+            f"--listen-peer-urls={peers}",
+            f"--initial-advertise-peer-urls={peers}",
+            f"--initial-cluster=default={peers}",
+            "--unsafe-no-fsync",
+            "--log-level=warn",
+        )
+        self._run(
+            paths["kube-apiserver"],
+            f"--etcd-servers={clients}",
+            f"--bind-address={LOOPBACK}",
+            f"--secure-port={self.port}",
+            "--permit-port-sharing",
+            "--advertise-address=192.0.2.1",  # only shown to clients; a loopback address is refused
+            "--endpoint-reconciler-type=none",
+            "--tls-cert-file=serving.pem",
+            "--tls-private-key-file=serving.pem",
+            f"--tls-sni-cert-key=internal.pem,internal.pem:{INTERNAL_NAME}",
+            "--client-ca-file=client-ca.pem",
+            "--token-auth-file=tokens.csv",
+            "--anonymous-auth=false",
+            "--authorization-mode=Node,RBAC",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-account-key-file=service-account.pem",
+            "--service-account-signing-key-file=service-account.pem",
+            "--service-cluster-ip-range=100.64.0.0/13",
+            "--allow-privileged",
+            "--enable-priority-and-fairness=false",
+            "--disable-admission-plugins=TaintNodesByCondition",
+            "--egress-selector-config-file=" + self._no_way_out(),
+            "--profiling=false",
+        )
+        self._wait_until_ready()
+        shared = ("--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0")
+        unthrottled = ("--kube-api-qps=500", "--kube-api-burst=500")
+        # Nodes send no heartbeats, so that an idle cluster costs next to nothing.
+        patient = ("--node-monitor-grace-period=8760h", "--node-monitor-period=1m", "--controller-start-interval=0")
+        self._run(paths["kube-controller-manager"], *shared, *unthrottled, *patient)
+        self._run(paths["kube-scheduler"], *shared, *unthrottled)
+
+    def _no_way_out(self) -> str:
+        """Nodes, pods and webhooks have made-up addresses. Calls to them go to a socket that does not exist."""
+        connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": "no-network"}}}
+        config = {
+            "apiVersion": "apiserver.k8s.io/v1beta1",
+            "kind": "EgressSelectorConfiguration",
+            "egressSelections": [{"name": name, "connection": connection} for name in ("cluster", "controlplane")],
+        }
+        self._write("egress.json", json.dumps(config).encode())
+        return "egress.json"
+
+    def _run(self, program: str, *arguments: str) -> None:
+        name = Path(program).name
+        with self._lock, (self._folder / f"{name}.log").open("wb") as log:
+            if not self.stopped.is_set():
+                self._processes[name] = subprocess.Popen(
+                    [program, *arguments], cwd=self._folder, env={}, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                )
+
+    def _wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _START_TIMEOUT
+        while not self.api.is_ready() and not self.stopped.wait(0.1):
+            for name, process in self._processes.items():
+                if process.poll() is not None:
+                    raise RuntimeError(f"{name} ended. See {self._folder / name}.log.")
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"kube-apiserver did not become ready. See the logs in {self._folder}.")
+
+    def stop(self) -> None:
+        with self._lock:
+            self.stopped.set()
+            for process in self._processes.values():
+                process.kill()
+                process.wait()
+        self._reservation.close()

@@ -1,0 +1,156 @@
+"""Plays the kubelets of one cluster. No container runs: pods only report that they do."""
+
+from __future__ import annotations
+
+import ipaddress
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from ..cloud import Machine
+from . import objects
+from .agenda import Agenda
+from .api import Api
+from .boot import Boot, Json, parse
+from .script import Script
+
+_SYSTEM_PODS = "namespaces/kube-system/pods"
+
+
+@dataclass
+class Member:
+    machine: Machine
+    boot: Boot
+    flaw: str | None
+    state: str = "booting"  # then "refused" or "joined", and at last "left"
+    cordoned: bool = False
+    mirror_pods: dict[str, Json] = field(default_factory=dict)
+
+
+def _path(pod: Json) -> str:
+    return f"namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+
+
+class Kubelets:
+    def __init__(self, api: Api, config_base: str, read: Callable[[str], bytes | None], script: Script) -> None:
+        self._api, self._config_base, self._read, self._script = api, config_base, read, script
+        self._agenda = Agenda()
+        self._pod_addresses = ipaddress.ip_network("100.96.0.0/11").hosts()
+        self._stopping_pods: set[str] = set()
+        # Replaced as a whole, so that any thread may read it.
+        self.members: dict[str, Member] = {}
+
+    def follow(self, machines: list[tuple[Machine, Boot]]) -> None:
+        """Take note of the machines that run now. The state store may have changed too."""
+        before, now, boot_time = self.members, {}, self._script.settings.boot_time
+        for machine, boot in machines:
+            known = before.get(machine.node_name)
+            if known and known.machine.id == machine.id:
+                now[machine.node_name] = known
+            else:
+                now[machine.node_name] = Member(machine, boot, self._script.next_flaw(boot))
+        self.members = now
+        for name, member in before.items():
+            if now.get(name) is not member:
+                self._agenda.add(partial(self._leave, member))
+        for name, member in now.items():
+            if before.get(name) is not member:
+                self._record("launched", member)
+                self._agenda.add(partial(self._join, member), boot_time)
+            elif member.state == "refused":  # nodeup keeps trying
+                self._agenda.add(partial(self._join, member))
+
+    def run(self, stopped: threading.Event) -> None:
+        def watch(resource: str, handle: Callable[[str, Json], None]) -> None:
+            while not stopped.wait(0.1):
+                for change, item in self._api.watch(resource):
+                    self._agenda.add(partial(handle, change, item))
+
+        for arguments in (("pods", self._pod_changed), ("nodes", self._node_changed)):
+            threading.Thread(target=watch, args=arguments, daemon=True).start()
+        self._agenda.run()
+
+    def stop(self) -> None:
+        self._agenda.close()
+
+    def _record(self, event: str, member: Member, **details: str) -> None:
+        self._script.record(event, member.boot, member.machine.node_name, **details)
+
+    def _obstacle(self, member: Member, config: bytes | None) -> str | None:
+        if member.flaw == "no_join":
+            return "a test asked for it"
+        if config is None:
+            return f"{member.boot.config_path} is not in the state store"
+        return None if member.boot.fits(config) else "NodeupConfigHash does not fit the stored config"
+
+    def _join(self, member: Member) -> None:
+        if member.state not in ("booting", "refused") or self.members.get(member.machine.node_name) is not member:
+            return
+        text = self._read(f"{self._config_base}/{member.boot.config_path}")
+        if reason := self._obstacle(member, text):
+            if member.state == "booting":
+                self._record("refused", member, reason=reason)
+            member.state = "refused"
+            return
+        config = parse(text or b"")
+        wanted = objects.node(member.machine, config)
+        self._api.send("POST", "nodes", wanted)
+        node = self._api.send("GET", f"nodes/{member.machine.node_name}")
+        stored = [self._read(url) for url in [*config.get("etcdManifests", ()), config.get("channelsManifest")] if url]
+        for static in [*(parse(manifest) for manifest in stored if manifest), *objects.built_in_pods(config)]:
+            sick = member.flaw == "unhealthy_etcd" and static["metadata"]["name"].startswith("etcd-manager")
+            pod = objects.mirror_pod(static, node, healthy=not sick)
+            member.mirror_pods[pod["metadata"]["name"]] = pod
+            self._api.send("POST", _SYSTEM_PODS, pod)
+        member.state = "joined"
+        self._record("joined", member, version=wanted["status"]["nodeInfo"]["kubeletVersion"])
+
+    def _leave(self, member: Member) -> None:
+        """Does at once what the cloud controller and the pod garbage collector would do within a minute."""
+        name, had_joined, member.state = member.machine.node_name, member.state == "joined", "left"
+        if had_joined:
+            self._record("left", member)
+        self._api.send("DELETE", f"nodes/{name}")
+        for pod in self._api.send("GET", f"pods?fieldSelector=spec.nodeName%3D{name}")["items"]:
+            self._remove(pod)
+
+    def _remove(self, pod: Json) -> None:
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
+        self._api.send("DELETE", _path(pod), options)
+
+    def _node_changed(self, _change: str, node: Json) -> None:
+        member, cordoned = self.members.get(node["metadata"]["name"]), bool(node["spec"].get("unschedulable"))
+        if member and member.cordoned != cordoned:
+            member.cordoned = cordoned
+            self._record("cordoned" if cordoned else "uncordoned", member)
+
+    def _pod_changed(self, change: str, pod: Json) -> None:
+        metadata, node_name = pod["metadata"], pod["spec"].get("nodeName")
+        member = self.members.get(node_name)
+        if change == "DELETED":
+            self._stopping_pods.discard(metadata["uid"])
+            if member and member.state == "joined" and metadata["name"] in member.mirror_pods:
+                self._api.send("POST", _SYSTEM_PODS, member.mirror_pods[metadata["name"]])
+        elif not member:
+            if node_name:  # bound just as its node left
+                self._remove(pod)
+        elif "deletionTimestamp" in metadata:
+            self._stop_pod(member, pod)
+        elif pod["status"]["phase"] in ("Pending", "Running"):
+            self._run_pod(member, pod)
+
+    def _run_pod(self, member: Member, pod: Json) -> None:
+        if objects.reported_state(pod) != objects.wanted_state(pod):
+            status = objects.pod_status(pod, member.machine.private_address, str(next(self._pod_addresses)))
+            # With the version, a patch meant for an older state or an earlier pod of this name does nothing.
+            metadata = {"resourceVersion": pod["metadata"]["resourceVersion"]}
+            self._api.send("PATCH", f"{_path(pod)}/status", {"metadata": metadata, "status": status})
+
+    def _stop_pod(self, member: Member, pod: Json) -> None:
+        metadata = pod["metadata"]
+        if metadata["uid"] not in self._stopping_pods:
+            self._stopping_pods.add(metadata["uid"])
+            self._record("pod_stopping", member, pod=f"{metadata['namespace']}/{metadata['name']}")
+            delay = min(self._script.settings.pod_stop_time, metadata.get("deletionGracePeriodSeconds", 0))
+            self._agenda.add(partial(self._remove, pod), delay)
