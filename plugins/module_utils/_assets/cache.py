@@ -16,7 +16,13 @@ from .._sessions.http import Http
 def default_cache_folder(environ: Mapping[str, str]) -> Path | None:
     """None for a user without a home folder, as in some containers."""
     base = Path(environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return base / "kopsible" / "downloads" if base.is_absolute() else None
+    # What came through an intercepting proxy or a test rig is kept from runs that do not trust its authority.
+    trust = environ.get("REQUESTS_CA_BUNDLE") or environ.get("CURL_CA_BUNDLE") or ""
+    return base / "kopsible" / _file_name(trust)[:12] if base.is_absolute() else None
+
+
+def _file_name(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class DownloadCache:
@@ -28,7 +34,7 @@ class DownloadCache:
 
     def get(self, url: str, check: Callable[[bytes], object]) -> bytes | None:
         """None if the server has no such file. `check` raises KopsError for wrong content."""
-        path = self._folder and self._folder / hashlib.sha256(url.encode()).hexdigest()
+        path = self._folder and self._folder / _file_name(url)
         if path:
             with contextlib.suppress(OSError, KopsError):
                 check(cached := path.read_bytes())

@@ -68,15 +68,17 @@ class Keyset:
             raise KopsError(f"The keyset {self.name} has no primary keypair. Add one with its private key.")
         return self.item(self.primary_id)
 
-    @property
-    def signer(self) -> Keypair:
-        primary = self.primary
-        if not (primary.certificate and primary.private_key):
+    def check_can_sign(self) -> None:
+        if not (self.primary.certificate and self.primary.private_key):
             raise KopsError(
-                f"The keypair {primary.id} cannot be the primary of {self.name}, as it lacks its certificate or "
+                f"The keypair {self.primary_id} cannot be the primary of {self.name}, as it lacks its certificate or "
                 "private key. Promote one that has both."
             )
-        return Keypair(primary.certificate, primary.private_key)
+
+    @property
+    def signer(self) -> Keypair:
+        self.check_can_sign()
+        return Keypair(self.primary.certificate, self.primary.private_key)
 
     @property
     def trusted(self) -> list[Item]:
@@ -98,7 +100,7 @@ class Keyset:
         if self.item(item_id).distrusted_at:
             raise KopsError(f"The keypair {item_id} of {self.name} is distrusted. Trust it before promoting it.")
         keyset = replace(self, primary_id=item_id)
-        _can_sign = keyset.signer
+        keyset.check_can_sign()
         return keyset
 
     def with_trust(self, item_id: str, trusted: bool) -> Keyset:

@@ -1,0 +1,114 @@
+"""The keysets and secrets that a cluster needs, and the public documents of its token issuer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from .._common.errors import Problem, Refused
+from .._model.context import Context
+from .._plan.resource import Kind, Resource
+from .._plan.values import Ref
+from .._spec.cluster import Cluster
+from .._store.files import stored_file
+from .._store.formats import JSON
+from . import layout
+from .certificates import KEY_SIZE
+from .keyset import Keyset
+from .kinds import KEYSET, SECRET, SERVICE_ACCOUNT, WEB_KEYS, Keysets, Secrets, read_first
+from .secret import parse_secret
+
+if TYPE_CHECKING:
+    from .._store.cluster_folder import ClusterFolder
+
+CLUSTER_CA = "kubernetes-ca"
+_TOKENS = (
+    "admin",
+    "kube",
+    "kube-proxy",
+    "kubelet",
+    "system:controller_manager",
+    "system:dns",
+    "system:logging",
+    "system:monitoring",
+    "system:scheduler",
+)
+_OBJECT_STORE_HOST = re.compile(r"(.+\.)?s3[.-].*amazonaws\.com(\.cn)?|storage\.googleapis\.com")
+
+
+def pki_kinds(folder: ClusterFolder) -> list[Kind]:
+    return [Keysets(folder), Secrets(folder)]
+
+
+def read_keyset(folder: ClusterFolder, cluster: Cluster, name: str) -> Keyset | None:
+    stored = read_first(folder, layout.keyset_locations(cluster, name))
+    return Keyset.parse(name, stored[1]) if stored else None
+
+
+def read_secret(folder: ClusterFolder, cluster: Cluster, name: str) -> bytes | None:
+    stored = read_first(folder, layout.secret_locations(cluster, name))
+    return parse_secret(name, stored[1]) if stored else None
+
+
+def etcd_keysets(etcd_name: str) -> list[str]:
+    """The authorities of one etcd cluster. Those that the API server uses share the one for clients."""
+    clients = "etcd-clients-ca-cilium" if etcd_name == "cilium" else "etcd-clients-ca"
+    return [f"etcd-manager-ca-{etcd_name}", f"etcd-peers-ca-{etcd_name}", clients]
+
+
+def keyset_names(cluster: Cluster) -> list[str]:
+    names = {CLUSTER_CA, "apiserver-aggregator-ca", SERVICE_ACCOUNT}
+    names.update(name for etcd in cluster.etcd_clusters for name in etcd_keysets(etcd["name"]))
+    if cluster.get("serviceAccountIssuerDiscovery.discoveryService.url"):
+        names.add("discovery-ca")
+    return sorted(names)
+
+
+def pki_resources(context: Context) -> list[Resource]:
+    cluster, key_size = context.cluster, _key_size(context)
+
+    def made_once(kind: str, name: str, locations: list[str]) -> Resource:
+        return Resource(kind, name, {"location": locations[0]}, {"locations": locations, "key_size": key_size})
+
+    return [
+        *(made_once(KEYSET, name, layout.keyset_locations(cluster, name)) for name in keyset_names(cluster)),
+        *(made_once(SECRET, name, layout.secret_locations(cluster, name)) for name in _TOKENS),
+        *_issuer_documents(cluster),
+    ]
+
+
+def _key_size(context: Context) -> int:
+    size = context.environ.get("KOPS_RSA_PRIVATE_KEY_SIZE") or str(KEY_SIZE)
+    if not size.isdecimal() or int(size) < KEY_SIZE:
+        raise Refused([Problem("KOPS_RSA_PRIVATE_KEY_SIZE", f"{size!r} is no safe key size; use {KEY_SIZE} or more")])
+    return int(size)
+
+
+def _issuer_documents(cluster: Cluster) -> Iterator[Resource]:
+    """What others read to verify the tokens of service accounts."""
+    if not (store := cluster.get("serviceAccountIssuerDiscovery.discoveryStore", "").rstrip("/")):
+        return
+    issuer = cluster.get("kubeAPIServer.serviceAccountIssuer")
+    configuration = {
+        "issuer": issuer,
+        "jwks_uri": f"{issuer}/openid/v1/jwks",
+        "authorization_endpoint": "urn:kubernetes:programmatic_authorization",
+        "response_types_supported": ["id_token"],
+        "subject_types_supported": ["public"],
+        "id_token_signing_alg_values_supported": ["RS256"],
+        "claims_supported": ["sub", "iss"],
+    }
+    keys = {"keys": Ref(KEYSET, SERVICE_ACCOUNT, WEB_KEYS, many=True)}
+    for path, content in ((".well-known/openid-configuration", configuration), ("openid/v1/jwks", keys)):
+        location = layout.location(cluster, f"{store}/{path}")
+        yield stored_file(location, content, JSON, public=_serves_itself(store, issuer))
+
+
+def _serves_itself(store: str, issuer: str) -> bool:
+    """An issuer at any other address, such as a CDN in front of the bucket, has its own way in."""
+    bucket, address = urlsplit(store), urlsplit(issuer)
+    by_host = address.netloc.startswith(f"{bucket.netloc}.s3") and address.path == bucket.path
+    by_path = address.path == f"/{bucket.netloc}{bucket.path}"
+    return bool(_OBJECT_STORE_HOST.fullmatch(address.netloc)) and (by_host or by_path)
