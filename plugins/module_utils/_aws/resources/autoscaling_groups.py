@@ -1,0 +1,260 @@
+"""Auto scaling groups, with their hooks, warm pools, metrics and load balancers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..._common.concurrency import TimedOut, parallel, wait_until
+from ..._common.data import Json, dig, without_none
+from ..._common.errors import CloudError
+from ..._model.aws_names import autoscaling_group_name
+from ..._plan.diff import Difference
+from ..._plan.resource import Found, Resource, Scope
+from ..model.autoscaling_groups import DRAIN_HOOK_SUFFIX, WARM_POOL_HOOK
+from ..tags import Tags, owned_filter, to_map
+from . import mixed_instances
+from .claimed import GROUP_TAG, ClaimedKind, batches
+from .instances import USED_BY_INSTANCES
+
+# Auto Scaling has one code for most errors. These words in a message mean that something new is not visible yet.
+_NOT_YET = (
+    "invalid iam instance profile",
+    "does not exist",
+    "not found",
+    "service linked role",
+    "service-linked role",
+    "target groups may not be valid",
+    "load balancers may not be valid",
+    "pending delet",
+)
+_BUSY = ("ScalingActivityInProgress", "ResourceInUse", "ResourceContention")
+_PATIENCE = 120
+_DELETION_TIMEOUT = 1800
+_PAGE, _NAMES_PER_CALL, _BALANCERS_PER_CALL, _TAGS_PER_CALL = 100, 50, 10, 25
+_SETTINGS = {
+    "minSize": "MinSize",
+    "maxSize": "MaxSize",
+    "instanceProtection": "NewInstancesProtectedFromScaleIn",
+    "capacityRebalance": "CapacityRebalance",
+    "maxInstanceLifetime": "MaxInstanceLifetime",
+}
+# For each field: the calls' common ending, and their parameter.
+_BALANCERS = {
+    "targetGroups": ("load_balancer_target_groups", "TargetGroupARNs"),
+    "loadBalancers": ("load_balancers", "LoadBalancerNames"),
+}
+_HOOK_SETTINGS = ("LifecycleTransition", "HeartbeatTimeout", "DefaultResult")
+_NOT_PROPAGATED = " (not passed on to instances)"
+
+
+class AutoScalingGroups(ClaimedKind):
+    name = "autoscaling-group"
+    service = "autoscaling"
+    uses = ("instance", *USED_BY_INSTANCES)
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        cluster = self.account.cluster
+        groups = self._describe(Filters=[owned_filter(cluster.name)])
+        if self.account.teardown:
+            return [self._found(group, {}) for group in groups]
+        # One that lacks the tag has lost it, or is another cluster's.
+        expected = {autoscaling_group_name(cluster, group) for group in cluster.groups if not group.is_karpenter}
+        groups += self._named(expected - {group["AutoScalingGroupName"] for group in groups})
+        # Only a group that is being deleted has a status.
+        return parallel(self._with_hooks, [group for group in groups if not group.get("Status")])
+
+    def _describe(self, **query: Any) -> list[Json]:
+        return self.api.items("describe_auto_scaling_groups", "AutoScalingGroups", MaxRecords=_PAGE, **query)
+
+    def _named(self, names: Iterable[str]) -> list[Json]:
+        lists = parallel(
+            lambda some: self._describe(AutoScalingGroupNames=some), batches(sorted(names), _NAMES_PER_CALL)
+        )
+        return [group for groups in lists for group in groups]
+
+    def _with_hooks(self, group: Json) -> Found:
+        """Hooks that others have added are theirs."""
+        listed = self.api.items(
+            "describe_lifecycle_hooks", "LifecycleHooks", AutoScalingGroupName=group["AutoScalingGroupName"]
+        )
+        hooks = {
+            name: {setting: hook.get(setting) for setting in _HOOK_SETTINGS}
+            for hook in listed
+            if (name := hook["LifecycleHookName"]) == WARM_POOL_HOOK or name.endswith(DRAIN_HOOK_SUFFIX)
+        }
+        return self._found(group, hooks)
+
+    def _found(self, group: Json, hooks: Json) -> Found:
+        tags, mixed = to_map(group.get("Tags")), group.get("MixedInstancesPolicy")
+        template = dig(mixed, "LaunchTemplate.LaunchTemplateSpecification") or group.get("LaunchTemplate", {})
+        held_back = {tag["Key"] for tag in group.get("Tags", ()) if not tag.get("PropagateAtLaunch")}
+        fields = {
+            **{field: group.get(setting) or 0 for field, setting in _SETTINGS.items()},
+            **{field: bool(group.get(_SETTINGS[field])) for field in ("instanceProtection", "capacityRebalance")},
+            **{field: set(group.get(listing, ())) for field, (_calls, listing) in _BALANCERS.items()},
+            "subnets": set(group.get("VPCZoneIdentifier", "").replace(",", " ").split()),
+            "launchTemplate": {key: template.get(key) for key in ("LaunchTemplateId", "Version")},
+            "mixedInstances": mixed_instances.from_policy(mixed),
+            "suspendedProcesses": {process["ProcessName"] for process in group.get("SuspendedProcesses", ())},
+            "metrics": _metrics(group),
+            "hooks": hooks,
+            "warmPool": _warm_pool(group.get("WarmPoolConfiguration")),
+            "tags": {key: value + _NOT_PROPAGATED * (key in held_back) for key, value in tags.items()},
+        }
+        serving = [item["InstanceId"] for item in group.get("Instances", ()) if item["LifecycleState"] == "InService"]
+        name = group["AutoScalingGroupName"]
+        owned = self.owns(tags) and bool(self.account.teardown or GROUP_TAG in tags)
+        return Found(name, fields, {"id": name, "instances": serving}, owned, tags.get(GROUP_TAG))
+
+    def rival(self, tags: Tags) -> str | None:
+        return super().rival({key: value.removesuffix(_NOT_PROPAGATED) for key, value in tags.items()})
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        wanted, actual = (
+            {**fields, "mixedInstances": mixed_instances.comparable(fields["mixedInstances"])}
+            for fields in (resource.fields, found.fields)
+        )
+        return super().compare(replace(resource, fields=wanted), replace(found, fields=actual))
+
+    def _write(self, operation: str, group: str, **params: Any) -> None:
+        """Waits out the errors that mean "not yet"."""
+        refusals: list[CloudError] = []
+
+        def accepted() -> bool:
+            try:
+                self.api.call(operation, _BUSY, AutoScalingGroupName=group, **params)
+            except CloudError as error:
+                if error.code != "ValidationError" or not any(words in str(error).lower() for words in _NOT_YET):
+                    raise
+                refusals.append(error)
+                return False
+            return True
+
+        try:
+            wait_until(accepted, f"Auto Scaling to accept {operation} for {group}", _PATIENCE)
+        except TimedOut:
+            raise refusals[-1] from None
+
+    def create(self, resource: Resource) -> Json:
+        wait_until(lambda: self._created(resource), f"the earlier {resource.key} to be gone", _DELETION_TIMEOUT)
+        return {"id": resource.name, "instances": []}
+
+    def _created(self, resource: Resource) -> bool:
+        name, fields = resource.name, resource.fields
+        hooks = [{"LifecycleHookName": hook, **settings} for hook, settings in fields["hooks"].items()]
+        settings = {setting: fields[field] for field, setting in _SETTINGS.items()}
+        try:
+            self._write(
+                "create_auto_scaling_group",
+                name,
+                **settings | {"MaxInstanceLifetime": fields["maxInstanceLifetime"] or None},
+                **{listing: sorted(fields[field]) or None for field, (_calls, listing) in _BALANCERS.items()},
+                **mixed_instances.launch_parameters(fields["launchTemplate"], fields["mixedInstances"]),
+                VPCZoneIdentifier=",".join(sorted(fields["subnets"])),
+                LifecycleHookSpecificationList=hooks or None,
+                Tags=_tag_list(name, fields["tags"]),
+            )
+        except CloudError as error:
+            if error.code != "AlreadyExists":
+                raise
+            existing = [group for group in self._named([name]) if not group.get("Status")]
+            for group in existing:
+                self.catch_up(resource, self._with_hooks(group))
+            return bool(existing)
+        self._set_processes(name, set(), fields["suspendedProcesses"])
+        self._set_metrics(name, set(), fields["metrics"])
+        if fields["warmPool"]:
+            self._set_warm_pool(name, fields["warmPool"])
+        return True
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        name, before, after = resource.name, found.fields, resource.fields
+        # Tags and hooks come first, for the instances that the other changes may start or end.
+        self.retag(found, after["tags"])
+        self._set_hooks(name, before["hooks"], after["hooks"])
+        # A warm pool rules out some launch settings, so it goes before them and comes after them.
+        if "warmPool" in changed and not after["warmPool"]:
+            self._write("delete_warm_pool", name, ForceDelete=True)
+        settings = {setting: after[field] for field, setting in _SETTINGS.items() if field in changed}
+        if "subnets" in changed:
+            settings["VPCZoneIdentifier"] = ",".join(sorted(after["subnets"]))
+        if "launchTemplate" in changed or "mixedInstances" in changed:
+            template, mixed = after["launchTemplate"], after["mixedInstances"]
+            settings |= mixed_instances.launch_parameters(template, mixed, before["mixedInstances"])
+        if settings:
+            self._write("update_auto_scaling_group", name, **settings)
+        if "warmPool" in changed and after["warmPool"]:
+            self._set_warm_pool(name, after["warmPool"])
+        for field, (calls, listing) in _BALANCERS.items():
+            for verb, some in (("attach", after[field] - before[field]), ("detach", before[field] - after[field])):
+                for batch in batches(sorted(some), _BALANCERS_PER_CALL):
+                    self._write(f"{verb}_{calls}", name, **{listing: batch})
+        self._set_processes(name, before["suspendedProcesses"], after["suspendedProcesses"])
+        if "metrics" in changed:
+            self._set_metrics(name, before["metrics"], after["metrics"])
+
+    def _set_hooks(self, group: str, before: Json, after: Json) -> None:
+        for hook, settings in after.items():
+            if before.get(hook) != settings:
+                self._write("put_lifecycle_hook", group, LifecycleHookName=hook, **settings)
+        for hook in before.keys() - after.keys():
+            self._remove("delete_lifecycle_hook", group, LifecycleHookName=hook)
+
+    def _set_processes(self, group: str, before: set[str], after: set[str]) -> None:
+        for operation, processes in (("suspend_processes", after - before), ("resume_processes", before - after)):
+            if processes:  # none would mean all
+                self._write(operation, group, ScalingProcesses=sorted(processes))
+
+    def _set_metrics(self, group: str, before: set[str], after: set[str]) -> None:
+        self._write("enable_metrics_collection", group, Metrics=sorted(after), Granularity="1Minute")
+        if before - after and (surplus := _metrics(self._named([group])[0]) - after):
+            self._write("disable_metrics_collection", group, Metrics=sorted(surplus))
+
+    def _set_warm_pool(self, group: str, pool: Json) -> None:
+        self._write("put_warm_pool", group, **{"MaxGroupPreparedCapacity": -1} | pool)
+
+    def add_tags(self, found: Found, tags: Tags) -> None:
+        for batch in batches(_tag_list(found.name, tags), _TAGS_PER_CALL):
+            self.api.call("create_or_update_tags", _BUSY, Tags=batch)
+
+    def remove_tags(self, found: Found, keys: list[str]) -> None:
+        for batch in batches([_tag(found.name, key) for key in keys], _TAGS_PER_CALL):
+            self.api.call("delete_tags", _BUSY, Tags=batch)
+
+    def _remove(self, operation: str, group: str, **params: Any) -> None:
+        try:
+            self.api.call(operation, _BUSY, AutoScalingGroupName=group, **params)
+        except CloudError as error:
+            gone = any(
+                words in str(error).lower() for words in ("not found", "no lifecycle hook found", "pending delet")
+            )
+            if error.code != "ValidationError" or not gone:
+                raise
+
+    def delete(self, found: Found) -> None:
+        self._remove("delete_auto_scaling_group", found.name, ForceDelete=True)
+
+    def await_deleted(self, gone: Sequence[Found]) -> None:
+        names = [found.name for found in gone]
+        wait_until(lambda: not self._named(names), "auto scaling groups to end their instances", _DELETION_TIMEOUT)
+
+
+def _metrics(group: Json) -> set[str]:
+    return {metric["Metric"] for metric in group.get("EnabledMetrics", ())}
+
+
+def _warm_pool(pool: Json | None) -> Json | None:
+    if not pool or pool.get("Status") == "PendingDelete":
+        return None
+    most = pool.get("MaxGroupPreparedCapacity")
+    return without_none({"MinSize": pool.get("MinSize", 0), "MaxGroupPreparedCapacity": None if most == -1 else most})
+
+
+def _tag(group: str, key: str) -> Json:
+    return {"ResourceType": "auto-scaling-group", "ResourceId": group, "Key": key}
+
+
+def _tag_list(group: str, tags: Tags) -> list[Json]:
+    return [{**_tag(group, key), "Value": value, "PropagateAtLaunch": True} for key, value in tags.items()]

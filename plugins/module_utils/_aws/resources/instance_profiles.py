@@ -1,0 +1,74 @@
+"""Instance profiles, which hand a role to instances."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from ..._common.concurrency import parallel
+from ..._common.data import Json
+from ..._common.errors import CloudError
+from ..._model.aws_names import IAM_PREFIXES, instance_profile_name, instance_role_name
+from ..._plan.resource import Found, Resource, Scope
+from ..tags import to_list, to_map
+from .iam_roles import ABSENT, BUSY, NOT_YET, IamKind
+
+
+class InstanceProfiles(IamKind):
+    name = "instance-profile"
+    uses = ("iam-role",)
+    entity, parameter = "instance_profile", "InstanceProfileName"
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        cluster = self.account.cluster
+        names = {instance_role_name(cluster, role) for role in IAM_PREFIXES}
+        if not self.account.teardown:
+            names |= {instance_profile_name(cluster, group) for group in cluster.groups}
+        return filter(None, parallel(self._read, names))
+
+    def _read(self, name: str) -> Found | None:
+        reply = self.api.optional("get_instance_profile", ABSENT, InstanceProfileName=name)
+        if reply is None:
+            return None
+        profile = reply["InstanceProfile"]
+        tags = to_map(profile.get("Tags"))
+        role = next((role["RoleName"] for role in profile["Roles"]), None)
+        return Found(name, {"role": role, "tags": tags}, {"id": name}, self.owns(tags))
+
+    def create(self, resource: Resource) -> Json:
+        name, tags = resource.name, to_list(resource.fields["tags"])
+        self.api.optional(
+            "create_instance_profile", ["EntityAlreadyExists"], retry_on=BUSY, InstanceProfileName=name, Tags=tags
+        )
+        self._add_role(name, resource.fields["role"])
+        return {"id": name}
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        if "role" in changed:
+            self._remove_role(found)
+            self._add_role(resource.name, resource.fields["role"])
+        self.retag(found, resource.fields["tags"])
+
+    def _add_role(self, name: str, role: str) -> None:
+        try:
+            self.api.call("add_role_to_instance_profile", NOT_YET, InstanceProfileName=name, RoleName=role)
+        except CloudError as error:
+            # A profile holds one role, so repeating the call after a lost reply exceeds that limit.
+            found = self._read(name) if error.code in ("LimitExceeded", "EntityAlreadyExists") else None
+            if not found or found.fields["role"] != role:
+                raise
+
+    def _remove_role(self, found: Found) -> None:
+        if role := found.fields["role"]:
+            self.api.optional(
+                "remove_role_from_instance_profile",
+                ABSENT,
+                retry_on=BUSY,
+                InstanceProfileName=found.name,
+                RoleName=role,
+            )
+
+    def delete(self, found: Found) -> None:
+        self._remove_role(found)
+        self.api.optional(
+            "delete_instance_profile", ABSENT, retry_on=(*BUSY, "DeleteConflict"), InstanceProfileName=found.name
+        )

@@ -1,0 +1,35 @@
+"""The SSH key that instances are launched with."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from ..._common.data import Json
+from ..._plan.resource import Found, Resource, Scope
+from ..tags import at_creation, to_map
+from .claimed import ClaimedKind
+
+
+class KeyPairs(ClaimedKind):
+    name = "key-pair"
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        for pair in self.api.items("describe_key_pairs", "KeyPairs"):
+            tags = to_map(pair.get("Tags"))
+            yield Found(pair["KeyName"], {"tags": tags}, {"id": pair["KeyPairId"]}, self.owns(tags))
+
+    def create(self, resource: Resource) -> Json:
+        self.api.optional(
+            "import_key_pair",
+            ["InvalidKeyPair.Duplicate"],
+            KeyName=resource.name,
+            PublicKeyMaterial=resource.settings["publicKey"].encode(),
+            TagSpecifications=at_creation("key-pair", resource.settings["tags"]),
+        )
+        return {}
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        self.retag(found, resource.fields["tags"])
+
+    def delete(self, found: Found) -> None:
+        self.api.optional("delete_key_pair", ["InvalidKeyPair.NotFound"], KeyName=found.name)

@@ -1,0 +1,129 @@
+"""Launch templates. Only the latest version counts, and a change adds a new one."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any
+
+from ..._common.concurrency import parallel, wait_until
+from ..._common.data import Json
+from ..._node.boot_script import meaning
+from ..._plan.diff import Difference
+from ..._plan.resource import Found, Resource, Scope
+from ..tags import at_creation, filter_by, to_list, to_map
+from .claimed import GROUP_TAG, ClaimedKind
+
+_ABSENT = ("InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException")
+_PAGE = 200
+# Past this many, reading every template in the region takes fewer calls than reading the cluster's one by one.
+_FEW = 16
+_TAGGED_TYPES = ("instance", "volume", "network-interface")
+_DEFAULTS = [
+    ("DisableApiTermination", False),
+    ("HttpEndpoint", "enabled"),
+    ("Ipv6AddressCount", 0),
+    ("Monitoring", {"Enabled": False}),
+    ("State", "applied"),
+]
+
+
+def _comparable(value: Any, key: str = "") -> Any:
+    """Template data without AWS's defaults, and without order where that means nothing."""
+    if key == "BlockDeviceMappings":
+        return {device["DeviceName"]: _comparable({**device, "DeviceName": None}) for device in value}
+    if key == "MaxPrice":
+        return float(value)
+    if isinstance(value, list):
+        return sorted(value) if key == "Groups" else [_comparable(item) for item in value]
+    if isinstance(value, dict):
+        given = {name: item for name, item in value.items() if item not in (None, [], {})}
+        return {name: _comparable(item, name) for name, item in given.items() if (name, item) not in _DEFAULTS}
+    return value
+
+
+class LaunchTemplates(ClaimedKind):
+    name = "launch-template"
+    uses = ("instance-profile", "key-pair", "security-group")
+    in_place = ("tags",)
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        if self.account.teardown:  # with Karpenter's
+            templates = self.tagged_either_way("describe_launch_templates", "LaunchTemplates", MaxResults=_PAGE)
+            return {item["LaunchTemplateId"]: self._found(item, None) for item in templates}.values()
+        return self._read(f"*.{self.cluster_name}")
+
+    def _read(self, pattern: str) -> list[Found]:
+        named = [filter_by("launch-template-name", pattern)]
+        templates = self.api.items("describe_launch_templates", "LaunchTemplates", Filters=named, MaxResults=_PAGE)
+        ids = [item["LaunchTemplateId"] for item in templates if not self.rival(to_map(item.get("Tags")))]
+        latest = self._latest() if len(ids) > _FEW else {}
+        for one in parallel(self._latest, set(ids).difference(latest)):
+            latest |= one
+        return [self._found(item, latest.get(item["LaunchTemplateId"])) for item in templates]
+
+    def _latest(self, template_id: str | None = None) -> dict[str, Json]:
+        versions = self.api.items(
+            "describe_launch_template_versions",
+            "LaunchTemplateVersions",
+            LaunchTemplateId=template_id,
+            Versions=["$Latest"],
+            MaxResults=None if template_id else _PAGE,
+        )
+        return {version["LaunchTemplateId"]: version["LaunchTemplateData"] for version in versions}
+
+    def _found(self, template: Json, data: Json | None) -> Found:
+        tags, data = to_map(template.get("Tags")), dict(data or {})
+        script = base64.b64decode(data.pop("UserData", ""))
+        by_type = {item["ResourceType"]: item.get("Tags") for item in data.pop("TagSpecifications", ())}
+        fields = {
+            "data": data,
+            "userData": meaning(script),
+            "instanceTags": to_map(by_type.get("instance")),
+            "tags": tags,
+        }
+        owned = self.owns(tags) and bool(self.account.teardown or GROUP_TAG in tags)
+        outputs = {"id": template["LaunchTemplateId"], "script": script}
+        return Found(template["LaunchTemplateName"], fields, outputs, owned, tags.get(GROUP_TAG))
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        wanted, actual = ({**fields, "data": _comparable(fields["data"])} for fields in (resource.fields, found.fields))
+        return super().compare(replace(resource, fields=wanted), replace(found, fields=actual))
+
+    @staticmethod
+    def _data(resource: Resource, script: bytes) -> Json:
+        tags = to_list(resource.fields["instanceTags"])
+        return {
+            **resource.fields["data"],
+            "UserData": base64.b64encode(script).decode(),
+            "TagSpecifications": [{"ResourceType": tagged, "Tags": tags} for tagged in _TAGGED_TYPES],
+        }
+
+    def create(self, resource: Resource) -> Json:
+        reply = self.api.optional(
+            "create_launch_template",
+            ["InvalidLaunchTemplateName.AlreadyExistsException"],
+            LaunchTemplateName=resource.name,
+            LaunchTemplateData=self._data(resource, resource.settings["script"].encode()),
+            TagSpecifications=at_creation("launch-template", resource.fields["tags"]),
+        )
+        if reply:
+            return {"id": reply["LaunchTemplate"]["LaunchTemplateId"]}
+        found = wait_until(lambda: self._read(resource.name), f"{resource.key} to show", 60)[0]
+        self.catch_up(resource, found)
+        return found.outputs
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        template = {"LaunchTemplateId": found.outputs["id"]}
+        if set(changed) != {"tags"}:
+            script = resource.settings["script"].encode() if "userData" in changed else found.outputs["script"]
+            data = self._data(resource, script)
+            version = self.api.call("create_launch_template_version", **template, LaunchTemplateData=data)
+            number = str(version["LaunchTemplateVersion"]["VersionNumber"])
+            not_yet = ["InvalidLaunchTemplateId.VersionNotFound"]
+            self.api.call("modify_launch_template", not_yet, **template, DefaultVersion=number)
+        self.retag(found, resource.fields["tags"])
+
+    def delete(self, found: Found) -> None:
+        self.api.optional("delete_launch_template", _ABSENT, LaunchTemplateId=found.outputs["id"])

@@ -1,0 +1,149 @@
+"""The termination handler's SQS queue, and the EventBridge rules that feed it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable
+
+from ..._common.concurrency import background, parallel
+from ..._common.data import Json
+from ..._common.errors import CloudError
+from ..._model.aws_names import event_rule_prefix, queue_name
+from ..._plan.resource import Found, Resource, Scope
+from ..model.policy import as_text, canonical
+from ..model.termination_queue import EVENTS
+from ..tags import Tags, to_list, to_map
+from .claimed import ClaimedKind
+
+# SQS has two codes for each error, one from its older protocol.
+_NO_QUEUE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
+_JUST_DELETED = ("QueueDeletedRecently", "AWS.SimpleQueueService.QueueDeletedRecently")
+_NO_RULE = ("ResourceNotFoundException",)
+_RULE_NOT_READY = (*_NO_RULE, "ConcurrentModificationException")
+
+
+class Queues(ClaimedKind):
+    name = "queue"
+    service = "sqs"
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        name = queue_name(self.account.cluster)
+        located = self.api.optional("get_queue_url", _NO_QUEUE, QueueName=name)
+        if located is None:
+            return []
+        url = located["QueueUrl"]
+        tagged = background(lambda: self.api.optional("list_queue_tags", _NO_QUEUE, QueueUrl=url))
+        described = self.api.optional("get_queue_attributes", _NO_QUEUE, QueueUrl=url, AttributeNames=["All"])
+        tag_reply = tagged.result()
+        if described is None or tag_reply is None:
+            return []
+        attributes, tags = described["Attributes"], tag_reply.get("Tags", {})
+        fields = {
+            "policy": canonical(json.loads(attributes.get("Policy") or "null")),
+            "retention": int(attributes["MessageRetentionPeriod"]),
+            "tags": {key: value for key, value in tags.items() if not key.startswith("aws:")},
+        }
+        return [Found(name, fields, {"id": url}, self.owns(tags))]
+
+    @staticmethod
+    def _attributes(resource: Resource) -> Json:
+        return {
+            "Policy": as_text(resource.fields["policy"]),
+            "MessageRetentionPeriod": str(resource.fields["retention"]),
+        }
+
+    def create(self, resource: Resource) -> Json:
+        # A queue's name stays blocked for 60 s after its deletion.
+        reply = self.api.call(
+            "create_queue",
+            _JUST_DELETED,
+            QueueName=resource.name,
+            Attributes=self._attributes(resource),
+            tags=resource.fields["tags"],
+        )
+        return {"id": reply["QueueUrl"]}
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        if "policy" in changed or "retention" in changed:
+            self.api.call("set_queue_attributes", QueueUrl=found.outputs["id"], Attributes=self._attributes(resource))
+        self.retag(found, resource.fields["tags"])
+
+    def add_tags(self, found: Found, tags: Tags) -> None:
+        self.api.call("tag_queue", QueueUrl=found.outputs["id"], Tags=tags)
+
+    def remove_tags(self, found: Found, keys: list[str]) -> None:
+        self.api.call("untag_queue", QueueUrl=found.outputs["id"], TagKeys=keys)
+
+    def delete(self, found: Found) -> None:
+        self.api.optional("delete_queue", _NO_QUEUE, QueueUrl=found.outputs["id"])
+
+
+class EventRules(ClaimedKind):
+    name = "event-rule"
+    service = "events"
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        prefix = event_rule_prefix(self.account.cluster)
+        rules = self.api.items("list_rules", "Rules", NamePrefix=prefix)
+        return parallel(self._read, [rule for rule in rules if rule["Name"].removeprefix(prefix) in EVENTS])
+
+    def _read(self, rule: Json) -> Found:
+        tagged = background(lambda: self.api.call("list_tags_for_resource", ResourceARN=rule["Arn"]))
+        targets = self.api.items("list_targets_by_rule", "Targets", Rule=rule["Name"])
+        tags = to_map(tagged.result().get("Tags"))
+        fields = {
+            "pattern": json.loads(rule.get("EventPattern") or "null"),
+            "state": rule["State"],
+            "targets": sorted(target["Arn"] for target in targets),
+            "tags": tags,
+        }
+        outputs = {"id": rule["Arn"], "target_ids": [target["Id"] for target in targets]}
+        return Found(rule["Name"], fields, outputs, self.owns(tags))
+
+    def create(self, resource: Resource) -> Json:
+        arn = self._put(resource)
+        self._aim(resource)
+        return {"id": arn}
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        if "pattern" in changed or "state" in changed:
+            self._put(resource)
+        if "targets" in changed:
+            self._remove_targets(found)
+            self._aim(resource)
+        self.retag(found, resource.fields["tags"])
+
+    def _put(self, resource: Resource) -> str:
+        fields = resource.fields
+        reply = self.api.call(
+            "put_rule",
+            Name=resource.name,
+            EventPattern=json.dumps(fields["pattern"]),
+            State=fields["state"],
+            Tags=to_list(fields["tags"]),
+        )
+        return str(reply["RuleArn"])
+
+    def _aim(self, resource: Resource) -> None:
+        targets = [{"Id": str(number), "Arn": arn} for number, arn in enumerate(resource.fields["targets"], 1)]
+        _check_entries(self.api.call("put_targets", _RULE_NOT_READY, Rule=resource.name, Targets=targets))
+
+    def _remove_targets(self, found: Found) -> None:
+        if ids := found.outputs["target_ids"]:
+            _check_entries(self.api.optional("remove_targets", _NO_RULE, Rule=found.name, Ids=ids) or {})
+
+    def add_tags(self, found: Found, tags: Tags) -> None:
+        self.api.call("tag_resource", ResourceARN=found.outputs["id"], Tags=to_list(tags))
+
+    def remove_tags(self, found: Found, keys: list[str]) -> None:
+        self.api.call("untag_resource", ResourceARN=found.outputs["id"], TagKeys=keys)
+
+    def delete(self, found: Found) -> None:
+        self._remove_targets(found)
+        self.api.optional("delete_rule", _NO_RULE, Name=found.name)
+
+
+def _check_entries(reply: Json) -> None:
+    """EventBridge reports a target's failure inside a successful reply."""
+    for entry in reply.get("FailedEntries", ()):
+        raise CloudError(f"events target {entry['TargetId']}: {entry['ErrorCode']}: {entry['ErrorMessage']}")

@@ -1,0 +1,76 @@
+"""etcd's volumes and, when the cluster is deleted, those of its workloads."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from ..._common.data import Json
+from ..._common.errors import Problem, Refused
+from ..._plan.diff import Difference
+from ..._plan.resource import Found, Resource, Scope
+from ..tags import LEGACY_KEY, at_creation, filter_by, to_map
+from .claimed import ClaimedKind
+
+# AWS's names for the fields that can change.
+_ADJUSTABLE = {"size": "Size", "type": "VolumeType", "iops": "Iops", "throughput": "Throughput"}
+_PARAMETERS = {**_ADJUSTABLE, "zone": "AvailabilityZone", "encrypted": "Encrypted", "kmsKey": "KmsKeyId"}
+
+
+class Volumes(ClaimedKind):
+    name = "volume"
+    immutable = ("zone", "encrypted", "kmsKey")
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        if self.account.teardown:
+            volumes = self.tagged_either_way("describe_volumes", "Volumes")
+        else:
+            ours = [filter_by(f"tag:{LEGACY_KEY}", self.cluster_name), filter_by("tag:Name", "*.etcd-*")]
+            volumes = self.api.items("describe_volumes", "Volumes", Filters=ours)
+        for volume in {volume["VolumeId"]: volume for volume in volumes}.values():
+            ends_with_instance = any(item.get("DeleteOnTermination") for item in volume.get("Attachments", ()))
+            if not ends_with_instance and volume["State"] not in ("deleting", "deleted"):
+                yield self._found(volume)
+
+    def _found(self, volume: Json) -> Found:
+        tags, teardown = to_map(volume.get("Tags")), self.account.teardown
+        of_etcd = any(key.startswith("k8s.io/etcd/") for key in tags)
+        keep = None
+        if not teardown:
+            keep = "it holds etcd's data; delete it yourself once its member has left"
+        elif not of_etcd and not teardown.purge_data:
+            keep = f"it holds a workload's data ({tags.get('Name', 'unnamed')}); purge_data would delete it"
+        fields = {field: volume.get(parameter) for field, parameter in _PARAMETERS.items()}
+        name = tags.get("Name", volume["VolumeId"]) if of_etcd or not teardown else volume["VolumeId"]
+        owned = self.owns(tags) and bool(of_etcd or teardown)
+        return Found(name, {**fields, "tags": tags}, {"id": volume["VolumeId"]}, owned, keep=keep)
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        wanted, actual = dict(resource.fields), found.fields
+        if wanted["size"] < actual["size"]:
+            message = f"a volume cannot shrink from {actual['size']} to {wanted['size']} GB; restore its volumeSize"
+            raise Refused([Problem(str(resource.key), message)])
+        # An account can encrypt every volume by default.
+        wanted["encrypted"] = wanted["encrypted"] or actual["encrypted"]
+        # AWS reports the key's ARN, however the spec names it. An alias may have moved on to a newer key since.
+        key = wanted.get("kmsKey")
+        if key and actual["kmsKey"] and ("alias/" in key or actual["kmsKey"].endswith(f"/{key}")):
+            del wanted["kmsKey"]
+        return super().compare(replace(resource, fields=wanted), found)
+
+    def create(self, resource: Resource) -> Json:
+        parameters = {parameter: resource.fields.get(field) for field, parameter in _PARAMETERS.items()}
+        tags = at_creation("volume", resource.fields["tags"])
+        return {"id": self.api.call("create_volume", **parameters, TagSpecifications=tags)["VolumeId"]}
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        if _ADJUSTABLE.keys() & changed:
+            parameters = {parameter: resource.fields.get(field) for field, parameter in _ADJUSTABLE.items()}
+            self.api.call("modify_volume", VolumeId=found.outputs["id"], **parameters)
+        self.retag(found, resource.fields["tags"])
+
+    def delete(self, found: Found) -> None:
+        # A volume is released only some time after its instance has ended.
+        self.api.optional(
+            "delete_volume", ["InvalidVolume.NotFound"], retry_on=["VolumeInUse"], VolumeId=found.outputs["id"]
+        )
