@@ -94,7 +94,3 @@ class Channel:
         """The version that it recommends to clusters that run the given one."""
         entries = self._entries("kubernetesVersions", "range", kubernetes_version)
         return entries[0].get("recommendedVersion") if entries else None
-
-    def cluster_defaults(self) -> Json:
-        """The spec that a new cluster starts from."""
-        return dict(self._spec.get("cluster") or {})

@@ -9,7 +9,7 @@ from itertools import islice
 from .._common.data import Json
 from .._common.errors import Problem, Refused, refuse
 from .._common.log import log
-from .cluster import Cluster
+from .cluster import Cluster, Group
 from .lookup import ExistingNetwork, Lookup
 
 Range = IPv4Network | IPv6Network
@@ -37,6 +37,16 @@ def existing_network(network_id: str, lookup: Lookup) -> ExistingNetwork:
 def uses_alias_ranges(cluster: Cluster) -> bool:
     """Whether pods and services live in secondary ranges of a GCE subnetwork."""
     return cluster.cloud == "gce" and (cluster.has("networking.gce") or cluster.has("networking.kindnet"))
+
+
+def subnet_names(cluster: Cluster, group: Group) -> list[str]:
+    """Those that the group names, or else all that suit it."""
+    if group.has("subnets"):
+        return list(group.spec["subnets"])
+    usable = [subnet for subnet in cluster.subnets if subnet.get("type") != "Utility"]
+    # The load balancer reaches API servers over IPv4. Other groups leave the dual-stack subnets to them.
+    avoided = "Private" if group.role == "APIServer" and cluster.is_ipv6_only else "DualStack"
+    return [subnet["name"] for subnet in [subnet for subnet in usable if subnet.get("type") != avoided] or usable]
 
 
 def subnet_ranges(cluster: Cluster, stored: Cluster | None, lookup: Lookup) -> Json:

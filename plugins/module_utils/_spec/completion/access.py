@@ -1,4 +1,4 @@
-"""How the cluster is reached: the API's address, DNS, the bastion, and the issuer of tokens."""
+"""How the cluster is reached: the API's address, DNS, and the issuer of tokens."""
 
 from __future__ import annotations
 
@@ -40,12 +40,6 @@ def dns(cluster: Cluster, facts: Facts) -> Json:
         "masterPublicName": when(zone, f"api.{cluster.name}"),
         "externalDns": when(not cluster.get("externalDns.disable"), {"provider": "dns-controller"}),
     }
-
-
-def bastion(cluster: Cluster, facts: Facts) -> Json:
-    balanced = cluster.cloud == "aws" and cluster.has("topology.bastion.loadBalancer")
-    public = {"bastion": {"loadBalancer": {"type": "Public"}}}
-    return {"topology": when(balanced and cluster.groups_in_role("Bastion"), public)}
 
 
 def token_issuer(cluster: Cluster, facts: Facts) -> Json:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..._common.data import Json
+from ..._common.data import Json, dig
 from ..channel import DEFAULT_CHANNEL, Channel
 from ..cluster import Cluster
 from ..flags import FeatureFlags
@@ -17,6 +18,16 @@ from .rules import Facts, filled
 
 if TYPE_CHECKING:
     from ..._assets.catalog import Assets
+
+
+def _normalised(cluster: Cluster) -> Json:
+    # kOps stores these from the days when they were a choice, but leaves them out of the completed spec.
+    spec = deepcopy({key: value for key, value in cluster.spec.items() if key not in ("containerRuntime", "docker")})
+    dig(spec, "cloudConfig.awsEBSCSIDriver", {}).pop("enabled", None)
+    for section in ("kubelet", "masterKubelet"):
+        spec.get(section, {}).pop("dockerDisableSharedPID", None)
+    version = spec["kubernetesVersion"].strip().removeprefix("v")
+    return {**spec, "kubernetesVersion": version, "etcdClusters": control_plane.etcd_clusters(cluster)}
 
 
 def _basics(cluster: Cluster, facts: Facts) -> Json:
@@ -33,7 +44,6 @@ _RULES: tuple[Callable[[Cluster, Facts], Json], ...] = (
     _basics,
     access.api,
     access.dns,
-    access.bastion,
     access.token_issuer,
     networking.ranges,
     networking.cluster_dns,
@@ -58,13 +68,7 @@ _RULES: tuple[Callable[[Cluster, Facts], Json], ...] = (
 def complete(cluster: Cluster, lookup: Lookup, assets: Assets, flags: FeatureFlags, channel: Channel) -> Cluster:
     """Takes a valid cluster that has been through `with_defaults` and `with_pins`."""
     facts = Facts(lookup, assets, flags)
-    normalised = {
-        "kubernetesVersion": cluster.spec["kubernetesVersion"].strip().removeprefix("v"),
-        "etcdClusters": control_plane.etcd_clusters(cluster),
-    }
-    # These two date from when there was a choice of runtimes.
-    spec = {key: value for key, value in cluster.spec.items() if key not in ("containerRuntime", "docker")}
-    cluster = replace(cluster, spec={**spec, **normalised})
+    cluster = replace(cluster, spec=_normalised(cluster))
     for rule in _RULES:
         cluster = filled(cluster, rule(cluster, facts))
     return replace(cluster, groups=complete_groups(cluster, facts, channel))

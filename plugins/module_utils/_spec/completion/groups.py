@@ -10,6 +10,7 @@ from ..channel import Channel
 from ..cluster import Cluster, Group
 from ..labels import API_SERVER_LABEL, CONTROL_PLANE_LABEL, node_labels
 from ..machines import with_machine
+from ..subnets import subnet_names
 from .rules import Facts
 
 _ROLE_TAINTS = {
@@ -32,14 +33,7 @@ def complete_groups(cluster: Cluster, facts: Facts, channel: Channel) -> tuple[G
 def _defaults(cluster: Cluster, group: Group) -> Json:
     size = 1 if group.is_control_plane or group.is_bastion else 2
     sizes = {} if group.is_karpenter else {"minSize": size, "maxSize": size}
-    return {**sizes, "manager": "CloudGroup", "subnets": group.get("subnets") or _default_subnets(cluster, group)}
-
-
-def _default_subnets(cluster: Cluster, group: Group) -> list[str]:
-    usable = [subnet for subnet in cluster.subnets if subnet.get("type") != "Utility"]
-    # The load balancer reaches API servers over IPv4. Other groups leave the dual-stack subnets to them.
-    avoided = "Private" if group.role == "APIServer" and cluster.is_ipv6_only else "DualStack"
-    return [subnet["name"] for subnet in [subnet for subnet in usable if subnet.get("type") != avoided] or usable]
+    return {**sizes, "manager": "CloudGroup", "subnets": subnet_names(cluster, group)}
 
 
 def _has_nvidia_gpu(cluster: Cluster, group: Group, facts: Facts) -> bool:
