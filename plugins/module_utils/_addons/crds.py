@@ -1,0 +1,119 @@
+"""Custom resource definitions. They are generated schemas, so they are read from kOps's release and checked here."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .._common.data import Json
+from .._common.errors import KopsError
+from .._model.context import Context
+from .._spec.cluster import KOPS_VERSION
+from . import manifest_text
+from .addon import NAME_LABEL
+
+SOURCE = f"https://raw.githubusercontent.com/kubernetes/kops/v{KOPS_VERSION}/upup/models/cloudup/resources/addons"
+
+_DEFINITION = re.compile(rb"^kind: CustomResourceDefinition\b", re.MULTILINE)
+_TEMPLATE_LINE = re.compile(rb"^\{\{.*\n?", re.MULTILINE)
+# A stored definition has these labels from its add-on.
+_ADDED_LABELS = (NAME_LABEL, "app.kubernetes.io/managed-by", "k8s-addon", "role.kubernetes.io/")
+
+
+class Kind(NamedTuple):
+    name: str
+    group: str
+    # The first one is stored.
+    versions: list[str]
+    scope: str
+
+    @property
+    def plural(self) -> str:
+        name = self.name.lower()
+        return name if name.endswith("params") else re.sub(r"(?<!a)y$", "ie", re.sub(r"s$", "se", name)) + "s"
+
+    @property
+    def definition_name(self) -> str:
+        return f"{self.plural}.{self.group}"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    kinds: list[Kind]
+    # What `digest` gives for the definitions, in the order of `kinds`.
+    digest: str
+
+
+def kinds(group: str, versions: str, cluster: str = "", namespaced: str = "") -> list[Kind]:
+    """Each argument after the group is a list of words."""
+    scopes = {"Cluster": cluster, "Namespaced": namespaced}
+    return [Kind(name, group, versions.split(), scope) for scope, names in scopes.items() for name in names.split()]
+
+
+def digest(documents: list[Json]) -> str:
+    return hashlib.sha256(json.dumps(documents, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def definitions(context: Context, addon: str, file: str, bundle: Bundle) -> list[Json]:
+    """From the add-on's stored file if that has them, and otherwise from the file of that name in kOps's release."""
+    if found := _intact(bundle, context.stored(f"addons/{addon}/{file}.yaml") or b""):
+        return found
+    if context.sandboxed:
+        return [_stand_in(kind) for kind in bundle.kinds]
+    url = f"{SOURCE}/{addon}/{file}.yaml.template"
+
+    def released(template: bytes) -> list[Json]:
+        sections = manifest_text.sections(_TEMPLATE_LINE.sub(b"", template))
+        if found := _intact(bundle, b"---\n".join(filter(_DEFINITION.search, sections))):
+            return found
+        raise KopsError(
+            f"The custom resource definitions in {url} are not those of kOps {KOPS_VERSION}. "
+            "Check whether a proxy changes the file on its way."
+        )
+
+    return released(context.assets.fetch(url, released))
+
+
+def _intact(bundle: Bundle, text: bytes) -> list[Json] | None:
+    try:
+        by_name = {document["metadata"]["name"]: document for document in _definitions_in(text)}
+        found = [_as_released(by_name[kind.definition_name]) for kind in bundle.kinds]
+    except (ValueError, KeyError):
+        return None
+    return found if digest(found) == bundle.digest else None
+
+
+def _definitions_in(text: bytes) -> Iterable[Json]:
+    return (item for item in manifest_text.parse(text) if isinstance(item, dict) and manifest_text.is_definition(item))
+
+
+def _as_released(document: Json) -> Json:
+    metadata = {key: value for key, value in document["metadata"].items() if key != "creationTimestamp"}
+    labels = {key: value for key, value in metadata.get("labels", {}).items() if not key.startswith(_ADDED_LABELS)}
+    return {**document, "metadata": {**metadata, "labels": labels}}
+
+
+def _stand_in(kind: Kind) -> Json:
+    """Accepts any object of the kind."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    metadata: Json = {"name": kind.definition_name}
+    if kind.group.endswith(".k8s.io"):
+        metadata["annotations"] = {"api-approved.kubernetes.io": "unapproved, a stand-in for the sandbox"}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": metadata,
+        "spec": {
+            "group": kind.group,
+            "names": {"kind": kind.name, "plural": kind.plural, "singular": kind.name.lower()},
+            "scope": kind.scope,
+            "versions": [
+                {"name": version, "served": True, "storage": version == kind.versions[0], "schema": schema}
+                for version in kind.versions
+            ],
+        },
+    }
