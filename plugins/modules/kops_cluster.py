@@ -11,8 +11,8 @@ version_added: 0.1.0
 author: The kopsible.kops contributors (@kopsible)
 description:
   - Stores a cluster's spec and makes the cloud and the state store match it, as kOps 1.36.2 would.
-  - Give the cluster as a manifest (O(src) or O(definition)), inline (O(name), O(spec) and O(instance_groups)), or in the
-    short form (O(name), O(zones) and so on). With O(name) alone, the stored spec is applied.
+  - Give the cluster as a manifest (O(src) or O(definition)), inline (O(name), O(spec) and O(instance_groups)), or in
+    the short form (O(name), O(zones) and so on). With O(name) alone, the stored spec is applied.
   - Running instances are not replaced. RV(needs_roll) says which groups the changes outdate.
 extends_documentation_fragment:
   - kopsible.kops.common

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .._plan.resource import Kind, Resource
+from .._spec.cluster import Cluster
 from .._spec.lookup import Lookup
 from .context import Context
 
@@ -33,7 +34,8 @@ class Cloud(ABC):
     lookup: Lookup
 
     @abstractmethod
-    def kinds(self, teardown: Teardown | None = None) -> list[Kind]: ...
+    def kinds(self, teardown: Teardown | None = None, earlier: Callable[[], Sequence[Cluster]] = tuple) -> list[Kind]:
+        """`earlier` reads the specs that were in force before, which say what has left the spec since."""
 
     @abstractmethod
     def prefetch(self) -> None:

@@ -31,7 +31,10 @@ def differences(before: Any, after: Any, path: Path = ()) -> Iterator[Difference
             yield from differences(before.get(key), after.get(key), (*path, key))
     elif _are_records(before) and _are_records(after) and len(before) == len(after):
         for index, (old, new) in enumerate(zip(before, after, strict=True)):
-            yield from differences(old, new, (*path, index))
+            if "value" in old or "value" in new:  # a name with its value makes sense only whole
+                yield from [Difference((*path, index), old, new)] * (old != new)
+            else:
+                yield from differences(old, new, (*path, index))
     else:
         yield Difference(path, before, after)
 

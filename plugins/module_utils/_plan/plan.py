@@ -116,7 +116,7 @@ class _Planner:
         self.plan.outputs[key] = dict(found.outputs) if found else {}
         current = resolved(resource, self.plan.outputs) if self.plan.needs[key] else resource
         if found is None:
-            fields = differences({}, current.fields)
+            fields = differences({}, kind.initial(current))
             self._propose(kind, resource, Change("create", key, resource, None, tuple(fields)))
         elif found_differences := kind.compare(current, found):
             self._propose(kind, resource, Change("update", key, resource, found, tuple(found_differences)))

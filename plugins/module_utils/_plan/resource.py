@@ -76,6 +76,8 @@ class Kind(ABC):
     """Reads and writes one type of resource. Each write must be safe to kill: the next `observe` finds its traces."""
 
     name: str
+    # kOps's names for it, which `lifecycle_overrides` accepts too.
+    kops_names: Collection[str] = ()
     # Kinds that can be deleted only after this one.
     uses: Collection[str] = ()
     # Fields whose change is refused.
@@ -105,6 +107,10 @@ class Kind(ABC):
 
     def await_deleted(self, gone: Sequence[Found]) -> None:  # noqa: B027
         """Called once after the kind's deletes, for APIs that finish them later."""
+
+    def initial(self, resource: Resource) -> Json:
+        """The fields that a plan shows of a new one."""
+        return resource.fields
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
         return list(differences({name: found.fields.get(name) for name in resource.fields}, resource.fields))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from .._common.concurrency import Memo, parallel
+from .._common.concurrency import Memo, background, parallel
 from .store import ABSENT, Blob, Entry
 from .stores import Stores
 
@@ -45,6 +45,10 @@ class ClusterFolder:
     def read(self, location: str) -> bytes | None:
         blob = self._blobs(self.url(location))
         return blob.data if blob else None
+
+    def prefetch(self, locations: Iterable[str]) -> None:
+        listed = list(locations)
+        background(lambda: self.read_all(listed))
 
     def read_all(self, locations: Iterable[str]) -> dict[str, bytes]:
         """Those that exist."""

@@ -1,0 +1,39 @@
+"""Deleting a cluster: a plan in which nothing is wanted."""
+
+from __future__ import annotations
+
+from .._common.errors import Problem, Refused
+from .._model.cloud import Teardown
+from .._plan.observe import Observation
+from .._plan.plan import Plan, make_plan
+from .._plan.resource import Kind
+from .._store.cluster_folder import ClusterFolder
+from .._store.leftovers import LeftoverConfig, LeftoverFiles
+from .._store.stored import KOPS_VERSION_FILE, home_of, read_cluster, read_settings
+from .._store.stores import scheme_of
+from .._store.superseded import superseded_specs
+from .lifecycles import lifecycle_overrides
+from .transaction import Proposal
+from .workspace import Workspace
+
+
+def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
+    params = workspace.task.params
+    cluster = read_cluster(folder)
+    if cluster is None:
+        return Proposal(Plan({}), ends_cluster=True)
+    if read_settings(folder).deletion_protection:
+        remedy = "turn it off first, in a task with state: present and deletion_protection: false"
+        raise Refused([Problem("deletion_protection", f"is on for {cluster.name}; {remedy}")])
+    kinds: list[Kind] = [LeftoverConfig(folder), LeftoverFiles(folder, cluster, params["purge_data"])]
+    home = home_of(folder, cluster)
+    # Nodes cannot read a local store, so a cloud cluster of the same name is not this one.
+    cloud = workspace.cloud(cluster) if params["apply"] and scheme_of(home.base) != "file" else None
+    if cloud:
+        kinds += cloud.kinds(Teardown(params["purge_data"]), lambda: superseded_specs(folder))
+    elif KOPS_VERSION_FILE in home.entries:
+        field, remedy = ("spec.cloudProvider", "delete it with kops") if params["apply"] else ("apply", "leave it out")
+        cause = f"{cluster.name} was provisioned, and deleting only its spec would leave the cloud resources behind"
+        raise Refused([Problem(field, f"{cause}; {remedy}")])
+    lifecycles = lifecycle_overrides(params["lifecycle_overrides"], kinds) if cloud else {}
+    return Proposal(make_plan(Observation(kinds), tuple, lifecycles), ends_cluster=True)

@@ -1,0 +1,62 @@
+"""The one way in which a task changes a cluster: plan, check the approval, take the lease, apply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from .._common.data import Json
+from .._common.errors import KopsError
+from .._common.log import DETAIL, log
+from .._plan.apply import apply_plan
+from .._plan.plan import Plan
+from .._plan.report import digest, report
+from .._store.cluster_folder import ClusterFolder
+from .._store.lease import LEASE, Lease
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Proposal:
+    plan: Plan
+    # Joins the task's result.
+    result: Json = field(default_factory=dict)
+    # Runs under the lease before the first change, and is given the lease's check.
+    prepare: Callable[[Callable[[], None]], None] = lambda guard: None
+    # Runs under the lease after the last change.
+    finish: Callable[[], None] = lambda: None
+    ends_cluster: bool = False
+
+
+def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder], Proposal]) -> Json:
+    task = workspace.task
+
+    def approved(folder: ClusterFolder) -> Proposal:
+        proposal = propose(folder)
+        log.log(DETAIL, "%s: %d changes planned", name, len(proposal.plan.changes))
+        _check_approval(proposal.plan, task.params.get("plan_digest"))
+        return proposal
+
+    folder = workspace.folder(name)
+    proposal = approved(folder)
+    orphaned_lease = proposal.ends_cluster and LEASE in folder.entries
+    if (proposal.plan.changes or orphaned_lease) and not task.check_mode:
+        with Lease(folder, "a change", task.params["lock_timeout"]) as lease:
+            if lease.others_wrote:
+                proposal = approved(workspace.folder(name))
+            proposal.prepare(lease.check)
+            apply_plan(proposal.plan, lease.check)
+            proposal.finish()
+            lease.discard = proposal.ends_cluster
+    for warning in proposal.plan.warnings:
+        log.warning("%s", warning)
+    return {"name": name, **report(proposal.plan, task.diff), **proposal.result}
+
+
+def _check_approval(plan: Plan, approved: str | None) -> None:
+    if approved is not None and plan.changes and digest(plan) != approved:
+        raise KopsError(
+            "plan_digest: the plan is no longer the approved one, so nothing was written. "
+            "Review the plan in this result, and run again with its digest.",
+            **report(plan, with_diff=False) | {"changed": False},
+        )

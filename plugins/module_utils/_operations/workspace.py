@@ -1,0 +1,63 @@
+"""What a task's connection options lead to: the state store and the clouds."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from .._common.concurrency import Memo
+from .._common.errors import Problem, Refused
+from .._model.cloud import Cloud
+from .._sessions.aws import AwsOptions
+from .._sessions.sessions import Sessions
+from .._spec.channel import Channel
+from .._spec.cluster import Cluster
+from .._spec.flags import FeatureFlags
+from .._store.cluster_folder import ClusterFolder
+from .._store.stores import SCHEMES, Stores, scheme_of
+from .task import Task
+
+_SANDBOX_STORE = "s3://kops-state"
+_STORE_URL = re.compile(r"file:///.+|(?!file)\w+://[\w.-]+(/[^\s?#]*)?")
+_CLUSTER_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
+
+
+class Workspace:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.sandboxed = bool(task.params.get("mock"))
+        self.flags = FeatureFlags(task.params.get("feature_flags") or ())
+        self.sessions = Sessions(AwsOptions() if self.sandboxed else AwsOptions(**task.params.get("aws") or {}))
+        self.stores = Stores(self.sessions)
+        self.channel = Memo(lambda location: Channel(location, self.read))
+
+    @cached_property
+    def state_store(self) -> str:
+        url = str(self.task.params.get("state_store") or (_SANDBOX_STORE if self.sandboxed else "")).strip()
+        url = f"file://{url}" if url.startswith("/") else url
+        if not _STORE_URL.fullmatch(url) or scheme_of(url) not in SCHEMES:
+            cause = f"{url!r} is not a store's address" if url else "is missing, and KOPS_STATE_STORE is not set"
+            remedy = f"give one such as s3://my-bucket; the known kinds are {', '.join(SCHEMES)}"
+            raise Refused([Problem("state_store", f"{cause}; {remedy}")])
+        return url.rstrip("/")
+
+    def folder(self, name: str) -> ClusterFolder:
+        """A fresh view of the cluster's folder."""
+        if not _CLUSTER_NAME.fullmatch(name):
+            remedy = "use a DNS name in lower case, such as demo.k8s.local"
+            raise Refused([Problem("metadata.name", f"{name!r} cannot name a cluster; {remedy}")])
+        return ClusterFolder(self.stores, f"{self.state_store}/{name}")
+
+    def read(self, url: str) -> bytes | None:
+        if scheme_of(url) in ("http", "https"):
+            return self.sessions.http.get(url)
+        blob = self.stores.of(url).read(url)
+        return blob.data if blob else None
+
+    def cloud(self, cluster: Cluster) -> Cloud | None:
+        """None for a provider that cannot be provisioned."""
+        if cluster.cloud == "aws":
+            from .._aws.cloud import AwsCloud
+
+            return AwsCloud(self.sessions.aws, cluster)
+        return None

@@ -1,0 +1,55 @@
+"""Hiding secrets in what a plan shows. It goes by where a value stands, so old values are hidden too."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .diff import Path
+
+REDACTED = "(redacted)"
+
+_SECRET_NAME = re.compile(
+    r"(password|passwd|secret|token|(secret|private|access|api)[_-]?(access[_-]?)?key([_-]?id)?|credential_(id|secret))$",
+    re.IGNORECASE,
+)
+# Users put anything into files, scripts and hooks for their nodes.
+_FREE_TEXT_IN = re.compile(r"fileAssets|additionalUserData|hooks|parts|containerd\w*", re.IGNORECASE)
+_FREE_TEXT = ("content", "manifest", "environment", "command", "configOverride", "configAdditions")
+_PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
+_SECRET_ASSIGNMENT = re.compile(r"((?:password|secret|token|access[_-]?key(?:[_-]?id)?)=)\S+", re.IGNORECASE)
+
+
+def _is_secret(path: Path) -> bool:
+    names = [step for step in path if isinstance(step, str)]
+    return any(
+        name.startswith("Secret ")
+        and inner in ("data", "stringData")
+        or (inner in _FREE_TEXT and bool(_FREE_TEXT_IN.fullmatch(name)))
+        for index, name in enumerate(names)
+        for inner in names[index + 1 : index + 3]
+    ) or bool(names and _SECRET_NAME.search(names[-1]))
+
+
+def _has_secret_value(item: dict[Any, Any]) -> bool:
+    """An environment variable, as a pod spells it."""
+    return bool(_SECRET_NAME.search(str(item.get("name", ""))))
+
+
+def shown(value: Any, path: Path = ()) -> Any:
+    """As plain data, with each secret replaced."""
+    if isinstance(value, dict):
+        hidden = ("data", "stringData") if value.get("kind") == "Secret" else ()
+        hidden += ("value",) if "value" in value and _has_secret_value(value) else ()
+        return {str(key): REDACTED if key in hidden else shown(item, (*path, key)) for key, item in value.items()}
+    if isinstance(value, (set, frozenset)):
+        return [shown(item, path) for item in sorted(value, key=repr)]
+    if isinstance(value, (list, tuple)):
+        return [shown(item, path) for item in value]
+    if isinstance(value, bytes):
+        return REDACTED
+    if isinstance(value, str):
+        if value and _is_secret(path):
+            return REDACTED
+        return _SECRET_ASSIGNMENT.sub(rf"\1{REDACTED}", _PASSWORD_IN_URL.sub(rf"\1{REDACTED}@", value))
+    return value

@@ -1,0 +1,73 @@
+"""A plan as a task shows it: its result, its diff and its digest."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+
+from .._common import yaml_text
+from .._common.data import Json
+from .plan import Change, Plan
+from .redact import REDACTED, shown
+from .resource import Kind
+
+
+def digest(plan: Plan) -> str:
+    intent = [
+        (change.action, change.key, [(item.field, item.before, item.after) for item in change.differences])
+        for change in plan.changes
+    ]
+    return hashlib.sha256(json.dumps(intent, sort_keys=True, default=_in_order).encode()).hexdigest()
+
+
+def _in_order(value: object) -> object:
+    return sorted(value, key=repr) if isinstance(value, (set, frozenset)) else repr(value)
+
+
+def _fields(change: Change, kind: Kind) -> list[Json]:
+    def side(value: object, path: tuple[str | int, ...]) -> object:
+        return REDACTED if value is not None and path[0] in kind.secret else shown(value, path)
+
+    return [
+        {"field": item.field, "before": side(item.before, item.path), "after": side(item.after, item.path)}
+        for item in change.differences
+    ]
+
+
+def _described(change: Change, plan: Plan) -> Json:
+    kind = plan.kinds[change.key.kind]
+    fields = [] if kind.bulky and change.action == "create" else _fields(change, kind)
+    return {"action": change.action, "kind": kind.name, "name": change.key.name, "fields": fields}
+
+
+def _diff(change: Change, plan: Plan) -> Json:
+    before, after = {}, {}
+    for item in _fields(change, plan.kinds[change.key.kind]):
+        if item["before"] is not None:
+            before[item["field"]] = item["before"]
+        if item["after"] is not None:
+            # Ansible prints no diff of two equal texts.
+            after[item["field"] + " (changed)" * (item["after"] == item["before"])] = item["after"]
+    return {
+        "before_header": str(change.key),
+        "after_header": f"{change.key} ({change.action})",
+        "before": yaml_text.dump(before) if before else "exists\n" * (change.action == "delete"),
+        "after": yaml_text.dump(after) if after else "exists\n" * (change.action == "create"),
+    }
+
+
+def report(plan: Plan, with_diff: bool) -> Json:
+    counts = Counter(change.action for change in plan.changes)
+    result = {
+        "changed": bool(plan.changes),
+        "plan": {
+            "summary": {action: counts[action] for action in ("create", "update", "delete")},
+            "changes": [_described(change, plan) for change in plan.changes],
+            "skipped": [_described(change, plan) for change in plan.skipped],
+            "kept": [{"kind": key.kind, "name": key.name, "reason": reason} for key, reason in sorted(plan.kept)],
+        },
+        "plan_digest": digest(plan),
+        "needs_roll": plan.rolls,
+    }
+    return result | ({"diff": [_diff(change, plan) for change in plan.changes]} if with_diff else {})
