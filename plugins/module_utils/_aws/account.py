@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .._model.cloud import Teardown
@@ -17,6 +18,8 @@ class Account:
     # As stored, not completed.
     cluster: Cluster
     teardown: Teardown | None = None
+    # The specs in force before this run. Only they tell a dropped label or route from one that somebody else added.
+    earlier: Callable[[], Sequence[Cluster]] = tuple
 
     def api(self, service: str) -> Api:
         return self.session.api(service, self.region)

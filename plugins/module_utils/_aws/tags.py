@@ -66,4 +66,6 @@ def at_creation(resource_type: str, tags: Mapping[str, str]) -> list[Json] | Non
 
 def tag_changes(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Tags, list[str]]:
     """The tags to set, and the keys to remove."""
-    return {key: value for key, value in after.items() if before.get(key) != value}, sorted(before.keys() - after.keys())
+    return {key: value for key, value in after.items() if before.get(key) != value}, sorted(
+        before.keys() - after.keys()
+    )

@@ -155,9 +155,8 @@ def _balancer_party(cluster: Cluster, balancer: str) -> _Party:
 
 def _parties(cluster: Cluster, role: str) -> list[_Party]:
     given = dict.fromkeys(group.get("securityGroupOverride") for group in cluster.groups_in_role(role))
-    if role == "ControlPlane":
-        # API server groups sit in the control plane's security group.
-        given |= dict.fromkeys(group.get("securityGroupOverride") for group in cluster.groups_in_role("APIServer"))
+    if role == "ControlPlane" and not all(g.get("securityGroupOverride") for g in cluster.groups_in_role("APIServer")):
+        given[None] = None  # API server groups sit in the control plane's own security group
     return [_Party(name, f"{name}-{role}", {}) if name else _own_party(cluster, _PREFIXES[role]) for name in given]
 
 

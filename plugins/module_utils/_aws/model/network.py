@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..._common.data import Json
 from ..._model.context import Context
-from ..._plan.resource import Resource
+from ..._plan.resource import Lifecycle, Resource
 from ..._plan.values import Derived, Key, Ref
 from ..._spec.cluster import Cluster
 from ..tags import Tags, cluster_tags, shared_tags
@@ -52,10 +52,10 @@ def tags_on_shared(cluster: Cluster, holder: Ref, tags: Tags | None = None) -> R
 
 
 def _shared_vpc(context: Context) -> Iterator[Resource]:
-    fields = {} if context.flags.enabled("VPCSkipEnableDNSSupport") else {"dns_support": True}
+    fields: Json = {} if context.flags.enabled("VPCSkipEnableDNSSupport") else {"dns_support": True}
     if cidr := context.cluster.get("networkCIDR"):
         fields["cidr"] = cidr
-    yield Resource("vpc", vpc_id(context.cluster).name, fields, shared=True)
+    yield Resource("vpc", vpc_id(context.cluster).name, fields, shared=True, lifecycle=Lifecycle.CHECK)
 
 
 def _own_vpc(context: Context) -> Iterator[Resource]:

@@ -1,0 +1,92 @@
+"""Security groups: kOps's, borrowed ones and, at teardown, those of the cluster's controllers."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+
+from ..._common.concurrency import parallel
+from ..._common.data import Json
+from ..._plan.resource import Found, Resource, Scope
+from ..model.firewall import additional_groups, main_group_name, overrides, own_group_names
+from ..tags import LEGACY_KEY, filter_by, is_owned, tagged_filter
+from .occupants import delete_when_vacant, reason_to_stay
+from .tagged import GONE, LOAD_BALANCER_CONTROLLER_KEY, Ec2Kind, side_by_side, tags_of
+
+_DIRECTIONS = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
+
+
+class SecurityGroups(Ec2Kind):
+    name, tag_type = "security-group", "security-group"
+    describe, listing = "describe_security_groups", "SecurityGroups"
+    uses = ("vpc",)
+    immutable = ("vpc",)
+
+    def tagged(self) -> list[Json]:
+        name = self.cluster.name
+        filters = [tagged_filter(name)]
+        if self.account.teardown:
+            filters += [filter_by(f"tag:{key}", name) for key in (LEGACY_KEY, LOAD_BALANCER_CONTROLLER_KEY)]
+        return list(itertools.chain(*parallel(self.listed, filters)))
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        borrowed = overrides(self.cluster) | additional_groups(self.cluster)
+
+        def once_borrowed() -> list[Json]:
+            """They may still hold the cluster's rules."""
+            return self.listed_by("group-id", set().union(*map(overrides, self.account.earlier())) - borrowed)
+
+        pages = side_by_side(lambda: self.tagged_or_named("GroupId", "group-id", borrowed), once_borrowed)
+        in_use = {main_group_name(self.cluster, group) for group in self.cluster.groups}
+        items = {item["GroupId"]: item for item in itertools.chain(*pages)}
+        return [self._found(item, item["GroupId"] in borrowed, item["GroupName"] in in_use) for item in items.values()]
+
+    def _found(self, item: Json, borrowed: bool, in_use: bool) -> Found:
+        identity, name, tags = item["GroupId"], item["GroupName"], tags_of(item)
+        by_kops = name in own_group_names(self.cluster) and is_owned(tags, self.cluster.name)
+        by_controller = not by_kops and (is_owned(tags, self.cluster.name) or LOAD_BALANCER_CONTROLLER_KEY in tags)
+        fields = {"vpc": item.get("VpcId"), "tags": tags}
+        outputs = {"id": identity, "by_controller": by_controller, "item": item}
+        if borrowed or name == "default" or not (by_kops or (self.account.teardown and self.owns(tags))):
+            return Found(identity, fields, outputs, owned=False)
+        may_stay = not (in_use or self.account.teardown or name.split(".")[0].endswith("-elb"))
+        keep = reason_to_stay(self.account, filter_by("instance.group-id", identity)) if may_stay else None
+        return Found(name, fields, outputs, keep=keep)
+
+    def create(self, resource: Resource) -> Json:
+        vpc, description = resource.fields["vpc"], resource.settings["description"]
+        group = self.create_once(
+            "create_security_group", None, resource, VpcId=vpc, GroupName=resource.name, Description=description
+        )
+        return {"id": group["GroupId"]}
+
+    def delete(self, found: Found) -> None:
+        group = found.outputs["id"]
+        if self.account.teardown:
+            self._release_other_groups(found.outputs["item"])
+        occupied = filter_by("group-id", group)
+        delete_when_vacant(
+            self.account, "delete_security_group", occupied, lambda: self._referrers(group), GroupId=group
+        )
+
+    def _release_other_groups(self, item: Json) -> None:
+        """Groups that name each other cannot be deleted. One call for each direction is quicker than one for each rule."""
+        for direction, listing in _DIRECTIONS.items():
+            naming = [
+                {key: rule[key] for key in ("IpProtocol", "FromPort", "ToPort", "UserIdGroupPairs") if key in rule}
+                for rule in item.get(listing, ())
+                if rule.get("UserIdGroupPairs")
+            ]
+            if naming:
+                absent = GONE | {"InvalidPermission.NotFound"}
+                self.api.optional(
+                    f"revoke_security_group_{direction}", absent, GroupId=item["GroupId"], IpPermissions=naming
+                )
+
+    def _referrers(self, group: str) -> list[str]:
+        """Other people's groups that name this one. Those of the cluster let go of it by themselves."""
+        return [
+            f"a rule of security group {item['GroupId']} ({item['GroupName']})"
+            for item in self.listed(filter_by("ip-permission.group-id", group))
+            if item["GroupId"] != group and not (self.account.teardown and self.owns(tags_of(item)))
+        ]

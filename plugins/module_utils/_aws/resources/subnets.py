@@ -1,0 +1,121 @@
+"""Subnets, the cluster's own and borrowed ones."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from ..._common.concurrency import parallel, wait_until
+from ..._common.data import Json, dig
+from ..._plan.resource import Found, Resource, Scope
+from ..model.network import INTERNAL_BALANCERS_TAG, KARPENTER_GROUP_TAG, PUBLIC_BALANCERS_TAG, subnet_ref
+from ..tags import filter_by, is_owned
+from .occupants import delete_when_vacant, reason_to_stay
+from .tagged import NOT_YET, Ec2Kind, tags_of
+from .vpcs import ipv6_ranges
+
+_ASSIGN_IPV6 = "AssignIpv6AddressOnCreation"
+# Each attribute as it is written, and where it is read.
+_ATTRIBUTES = {
+    _ASSIGN_IPV6: _ASSIGN_IPV6,
+    "EnableDns64": "EnableDns64",
+    "PrivateDnsHostnameTypeOnLaunch": "PrivateDnsNameOptionsOnLaunch.HostnameType",
+    "EnableResourceNameDnsARecordOnLaunch": "PrivateDnsNameOptionsOnLaunch.EnableResourceNameDnsARecord",
+    "EnableResourceNameDnsAAAARecordOnLaunch": "PrivateDnsNameOptionsOnLaunch.EnableResourceNameDnsAAAARecord",
+}
+_ASSOCIATES_WITHIN = 300
+
+
+def _attributes(subnet: Json) -> Json:
+    return {name: dig(subnet, path, False) for name, path in _ATTRIBUTES.items()}
+
+
+class Subnets(Ec2Kind):
+    name, tag_type = "subnet", "subnet"
+    describe, listing = "describe_subnets", "Subnets"
+    uses = ("vpc", "vpc-cidr", "route-table", "internet-gateway", "egress-only-gateway")
+    immutable = ("vpc", "zone", "cidr")
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        borrowed = {subnet["id"] for subnet in self.cluster.subnets if subnet.get("id")}
+        return parallel(
+            lambda item: self._found(item, borrowed), self.tagged_or_named("SubnetId", "subnet-id", borrowed)
+        )
+
+    def _found(self, item: Json, borrowed: set[str]) -> Found:
+        identity, tags, ranges = item["SubnetId"], tags_of(item), ipv6_ranges(item)
+        fields = {
+            "vpc": item["VpcId"],
+            "zone": item["AvailabilityZone"],
+            "cidr": item.get("CidrBlock") or None,
+            "ipv6_cidr": ranges[0]["Ipv6CidrBlock"] if ranges else None,
+            "attributes": _attributes(item),
+            "tags": tags,
+        }
+        outputs = {"id": identity, "ipv6_associations": [entry["AssociationId"] for entry in ranges]}
+        name = self._name_in_spec(fields) if is_owned(tags, self.cluster.name) else None
+        if identity in borrowed or not (name or self.owns(tags)):
+            return Found(identity, fields, outputs, owned=False)
+        keep = None if name or self.account.teardown else reason_to_stay(self.account, filter_by("subnet-id", identity))
+        return Found(name or tags.get("Name", identity), fields, outputs, keep=keep)
+
+    def _name_in_spec(self, fields: Json) -> str | None:
+        """Its range counts first, so that a renamed subnet is still the same subnet."""
+        own = {subnet_ref(self.cluster, s).name: s.get("cidr") for s in self.cluster.subnets if not s.get("id")}
+        by_range = [name for name, cidr in own.items() if cidr and cidr == fields["cidr"]]
+        return next(iter(by_range or own.keys() & {fields["tags"].get("Name")}), None)
+
+    def is_own_tag(self, key: str) -> bool:
+        of_purpose = key in (PUBLIC_BALANCERS_TAG, INTERNAL_BALANCERS_TAG) or key.startswith(KARPENTER_GROUP_TAG)
+        return (of_purpose and not self.cluster.get("DisableSubnetTags")) or super().is_own_tag(key)
+
+    def create(self, resource: Resource) -> Json:
+        fields = resource.fields
+        subnet = self.create_once(
+            "create_subnet",
+            "Subnet",
+            resource,
+            VpcId=fields["vpc"],
+            AvailabilityZone=fields["zone"],
+            CidrBlock=fields["cidr"],
+            Ipv6CidrBlock=fields["ipv6_cidr"],
+            Ipv6Native=None if fields["cidr"] else True,
+        )
+        if fields["ipv6_cidr"]:
+            self._await_ranges(subnet["SubnetId"], [fields["ipv6_cidr"]])
+        self._set_attributes(subnet["SubnetId"], _attributes(subnet), fields["attributes"])
+        return {"id": subnet["SubnetId"]}
+
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        subnet, attributes, ipv6 = found.outputs["id"], found.fields["attributes"], resource.fields["ipv6_cidr"]
+        if "ipv6_cidr" in changed:
+            # AWS keeps a range for as long as an attribute relies on it.
+            unused = {_ASSIGN_IPV6: False, "EnableResourceNameDnsAAAARecordOnLaunch": False}
+            self._set_attributes(subnet, attributes, unused)
+            attributes = attributes | unused
+            for association in found.outputs["ipv6_associations"]:
+                self.api.call("disassociate_subnet_cidr_block", AssociationId=association)
+                self._await_ranges(subnet, [])
+            if ipv6:
+                self.api.call("associate_subnet_cidr_block", SubnetId=subnet, Ipv6CidrBlock=ipv6)
+                self._await_ranges(subnet, [ipv6])
+        self._set_attributes(subnet, attributes, resource.fields["attributes"])
+
+    def _await_ranges(self, subnet: str, wanted: list[str]) -> None:
+        def settled() -> bool:
+            return any(
+                [entry["Ipv6CidrBlock"] for entry in ipv6_ranges(item, ["associated", "disassociating"])] == wanted
+                for item in self.listed_by("subnet-id", [subnet])
+            )
+
+        wait_until(settled, f"the IPv6 range of {subnet}", _ASSOCIATES_WITHIN)
+
+    def _set_attributes(self, subnet: str, before: Json, after: Json) -> None:
+        """AWS takes one at a time."""
+        for name, value in after.items():
+            if before[name] != value:
+                setting = {name: {"Value": value} if isinstance(value, bool) else value}
+                self.api.call("modify_subnet_attribute", retry_on=NOT_YET, SubnetId=subnet, **setting)
+
+    def delete(self, found: Found) -> None:
+        subnet = found.outputs["id"]
+        delete_when_vacant(self.account, "delete_subnet", filter_by("subnet-id", subnet), SubnetId=subnet)
