@@ -64,7 +64,8 @@ class Assets:
         self._cache = DownloadCache(http, cache_folder)
         self._registries = Registries(http, self._environ)
         self._digests = Memo(self._registries.digest)
-        self._checksums = Memo(lambda url: Checksums(http, self._cache).find(url, self._download_urls(url)))
+        published = Checksums(http, self._cache)
+        self._checksums: Memo[str, str] = Memo(lambda url: published.find(url, self._download_urls(url)))
         self._pending: set[concurrent.futures.Future[str]] | None = None
         self._pinned: dict[str, str] = {}
         # Every image asked for so far, relocated and without its digest.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterator, Sequence
 
+from .._common.concurrency import Memo
 from .._common.errors import KopsError
 from .._sessions.http import Http
 from .cache import DownloadCache
@@ -20,19 +20,20 @@ class Checksums:
     def __init__(self, http: Http, cache: DownloadCache) -> None:
         self._http = http
         self._cache = cache
+        self._listing = Memo(self._read)
+
+    def _read(self, url: str) -> bytes | None:
+        return self._cache.get(url, _lines) if url.startswith(_OFFICIAL) else self._http.get(url)
 
     def find(self, url: str, download_urls: Sequence[str]) -> str:
         """A mirror vouches for others' files only if their makers cannot be reached."""
         makers_first = url.startswith(_OFFICIAL) and not url.startswith(_KOPS)
         failures = []
         for source in dict.fromkeys([url, *download_urls] if makers_first else download_urls):
-            parse = functools.partial(_parse, source)
             for listing in _listings(source):
                 try:
-                    official = source.startswith(_OFFICIAL)
-                    content = self._cache.get(listing, parse) if official else self._http.get(listing)
-                    if content is not None:
-                        return parse(content)
+                    if (content := self._listing(listing)) is not None:
+                        return _checksum_of(source, content)
                     failures.append(f"{listing} does not exist")
                 except KopsError as error:
                     failures.append(str(error))
@@ -52,10 +53,16 @@ def _listings(url: str) -> Iterator[str]:
         yield url + ".sha256sum"
 
 
-def _parse(url: str, content: bytes) -> str:
+def _lines(content: bytes) -> list[tuple[str, str]]:
+    if not (lines := _LINE.findall(content.decode("latin-1"))):
+        raise KopsError("the checksum file holds no SHA-256")
+    return lines
+
+
+def _checksum_of(url: str, content: bytes) -> str:
     """A listing holds the one checksum, or a line for each of several files."""
-    lines = _LINE.findall(content.decode("latin-1"))
+    lines, file_name = _lines(content), url.rpartition("/")[2]
     for checksum, name in lines:
-        if len(lines) == 1 or name.rpartition("/")[2] == url.rpartition("/")[2]:
-            return str(checksum)
-    raise KopsError(f"the checksum file of {url} holds no SHA-256 for it")
+        if len(lines) == 1 or name.rpartition("/")[2] == file_name:
+            return checksum
+    raise KopsError(f"the checksum file does not list {file_name}")

@@ -79,12 +79,9 @@ chmod +x nodeup
 echo "nodeup is installed"
 """
 
-# Each pattern fits this script and kOps's.
-_SHELL_WORD = r"""((?:'[^']*'|"[^"]*"|[^\n'"])*)"""
-_NODEUP = re.compile(rf"^NODEUP_(URL|HASH)_(\w+64)={_SHELL_WORD}$", re.MULTILINE)
-_EXPORT = re.compile(r"""^export (\w+)=((?:'[^']*'|"'")+$|.*)""", re.MULTILINE)
-_PROXY = re.compile(rf'^egress_proxy={_SHELL_WORD}$|echo ("http_proxy=[^"]*")', re.MULTILINE)
-_EXCLUDES = re.compile(rf'^egress_excludes={_SHELL_WORD}$|echo ("no_proxy=[^"]*")', re.MULTILINE)
+# These patterns fit this script and kOps's.
+_ASSIGNMENT = re.compile(r"""^((?:export )?\w+)=((?:'[^']*'|"'")+$|.*)""", re.MULTILINE)
+_NODEUP_FACT = re.compile(r"NODEUP_(URL|HASH)_(\w+64)")
 _PLAIN_CONFIG = re.compile(r"kube_env\.yaml\"? *<< ?'?(\w+)'?\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
 _PACKED_CONFIG = re.compile(r"(H4sI[\w+/=]+).*kube_env\.yaml")
 
@@ -156,7 +153,7 @@ def _meaning(data: bytes) -> Json:
     for part in email.message_from_bytes(data).walk():
         if isinstance(body := part.get_payload(decode=True), bytes):
             entry = {"name": part.get_filename(), "type": part.get_content_type()}
-            if entry["name"] == _PART_NAME and "nodeup" not in facts and _NODEUP.search(body.decode()):
+            if entry["name"] == _PART_NAME and "nodeup" not in facts and _NODEUP_FACT.search(body.decode()):
                 facts |= _script_meaning(body.decode())
             else:
                 facts["parts"].append(entry | {"content": body.decode().strip()})
@@ -164,17 +161,27 @@ def _meaning(data: bytes) -> Json:
 
 
 def _script_meaning(script: str) -> Json:
+    assigned = dict(_ASSIGNMENT.findall(script))
     nodeup: Json = {}
-    for fact, architecture, word in _NODEUP.findall(script):
-        nodeup.setdefault(architecture.lower(), {})[fact.lower()] = _unquoted(word)
+    environment = {}
+    for target, word in assigned.items():
+        if fact := _NODEUP_FACT.fullmatch(target):
+            nodeup.setdefault(fact[2].lower(), {})[fact[1].lower()] = _unquoted(word)
+        elif (name := target.removeprefix("export ")) != target:
+            environment[name] = concealed_value(name, _unquoted(word))
     if not nodeup:
         return _foreign(script.encode())
+
+    def proxy_setting(ours: str, theirs: str) -> str:
+        echoed = re.search(rf'echo "{theirs}=([^"]*)"', script)
+        return concealed_value(theirs, _unquoted(assigned[ours]) if ours in assigned else echoed[1] if echoed else "")
+
     return without_empty(
         {
             "nodeup": nodeup,
-            "environment": {name: concealed_value(name, _unquoted(word)) for name, word in _EXPORT.findall(script)},
-            "proxy": concealed_value("http_proxy", _proxy_setting(_PROXY, script)),
-            "no_proxy": _proxy_setting(_EXCLUDES, script),
+            "environment": environment,
+            "proxy": proxy_setting("egress_proxy", "http_proxy"),
+            "no_proxy": proxy_setting("egress_excludes", "no_proxy"),
             "kube_env": _boot_config(script),
         }
     )
@@ -186,12 +193,6 @@ def _foreign(data: bytes) -> Json:
 
 def _unquoted(word: str) -> str:
     return " ".join(shlex.split(word))
-
-
-def _proxy_setting(pattern: re.Pattern[str], script: str) -> str:
-    if not (match := pattern.search(script)):
-        return ""
-    return _unquoted(match[2]).partition("=")[2] if match[2] else _unquoted(match[1])
 
 
 def _boot_config(script: str) -> object:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import hashlib
-
-SSH_KEYS = "pki/ssh/public/admin/"
 
 
 def _wire_format(public_key: str) -> bytes:
     """Raises ValueError if the text is no OpenSSH public key."""
-    words = public_key.split()
-    blob = base64.b64decode(words[1], validate=True) if len(words) > 1 else b""
-    if not blob or not blob[4:].startswith(words[0].encode()):
-        raise ValueError("it is not an OpenSSH public key, such as the content of id_ed25519.pub")
-    return blob
+    with contextlib.suppress(ValueError):
+        kind, encoded, *_comment = public_key.split()
+        blob = base64.b64decode(encoded, validate=True)
+        if blob[4:].startswith(kind.encode()):
+            return blob
+    raise ValueError("it is not an OpenSSH public key, such as the content of id_ed25519.pub")
 
 
 def _md5(data: bytes) -> str:
@@ -34,7 +34,3 @@ def aws_fingerprint(public_key: str) -> str:
     from .certificates import ssh_key_as_der
 
     return _md5(ssh_key_as_der(public_key))
-
-
-def ssh_key_path(public_key: str) -> str:
-    return SSH_KEYS + fingerprint(public_key).replace(":", "")
