@@ -18,6 +18,14 @@ from .schema.units import SPELLINGS
 _EXAMPLES = {"duration": "a duration such as 90s or 1h30m", "quantity": "a quantity such as 500m, 2 or 256Mi"}
 # Looking for a near miss is slow, and a file with more unknown keys than this has some other fault.
 _MOST_HINTS = 50
+# Not fields, but found in the manifests that kOps publishes, and so in copies of them. kOps drops them in silence.
+STRAYS = {
+    "ClusterSpec": {"openstackServiceAccount": "remove it", "serviceOIDCProvider": "see serviceAccountIssuerDiscovery"},
+    "EtcdClusterSpec": dict.fromkeys(
+        ("type", "volumeIops", "volumeSize", "volumeThroughput"), "set the volume's options on each of etcdMembers"
+    ),
+    "InstanceGroupSpec": {"rootVolume": "use rootVolumeSize, rootVolumeType and the like"},
+}
 
 
 class _Unfit(Exception):
@@ -81,7 +89,9 @@ class Typist:
         for key, value in self._entries(given, path):
             name = key if key in fields else _names_by_folded(struct).get(folded(key))
             here = f"{path}.{name or key}".lstrip(".")
-            if name is None and self._keep_unknown:
+            if name is None and key in STRAYS.get(struct, ()):
+                log.warning("%s has no effect, here or in kOps, and is not stored; %s", here, STRAYS[struct][key])
+            elif name is None and self._keep_unknown:
                 log.warning("%s is not a field that this collection knows; it is stored unchecked", here)
                 result[key] = self.untyped(value, here)
             elif name is None:
