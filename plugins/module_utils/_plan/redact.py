@@ -15,20 +15,21 @@ _SECRET_NAME = re.compile(
 )
 # Users put anything into files, scripts and hooks for their nodes.
 _FREE_TEXT_IN = re.compile(r"fileAssets|additionalUserData|hooks|parts|containerd\w*", re.IGNORECASE)
-_FREE_TEXT = ("content", "manifest", "environment", "command", "configOverride", "configAdditions")
+_FREE_TEXT = {"content", "manifest", "environment", "command", "configOverride", "configAdditions"}
+_SECRET_DATA = ("data", "stringData")
 _PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 _SECRET_ASSIGNMENT = re.compile(r"((?:password|secret|token|access[_-]?key(?:[_-]?id)?)=)\S+", re.IGNORECASE)
 
 
 def _is_secret(path: Path) -> bool:
     names = [step for step in path if isinstance(step, str)]
-    return any(
-        name.startswith("Secret ")
-        and inner in ("data", "stringData")
-        or (inner in _FREE_TEXT and bool(_FREE_TEXT_IN.fullmatch(name)))
-        for index, name in enumerate(names)
-        for inner in names[index + 1 : index + 3]
-    ) or bool(names and _SECRET_NAME.search(names[-1]))
+    for index, name in enumerate(names):
+        below = set(names[index + 1 : index + 3])
+        if name.startswith("Secret ") and below & set(_SECRET_DATA):
+            return True
+        if below & _FREE_TEXT and _FREE_TEXT_IN.fullmatch(name):
+            return True
+    return bool(names and _SECRET_NAME.search(names[-1]))
 
 
 def _has_secret_value(item: dict[Any, Any]) -> bool:
@@ -39,7 +40,7 @@ def _has_secret_value(item: dict[Any, Any]) -> bool:
 def shown(value: Any, path: Path = ()) -> Any:
     """As plain data, with each secret replaced."""
     if isinstance(value, dict):
-        hidden = ("data", "stringData") if value.get("kind") == "Secret" else ()
+        hidden: tuple[str, ...] = _SECRET_DATA if value.get("kind") == "Secret" else ()
         hidden += ("value",) if "value" in value and _has_secret_value(value) else ()
         return {str(key): REDACTED if key in hidden else shown(item, (*path, key)) for key, item in value.items()}
     if isinstance(value, (set, frozenset)):

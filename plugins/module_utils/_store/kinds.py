@@ -145,9 +145,8 @@ class SpecFiles(_Files):
 def _stamped(document: Json, former: Json | None) -> Json:
     """As kOps does it: the creation time stays, and the generation counts changes of the spec."""
     before = former["metadata"] if former else {}
-    stamps = {
-        "creationTimestamp": before.get("creationTimestamp") or f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
-    }
+    now = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
+    stamps = {"creationTimestamp": before.get("creationTimestamp") or now}
     if generation := before.get("generation", 0) + bool(former and former["spec"] != document["spec"]):
         stamps["generation"] = generation
     return {**document, "metadata": document["metadata"] | stamps}

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+CLOUD ?= aws
+
+LINK := .dev/ansible_collections/kopsible/kops
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
+export ANSIBLE_LOCALHOST_WARNING := false
+export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
+
+.PHONY: setup demo test lint pytest sanity
+
+setup: $(VENV)/installed $(LINK)
+
+$(VENV)/installed: requirements.txt requirements-sandbox.txt requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+# Makes the checkout importable as a collection.
+$(LINK):
+	mkdir -p $(@D)
+	ln -s ../../.. $@
+
+demo: setup
+	ansible-playbook kopsible.kops.demo -e cloud=$(CLOUD)
+
+test: lint pytest
+
+lint: setup
+	ruff check .
+	ruff format --check .
+	mypy
+	PYTHONPATH=.dev lint-imports --no-cache
+	ansible-lint --offline
+	tools/in-copy antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+
+pytest: setup
+	pytest -n 2 --dist worksteal
+
+sanity: setup
+	tools/in-copy ansible-test sanity --python $$(python -c 'import sysconfig; print(sysconfig.get_python_version())')

@@ -1,0 +1,44 @@
+import pytest
+from support.playbooks import Player
+from support.sandbox import BUCKET, Sandbox
+
+from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.sandbox import manage_sandbox
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
+from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control, sandbox_environment
+
+SETTINGS = {"buckets": [BUCKET], "kubernetes": False, "boot_time": 0, "pod_stop_time": 0}
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One sandbox for each test process."""
+    variables = {"KOPS_SANDBOX_DIR": str(tmp_path_factory.mktemp("sandbox"))}
+    with environment(variables):
+        manage_sandbox(Task({"state": "started", **SETTINGS}))
+        variables |= sandbox_environment()
+    yield variables
+    with environment(variables):
+        manage_sandbox(Task({"state": "stopped"}))
+
+
+@pytest.fixture
+def sandbox(server):
+    """An empty cloud whose instances do not boot. The test's own clients reach it too."""
+    with environment(server):
+        control("settings", **SETTINGS)
+        control("reset")
+        yield Sandbox()
+        control("reset")
+
+
+@pytest.fixture
+def kube_sandbox(sandbox):
+    """The same, with a real Kubernetes for each cluster."""
+    control("settings", kubernetes=True)
+    return sandbox
+
+
+@pytest.fixture
+def play(tmp_path):
+    return Player(tmp_path)
