@@ -3,7 +3,6 @@
 import time
 
 import botocore.session
-
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control
 
 from .manifests import NAME, REGION

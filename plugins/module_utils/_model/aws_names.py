@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .._common.names import truncated, with_hash
 from .._spec.cluster import Cluster, Group
 from .context import Context
-from .names import truncated, with_hash
 
 IAM_NAME_LIMIT = 64
 IAM_PREFIXES = {"ControlPlane": "masters", "APIServer": "apiservers", "Node": "nodes", "Bastion": "bastions"}
@@ -40,12 +40,6 @@ def queue_name(cluster: Cluster) -> str:
 
 def event_rule_prefix(cluster: Cluster) -> str:
     return truncated(cluster.name, 40) + "-"
-
-
-def autoscaling_group_name(cluster: Cluster, group: Group) -> str:
-    """Also of its launch template."""
-    infix = f".{IAM_PREFIXES[group.role]}" if group.has_api_server else ""
-    return f"{group.name}{infix}.{cluster.name}"
 
 
 def load_balancer_name(cluster: Cluster, prefix: str) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from .._common.names import truncated
 from .._spec.cluster import Cluster, Group
-from .names import truncated
 
 
 def group_manager_name(cluster: Cluster, group: Group, zone: str) -> str:

@@ -114,7 +114,7 @@ class _Planner:
             self._refuse(key, f"several exist ({ids}); delete those that are not in use")
         found = matches[0] if matches else None
         self.plan.outputs[key] = dict(found.outputs) if found else {}
-        current = resolved(resource, self.plan.outputs) if self.plan.needs[key] else resource
+        current = resolved(resource, self.plan.outputs)
         if found is None:
             fields = differences({}, kind.initial(current))
             self._propose(kind, resource, Change("create", key, resource, None, tuple(fields)))

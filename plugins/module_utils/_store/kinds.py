@@ -113,7 +113,7 @@ def group_file(group: Group) -> Resource:
 
 
 class SpecFiles(_Files):
-    """What the user gave. `ssh_keys` names the stored keys' files, and `untouched` the files that the task leaves alone."""
+    """What the user gave. `ssh_keys` names the stored keys, and `untouched` the files that the task leaves alone."""
 
     name = SPEC
     foundation = True

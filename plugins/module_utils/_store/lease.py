@@ -104,8 +104,8 @@ class Lease:
         try:
             self._write(self._holder)
         except Conflict:
-            self.others_wrote = True
-            return False
+            first_sight, self.others_wrote = not self.others_wrote, True
+            return first_sight and self._try_to_take()
         return True
 
     def _abandoned(self, record: Json) -> bool:

@@ -4,7 +4,6 @@ import itertools
 import random
 
 import pytest
-
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError, Refused
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.apply import apply_plan
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.observe import Observation

@@ -4,7 +4,6 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sessions import Sessions
 from ansible_collections.kopsible.kops.plugins.module_utils._store import lease

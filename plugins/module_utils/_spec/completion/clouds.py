@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._common.data import Json
-from ..._model.names import truncated
+from ..._common.names import truncated
 from ..cluster import Cluster
 from ..subnets import uses_alias_ranges
 from .control_plane import pod_routing
