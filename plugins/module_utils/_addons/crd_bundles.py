@@ -33,7 +33,7 @@ CALICO = Bundle(
 CERT_MANAGER = Bundle(
     kinds("acme.cert-manager.io", "v1", namespaced="Challenge Order")
     + kinds("cert-manager.io", "v1", "ClusterIssuer", namespaced="CertificateRequest Certificate Issuer"),
-    "ca6ebbd978ba860bc9d80b0b9bc4fb1985e107e1fed293cf91321914a2834765",
+    "fd23e3600e4a33c1c3ce95dc533fa02fe5a0734b1e8c95c35bd7dda58a40cf99",
 )
 IAM_AUTHENTICATOR = Bundle(
     kinds("iamauthenticator.k8s.aws", "v1alpha1", "IAMIdentityMapping"),

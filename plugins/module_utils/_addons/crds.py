@@ -82,7 +82,7 @@ def _intact(bundle: Bundle, text: bytes) -> list[Json] | None:
     try:
         by_name = {document["metadata"]["name"]: document for document in _definitions_in(text)}
         found = [_as_released(by_name[kind.definition_name]) for kind in bundle.kinds]
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, TypeError):
         return None
     return found if digest(found) == bundle.digest else None
 
@@ -92,7 +92,8 @@ def _definitions_in(text: bytes) -> Iterable[Json]:
 
 
 def _as_released(document: Json) -> Json:
-    metadata = {key: value for key, value in document["metadata"].items() if key != "creationTimestamp"}
+    """The same whether it was read from the release or from a store, where empty metadata is left out."""
+    metadata = {key: value for key, value in document["metadata"].items() if value}
     labels = {key: value for key, value in metadata.get("labels", {}).items() if not key.startswith(_ADDED_LABELS)}
     return {**document, "metadata": {**metadata, "labels": labels}}
 

@@ -137,7 +137,7 @@ def _deployment(context: Context, options: Json) -> Json:
                 "/health-check", "http", scheme="HTTP", period=10, timeout=1, failures=3, successes=1
             ),
             ports=[port("http", _PORT)],
-            resources=sized(options, cpuRequest="100m", memoryRequest="300Mi"),
+            resources=sized(options, as_numbers=not on_workers, cpuRequest="100m", memoryRequest="300Mi"),
         ),
         labels=_LABELS,
         annotations={

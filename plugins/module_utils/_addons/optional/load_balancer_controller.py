@@ -1,4 +1,4 @@
-"""The AWS load balancer controller. Without an IAM role of its own, it runs on the control plane and uses that one's."""
+"""The AWS load balancer controller. Without an IAM role of its own, it runs on the control plane."""
 
 from __future__ import annotations
 

@@ -17,6 +17,7 @@ _ON_GPU_NODES: Json = {
     "nodeSelector": {"kops.k8s.io/gpu": "1"},
     "tolerations": [tolerate("nvidia.com/gpu", "NoSchedule")],
 }
+_PLUGIN_IMAGE = "nvcr.io/nvidia/k8s-device-plugin:v0.17.3"
 _EXPORTER = "dcgm-exporter"
 _PORT = 9400
 # DCGM's fields with their Prometheus types and help texts, all of which end up in the exporter's configuration.
@@ -65,10 +66,12 @@ def _objects(cluster: Cluster) -> Iterator[Json]:
 
 def _device_plugin(cluster: Cluster) -> Json:
     sockets = "/var/lib/kubelet/device-plugins"
+    # The cluster names no image if only groups turn GPUs on.
+    images = (owner.get("containerd.nvidiaGPU.image") for owner in (cluster, *cluster.groups))
     template = pod(
         container(
             "nvidia-device-plugin-ctr",
-            cluster.get("containerd.nvidiaGPU.image"),
+            next(filter(None, images), _PLUGIN_IMAGE),
             args=["--fail-on-init-error=false"],
             securityContext=fields(
                 allowPrivilegeEscalation=False,
