@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._common.concurrency import Memo
-from .._common.errors import Problem, Refused, refuse
+from .._common.errors import Problem, refuse
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
 from .._plan.resource import Kind, Resource
@@ -23,25 +23,25 @@ from .resources.compute import compute_kinds
 from .resources.connectivity import connectivity_kinds
 
 
-def region_of(cluster: Cluster) -> str:
-    regions = sorted({subnet["zone"][:-1] for subnet in cluster.subnets if subnet.get("zone")})
-    if len(regions) != 1:
-        cause = f"the zones lie in {' and '.join(regions)}" if regions else "no subnet has a zone"
-        raise Refused([Problem("spec.subnets", f"{cause}; give each subnet a zone of the same region")])
-    return str(regions[0])
+def _regions(cluster: Cluster) -> list[str]:
+    return sorted({subnet["zone"][:-1] for subnet in cluster.subnets if subnet.get("zone")})
+
+
+def region_of(cluster: Cluster, session: AwsSession) -> str:
+    return next(iter(_regions(cluster)), session.default_region or "us-east-1")
 
 
 class AwsCloud(Cloud):
     lookup: AwsLookup
 
     def __init__(self, session: AwsSession, cluster: Cluster) -> None:
-        self.account = Account(session, region_of(cluster), cluster)
+        self.account = Account(session, region_of(cluster, session), cluster)
         self.lookup = AwsLookup(self.account)
         self._caller: Memo[None, str] = Memo(lambda _key: self.account.api("sts").call("get_caller_identity")["Arn"])
         self._misplaced: Memo[None, list[Problem]] = Memo(lambda _key: list(self._location_problems()))
 
-    def kinds(self, teardown: Teardown | None = None) -> list[Kind]:
-        account = replace(self.account, teardown=teardown)
+    def kinds(self, teardown: Teardown | None = None, earlier: Callable[[], Sequence[Cluster]] = tuple) -> list[Kind]:
+        account = replace(self.account, teardown=teardown, earlier=earlier)
         return [*connectivity_kinds(account), *compute_kinds(account)]
 
     def prefetch(self) -> None:
@@ -51,12 +51,16 @@ class AwsCloud(Cloud):
 
     def _location_problems(self) -> Iterator[Problem]:
         session, region = self.account.session, self.account.region
+        if len(regions := _regions(self.account.cluster)) != 1:
+            cause = f"the zones lie in {' and '.join(regions)}" if regions else "no subnet has a zone"
+            yield Problem("spec.subnets", f"{cause}; give each subnet a zone of the same region")
+            return
         if session.options.skip_region_check:
             return
         # A misspelt region has no endpoint to ask, so the one that the credentials are set up for answers.
         if session.default_region not in (None, region):
-            regions = session.api("ec2").items("describe_regions", "Regions")
-            if region not in {known["RegionName"] for known in regions}:
+            enabled = session.api("ec2").items("describe_regions", "Regions")
+            if region not in {known["RegionName"] for known in enabled}:
                 yield Problem("spec.subnets", f"the account has no region {region}; correct the zones, or enable it")
                 return
         listed = self.account.api("ec2").items("describe_availability_zones", "AvailabilityZones")
@@ -69,7 +73,7 @@ class AwsCloud(Cloud):
         self.lookup.prefetch_machines(context.cluster)  # for the images and types that completion chose
         refuse(self._misplaced(None))
         machines, region = self.lookup.machines, self.account.region
-        groups = [group for group in context.cluster.groups if not group.is_karpenter]
+        groups = context.cluster.groups
         images = {group.spec["image"] for group in groups}
         types = {name for group in groups for _field, name in named_types(group)}
         facts = Facts(

@@ -9,24 +9,13 @@ from functools import partial
 from .._common.concurrency import Memo, background
 from .._common.data import Json, dig
 from .._common.errors import CloudError
+from .._model.aws_instances import image_owner_and_name
 from .._spec.cluster import Cluster, Group
 from .account import Account
 from .model.facts import Image, InstanceType
-from .resources.claimed import batches
+from .resources.tagged import batches
 from .tags import filter_by
 
-_IMAGE_OWNERS = {
-    "amazon": "137112412989",
-    "amazon.com": "137112412989",
-    "debian": "136693071363",
-    "debian11": "136693071363",
-    "flatcar": "075585003325",
-    "redhat": "309956199498",
-    "redhat.com": "309956199498",
-    "rocky": "792107900819",
-    "rockylinux": "792107900819",
-    "ubuntu": "099720109477",
-}
 _NO_IMAGE = ("InvalidAMIID.NotFound", "InvalidAMIID.Malformed", "InvalidAMIID.Unavailable", "InvalidUserID.Malformed")
 # In order of preference, by whether the group is a bastion and whether its image is for ARM.
 _DEFAULT_TYPES = {
@@ -93,8 +82,8 @@ class Machines:
             return self._newest(ImageIds=[reply["Parameter"]["Value"]]) if reply else None
         if name.startswith("ami-"):
             return self._newest(ImageIds=[name])
-        owner, pattern = name.split("/", 1) if "/" in name else ("self", name)
-        query: Json = {"Owners": [_IMAGE_OWNERS.get(owner, owner)], "Filters": [filter_by("name", pattern)]}
+        owner, pattern = image_owner_and_name(name)
+        query: Json = {"Owners": [owner], "Filters": [filter_by("name", pattern)]}
         # Public images drop out of searches after two years, but still boot.
         return self._newest(**query) or self._newest(**query, IncludeDeprecated=True)
 

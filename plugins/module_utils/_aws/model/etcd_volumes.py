@@ -5,20 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._common.data import Json, without_none
+from ..._model.aws_instances import DEFAULT_VOLUME_TYPE, performance
 from ..._plan.resource import Resource
 from ..._spec.cluster import Cluster
 from ..tags import cluster_tags
 
 _SIZE = 20
-DEFAULT_TYPE = "gp3"
-_LEAST_IOPS = {"gp3": 3000, "io1": 100, "io2": 100}
-_LEAST_THROUGHPUT = {"gp3": 125}
-
-
-def performance(volume_type: str, iops: int | None, throughput: int | None) -> tuple[int | None, int | None]:
-    """IOPS and throughput, raised to the least that the type offers. None where the type has no such setting."""
-    least_iops, least_throughput = _LEAST_IOPS.get(volume_type), _LEAST_THROUGHPUT.get(volume_type)
-    return least_iops and max(iops or 0, least_iops), least_throughput and max(throughput or 0, least_throughput)
 
 
 def etcd_volumes(cluster: Cluster) -> Iterator[Resource]:
@@ -30,7 +22,7 @@ def etcd_volumes(cluster: Cluster) -> Iterator[Resource]:
 def _volume(cluster: Cluster, etcd: Json, member: Json) -> Resource:
     name = f"{member['name']}.etcd-{etcd['name']}.{cluster.name}"
     peers = ",".join(sorted(peer["name"] for peer in etcd["etcdMembers"]))
-    volume_type = member.get("volumeType") or DEFAULT_TYPE
+    volume_type = member.get("volumeType") or DEFAULT_VOLUME_TYPE
     iops, throughput = performance(volume_type, member.get("volumeIops"), member.get("volumeThroughput"))
     fields = {
         "zone": cluster.zones_of(cluster.groups_by_name[member["instanceGroup"]])[0],

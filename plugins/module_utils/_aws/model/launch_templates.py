@@ -6,20 +6,19 @@ from typing import Any
 
 from ..._common.data import Json, without_empty, without_none
 from ..._common.errors import Problem, Refused
-from ..._model.aws_names import autoscaling_group_name, instance_profile_name
+from ..._model.aws_instances import DEFAULT_VOLUME_TYPE, has_public_address, performance, root_volume
+from ..._model.aws_names import instance_profile_name
 from ..._model.context import Context
 from ..._node.boot_script import meaning
 from ..._pki.ssh import fingerprint
 from ..._plan.resource import Resource
 from ..._plan.values import Derived, Key
 from ..._spec.cluster import Cluster, Group
-from ..._spec.labels import cloud_tags
+from ..._spec.labels import cloud_tags, scaling_group_name
 from ..tags import cluster_tags
-from .etcd_volumes import DEFAULT_TYPE, performance
 from .facts import Facts, named_types
 from .firewall import security_groups
 
-_ROOT_SIZES = {"Bastion": 32, "ControlPlane": 64, "APIServer": 128, "Node": 128}
 _USER_DATA_LIMIT = 16384
 
 
@@ -56,7 +55,7 @@ def launch_template(context: Context, group: Group, user_data: Any, key: Resourc
         "tags": tags,
     }
     after = (profile, key.key) if key else (profile,)
-    name = autoscaling_group_name(cluster, group)
+    name = scaling_group_name(cluster, group)
     return Resource("launch-template", name, fields, {"script": user_data}, after, group=group.name, rolls=True)
 
 
@@ -81,7 +80,7 @@ def _machine(facts: Facts, group: Group) -> Json:
     return {
         "ImageId": image.id,
         "InstanceType": type_name,
-        "BlockDeviceMappings": [{"DeviceName": image.root_device, "Ebs": _root_volume(group)}, *local_disks, *volumes],
+        "BlockDeviceMappings": [{"DeviceName": image.root_device, "Ebs": root_volume(group)}, *local_disks, *volumes],
         "EbsOptimized": group.get("rootVolumeOptimization"),
         "CreditSpecification": without_empty({"CpuCredits": group.get("cpuCredits")}) or None,
         "Placement": without_empty({"Tenancy": group.get("tenancy")}) or None,
@@ -90,25 +89,8 @@ def _machine(facts: Facts, group: Group) -> Json:
     }
 
 
-def _root_volume(group: Group) -> Json:
-    volume_type, iops = group.get("rootVolumeType") or DEFAULT_TYPE, group.get("rootVolumeIops")
-    iops, throughput = performance(volume_type, iops, group.get("rootVolumeThroughput"))
-    # As in kOps, the key counts only if encryption is asked for in so many words.
-    key = group.get("rootVolumeEncryption") and group.get("rootVolumeEncryptionKey")
-    volume = {
-        "VolumeSize": group.get("rootVolumeSize") or _ROOT_SIZES[group.role],
-        "VolumeType": volume_type,
-        "Iops": iops,
-        "Throughput": throughput,
-        "Encrypted": group.get("rootVolumeEncryption", True),
-        "KmsKeyId": key or None,
-        "DeleteOnTermination": True,
-    }
-    return without_none(volume)
-
-
 def _extra_volume(spec: Json) -> Json:
-    volume_type, encrypted = spec.get("type") or DEFAULT_TYPE, spec.get("encrypted", True)
+    volume_type, encrypted = spec.get("type") or DEFAULT_VOLUME_TYPE, spec.get("encrypted", True)
     iops, throughput = performance(volume_type, None, None)
     volume = {
         "VolumeSize": spec["size"],
@@ -123,13 +105,11 @@ def _extra_volume(spec: Json) -> Json:
 
 
 def _network(context: Context, group: Group) -> Json:
-    subnets = context.cluster.subnets_of(group)
-    public = subnets[0]["type"] in ("Public", "Utility") and group.get("associatePublicIp", True)
-    ipv6 = any(subnet.get("ipv6CIDR") for subnet in subnets)
+    ipv6 = any(subnet.get("ipv6CIDR") for subnet in context.cluster.subnets_of(group))
     interface = {
         "DeviceIndex": 0,
         "DeleteOnTermination": True,
-        "AssociatePublicIpAddress": public,
+        "AssociatePublicIpAddress": has_public_address(context.cluster, group),
         "Ipv6AddressCount": int(ipv6),
         "Groups": list(dict.fromkeys(security_groups(context, group))),
     }

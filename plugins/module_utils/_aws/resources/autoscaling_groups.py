@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..._common.concurrency import TimedOut, parallel, wait_until
 from ..._common.data import Json, dig, without_none
 from ..._common.errors import CloudError
-from ..._model.aws_names import autoscaling_group_name
-from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
+from ..._spec.labels import scaling_group_name
 from ..model.autoscaling_groups import DRAIN_HOOK_SUFFIX, WARM_POOL_HOOK
-from ..tags import Tags, owned_filter, to_map
+from ..tags import owned_filter, to_map
 from . import mixed_instances
-from .claimed import GROUP_TAG, ClaimedKind, batches
+from .claimed import GROUP_TAG, ClaimedKind
 from .instances import USED_BY_INSTANCES
+from .tagged import batches
 
 # Auto Scaling has one code for most errors. These words in a message mean that something new is not visible yet.
 _NOT_YET = (
@@ -32,7 +31,7 @@ _NOT_YET = (
 _BUSY = ("ScalingActivityInProgress", "ResourceInUse", "ResourceContention")
 _PATIENCE = 120
 _DELETION_TIMEOUT = 1800
-_PAGE, _NAMES_PER_CALL, _BALANCERS_PER_CALL, _TAGS_PER_CALL = 100, 50, 10, 25
+_PAGE, _NAMES_PER_CALL, _BALANCERS_PER_CALL = 100, 50, 10
 _SETTINGS = {
     "minSize": "MinSize",
     "maxSize": "MaxSize",
@@ -51,16 +50,17 @@ _NOT_PROPAGATED = " (not passed on to instances)"
 
 class AutoScalingGroups(ClaimedKind):
     name = "autoscaling-group"
+    kops_names = ("AutoscalingGroup", "AutoscalingLifecycleHook", "WarmPool")
     service = "autoscaling"
     uses = ("instance", *USED_BY_INSTANCES)
 
     def observe(self, scope: Scope) -> Iterable[Found]:
-        cluster = self.account.cluster
+        cluster = self.cluster
         groups = self._describe(Filters=[owned_filter(cluster.name)])
         if self.account.teardown:
             return [self._found(group, {}) for group in groups]
         # One that lacks the tag has lost it, or is another cluster's.
-        expected = {autoscaling_group_name(cluster, group) for group in cluster.groups if not group.is_karpenter}
+        expected = {scaling_group_name(cluster, group) for group in cluster.groups if not group.is_karpenter}
         groups += self._named(expected - {group["AutoScalingGroupName"] for group in groups})
         # Only a group that is being deleted has a status.
         return parallel(self._with_hooks, [group for group in groups if not group.get("Status")])
@@ -108,15 +108,11 @@ class AutoScalingGroups(ClaimedKind):
         owned = self.owns(tags) and bool(self.account.teardown or GROUP_TAG in tags)
         return Found(name, fields, {"id": name, "instances": serving}, owned, tags.get(GROUP_TAG))
 
-    def rival(self, tags: Tags) -> str | None:
+    def rival(self, tags: Mapping[str, str]) -> str | None:
         return super().rival({key: value.removesuffix(_NOT_PROPAGATED) for key, value in tags.items()})
 
-    def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        wanted, actual = (
-            {**fields, "mixedInstances": mixed_instances.comparable(fields["mixedInstances"])}
-            for fields in (resource.fields, found.fields)
-        )
-        return super().compare(replace(resource, fields=wanted), replace(found, fields=actual))
+    def comparable(self, fields: Json) -> Json:
+        return {**fields, "mixedInstances": mixed_instances.comparable(fields["mixedInstances"])}
 
     def _write(self, operation: str, group: str, **params: Any) -> None:
         """Waits out the errors that mean "not yet"."""
@@ -169,10 +165,9 @@ class AutoScalingGroups(ClaimedKind):
             self._set_warm_pool(name, fields["warmPool"])
         return True
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         name, before, after = resource.name, found.fields, resource.fields
-        # Tags and hooks come first, for the instances that the other changes may start or end.
-        self.retag(found, after["tags"])
+        # Hooks come first, for the instances that the other changes may start or end.
         self._set_hooks(name, before["hooks"], after["hooks"])
         # A warm pool rules out some launch settings, so it goes before them and comes after them.
         if "warmPool" in changed and not after["warmPool"]:
@@ -215,13 +210,11 @@ class AutoScalingGroups(ClaimedKind):
     def _set_warm_pool(self, group: str, pool: Json) -> None:
         self._write("put_warm_pool", group, **{"MaxGroupPreparedCapacity": -1} | pool)
 
-    def add_tags(self, found: Found, tags: Tags) -> None:
-        for batch in batches(_tag_list(found.name, tags), _TAGS_PER_CALL):
-            self.api.call("create_or_update_tags", _BUSY, Tags=batch)
+    def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
+        self.api.call("create_or_update_tags", _BUSY, Tags=_tag_list(holder, tags))
 
-    def remove_tags(self, found: Found, keys: list[str]) -> None:
-        for batch in batches([_tag(found.name, key) for key in keys], _TAGS_PER_CALL):
-            self.api.call("delete_tags", _BUSY, Tags=batch)
+    def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
+        self.api.call("delete_tags", _BUSY, Tags=[_tag(holder, key) for key in keys])
 
     def _remove(self, operation: str, group: str, **params: Any) -> None:
         try:
@@ -256,5 +249,5 @@ def _tag(group: str, key: str) -> Json:
     return {"ResourceType": "auto-scaling-group", "ResourceId": group, "Key": key}
 
 
-def _tag_list(group: str, tags: Tags) -> list[Json]:
+def _tag_list(group: str, tags: Mapping[str, str]) -> list[Json]:
     return [{**_tag(group, key), "Value": value, "PropagateAtLaunch": True} for key, value in tags.items()]

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from ..._common.concurrency import background, parallel
 from ..._common.data import Json, dig
+from ..._common.names import truncated
 from ..._model.aws_names import IAM_NAME_LIMIT, IAM_PREFIXES, instance_role_name
-from ..._model.names import truncated
 from ..._plan.resource import Found, Resource, Scope
 from ..model.policy import as_text, canonical
-from ..tags import Tags, to_list, to_map
+from ..tags import to_list, to_map
 from .claimed import ClaimedKind
 
 ABSENT = ("NoSuchEntity",)
@@ -26,17 +26,18 @@ class IamKind(ClaimedKind):
     entity: str
     parameter: str
 
-    def add_tags(self, found: Found, tags: Tags) -> None:
-        self.api.call(f"tag_{self.entity}", BUSY, **{self.parameter: found.outputs["id"]}, Tags=to_list(tags))
+    def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
+        self.api.call(f"tag_{self.entity}", BUSY, **{self.parameter: holder}, Tags=to_list(tags))
 
-    def remove_tags(self, found: Found, keys: list[str]) -> None:
-        self.api.call(f"untag_{self.entity}", BUSY, **{self.parameter: found.outputs["id"]}, TagKeys=keys)
+    def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
+        self.api.call(f"untag_{self.entity}", BUSY, **{self.parameter: holder}, TagKeys=list(keys))
 
 
 class Roles(IamKind):
     """Like kOps, it leaves alone the inline policies that others add under names of their own."""
 
     name = "iam-role"
+    kops_names = ("IAMRole", "IAMRolePolicy")
     entity, parameter = "role", "RoleName"
 
     def observe(self, scope: Scope) -> Iterable[Found]:
@@ -48,7 +49,7 @@ class Roles(IamKind):
         return [role for role in roles if role and role.name not in in_use]
 
     def _could_be_ours(self, name: str) -> bool:
-        cluster = self.account.cluster
+        cluster = self.cluster
         if any(name == instance_role_name(cluster, role) for role in IAM_PREFIXES):
             return True
         if cuts := [match.end() for match in re.finditer(r"(?=\.sa\.)", name)]:
@@ -100,7 +101,7 @@ class Roles(IamKind):
         self._set_policies(resource.name, {"policies": {}, "attachedPolicies": []}, fields)
         return {"id": resource.name}
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         role, fields = resource.name, resource.fields
         if "trustPolicy" in changed:
             self.api.call("update_assume_role_policy", RoleName=role, PolicyDocument=as_text(fields["trustPolicy"]))
@@ -110,7 +111,6 @@ class Roles(IamKind):
             else:
                 self.api.optional("delete_role_permissions_boundary", ABSENT, RoleName=role)
         self._set_policies(role, found.fields, fields)
-        self.retag(found, fields["tags"])
 
     def _set_policies(self, role: str, before: Json, after: Json) -> None:
         """Grants come before withdrawals, so that a permission which moves between policies is never missing."""

@@ -15,11 +15,12 @@ from .iam_roles import ABSENT, BUSY, NOT_YET, IamKind
 
 class InstanceProfiles(IamKind):
     name = "instance-profile"
+    kops_names = ("IAMInstanceProfile", "IAMInstanceProfileRole")
     uses = ("iam-role",)
     entity, parameter = "instance_profile", "InstanceProfileName"
 
     def observe(self, scope: Scope) -> Iterable[Found]:
-        cluster = self.account.cluster
+        cluster = self.cluster
         names = {instance_role_name(cluster, role) for role in IAM_PREFIXES}
         if not self.account.teardown:
             names |= {instance_profile_name(cluster, group) for group in cluster.groups}
@@ -42,11 +43,10 @@ class InstanceProfiles(IamKind):
         self._add_role(name, resource.fields["role"])
         return {"id": name}
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         if "role" in changed:
             self._remove_role(found)
             self._add_role(resource.name, resource.fields["role"])
-        self.retag(found, resource.fields["tags"])
 
     def _add_role(self, name: str, role: str) -> None:
         try:

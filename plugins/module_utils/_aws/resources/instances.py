@@ -8,7 +8,8 @@ from ..._common.concurrency import wait_until
 from ..._common.data import Json
 from ..._plan.resource import Found, Resource, Scope
 from ..tags import filter_by, to_map
-from .claimed import GROUP_TAG, ClaimedKind, batches
+from .claimed import GROUP_TAG, ClaimedKind
+from .tagged import batches
 
 # Also what a running control plane would create again, or needs in order to leave cleanly.
 USED_BY_INSTANCES = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from ..._common.data import Json
 from ..._plan.resource import Found, Resource, Scope
@@ -12,6 +12,8 @@ from .claimed import ClaimedKind
 
 class KeyPairs(ClaimedKind):
     name = "key-pair"
+    kops_names = ("SSHKey",)
+    shares_tags = True
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         for pair in self.api.items("describe_key_pairs", "KeyPairs"):
@@ -27,9 +29,6 @@ class KeyPairs(ClaimedKind):
             TagSpecifications=at_creation("key-pair", resource.settings["tags"]),
         )
         return {}
-
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        self.retag(found, resource.fields["tags"])
 
     def delete(self, found: Found) -> None:
         self.api.optional("delete_key_pair", ["InvalidKeyPair.NotFound"], KeyName=found.name)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from typing import Any
 
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json
 from ..._node.boot_script import meaning
-from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..tags import at_creation, filter_by, to_list, to_map
 from .claimed import GROUP_TAG, ClaimedKind
@@ -45,6 +43,7 @@ def _comparable(value: Any, key: str = "") -> Any:
 
 class LaunchTemplates(ClaimedKind):
     name = "launch-template"
+    kops_names = ("LaunchTemplate",)
     uses = ("instance-profile", "key-pair", "security-group")
     in_place = ("tags",)
 
@@ -52,7 +51,7 @@ class LaunchTemplates(ClaimedKind):
         if self.account.teardown:  # with Karpenter's
             templates = self.tagged_either_way("describe_launch_templates", "LaunchTemplates", MaxResults=_PAGE)
             return {item["LaunchTemplateId"]: self._found(item, None) for item in templates}.values()
-        return self._read(f"*.{self.cluster_name}")
+        return self._read(f"*.{self.cluster.name}")
 
     def _read(self, pattern: str) -> list[Found]:
         named = [filter_by("launch-template-name", pattern)]
@@ -87,9 +86,8 @@ class LaunchTemplates(ClaimedKind):
         outputs = {"id": template["LaunchTemplateId"], "script": script}
         return Found(template["LaunchTemplateName"], fields, outputs, owned, tags.get(GROUP_TAG))
 
-    def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        wanted, actual = ({**fields, "data": _comparable(fields["data"])} for fields in (resource.fields, found.fields))
-        return super().compare(replace(resource, fields=wanted), replace(found, fields=actual))
+    def comparable(self, fields: Json) -> Json:
+        return {**fields, "data": _comparable(fields["data"])}
 
     @staticmethod
     def _data(resource: Resource, script: bytes) -> Json:
@@ -114,7 +112,7 @@ class LaunchTemplates(ClaimedKind):
         self.catch_up(resource, found)
         return found.outputs
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         template = {"LaunchTemplateId": found.outputs["id"]}
         if set(changed) != {"tags"}:
             script = resource.settings["script"].encode() if "userData" in changed else found.outputs["script"]
@@ -123,7 +121,6 @@ class LaunchTemplates(ClaimedKind):
             number = str(version["LaunchTemplateVersion"]["VersionNumber"])
             not_yet = ["InvalidLaunchTemplateId.VersionNotFound"]
             self.api.call("modify_launch_template", not_yet, **template, DefaultVersion=number)
-        self.retag(found, resource.fields["tags"])
 
     def delete(self, found: Found) -> None:
         self.api.optional("delete_launch_template", _ABSENT, LaunchTemplateId=found.outputs["id"])

@@ -19,6 +19,7 @@ class OidcProviders(IamKind):
     """Named by the issuer's URL without its scheme."""
 
     name = "oidc-provider"
+    kops_names = ("IAMOIDCProvider",)
     # Until it is gone, the roles that trust it help to find it.
     uses = ("iam-role",)
     entity, parameter = "open_id_connect_provider", "OpenIDConnectProviderArn"
@@ -29,7 +30,7 @@ class OidcProviders(IamKind):
             # Reading tags takes a call for each provider, so a converge reads only those that could be the cluster's.
             wanted = {resource.name for resource in scope.wanted(self.name)}
             trusted = str([role.fields["trustPolicy"] for role in scope.found("iam-role") if role.owned])
-            arns = [arn for arn in arns if _issuer(arn) in wanted or self.cluster_name in arn or arn in trusted]
+            arns = [arn for arn in arns if _issuer(arn) in wanted or self.cluster.name in arn or arn in trusted]
         return filter(None, parallel(self._read, arns))
 
     def _read(self, arn: str) -> Found | None:
@@ -56,7 +57,7 @@ class OidcProviders(IamKind):
         )
         return {}
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         provider = {self.parameter: found.outputs["id"]}
         before, after = set(found.fields["audiences"]), set(resource.fields["audiences"])
         for audience in after - before:
@@ -66,7 +67,6 @@ class OidcProviders(IamKind):
         if "thumbprints" in changed:
             thumbprints = resource.fields["thumbprints"]
             self.api.call("update_open_id_connect_provider_thumbprint", BUSY, **provider, ThumbprintList=thumbprints)
-        self.retag(found, resource.fields["tags"])
 
     def delete(self, found: Found) -> None:
         self.api.optional("delete_open_id_connect_provider", ABSENT, OpenIDConnectProviderArn=found.outputs["id"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from ..._common.concurrency import background, parallel
 from ..._common.data import Json
@@ -12,7 +12,7 @@ from ..._model.aws_names import event_rule_prefix, queue_name
 from ..._plan.resource import Found, Resource, Scope
 from ..model.policy import as_text, canonical
 from ..model.termination_queue import EVENTS
-from ..tags import Tags, to_list, to_map
+from ..tags import to_list, to_map
 from .claimed import ClaimedKind
 
 # SQS has two codes for each error, one from its older protocol.
@@ -24,10 +24,12 @@ _RULE_NOT_READY = (*_NO_RULE, "ConcurrentModificationException")
 
 class Queues(ClaimedKind):
     name = "queue"
+    kops_names = ("SQS",)
     service = "sqs"
+    shares_tags = True
 
     def observe(self, scope: Scope) -> Iterable[Found]:
-        name = queue_name(self.account.cluster)
+        name = queue_name(self.cluster)
         located = self.api.optional("get_queue_url", _NO_QUEUE, QueueName=name)
         if located is None:
             return []
@@ -63,16 +65,15 @@ class Queues(ClaimedKind):
         )
         return {"id": reply["QueueUrl"]}
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         if "policy" in changed or "retention" in changed:
             self.api.call("set_queue_attributes", QueueUrl=found.outputs["id"], Attributes=self._attributes(resource))
-        self.retag(found, resource.fields["tags"])
 
-    def add_tags(self, found: Found, tags: Tags) -> None:
-        self.api.call("tag_queue", QueueUrl=found.outputs["id"], Tags=tags)
+    def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
+        self.api.call("tag_queue", QueueUrl=holder, Tags=tags)
 
-    def remove_tags(self, found: Found, keys: list[str]) -> None:
-        self.api.call("untag_queue", QueueUrl=found.outputs["id"], TagKeys=keys)
+    def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
+        self.api.call("untag_queue", QueueUrl=holder, TagKeys=list(keys))
 
     def delete(self, found: Found) -> None:
         self.api.optional("delete_queue", _NO_QUEUE, QueueUrl=found.outputs["id"])
@@ -80,10 +81,11 @@ class Queues(ClaimedKind):
 
 class EventRules(ClaimedKind):
     name = "event-rule"
+    kops_names = ("EventBridgeRule", "EventBridgeTarget")
     service = "events"
 
     def observe(self, scope: Scope) -> Iterable[Found]:
-        prefix = event_rule_prefix(self.account.cluster)
+        prefix = event_rule_prefix(self.cluster)
         rules = self.api.items("list_rules", "Rules", NamePrefix=prefix)
         return parallel(self._read, [rule for rule in rules if rule["Name"].removeprefix(prefix) in EVENTS])
 
@@ -105,13 +107,12 @@ class EventRules(ClaimedKind):
         self._aim(resource)
         return {"id": arn}
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         if "pattern" in changed or "state" in changed:
             self._put(resource)
         if "targets" in changed:
             self._remove_targets(found)
             self._aim(resource)
-        self.retag(found, resource.fields["tags"])
 
     def _put(self, resource: Resource) -> str:
         fields = resource.fields
@@ -132,11 +133,11 @@ class EventRules(ClaimedKind):
         if ids := found.outputs["target_ids"]:
             _check_entries(self.api.optional("remove_targets", _NO_RULE, Rule=found.name, Ids=ids) or {})
 
-    def add_tags(self, found: Found, tags: Tags) -> None:
-        self.api.call("tag_resource", ResourceARN=found.outputs["id"], Tags=to_list(tags))
+    def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
+        self.api.call("tag_resource", ResourceARN=holder, Tags=to_list(tags))
 
-    def remove_tags(self, found: Found, keys: list[str]) -> None:
-        self.api.call("untag_resource", ResourceARN=found.outputs["id"], TagKeys=keys)
+    def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
+        self.api.call("untag_resource", ResourceARN=holder, TagKeys=list(keys))
 
     def delete(self, found: Found) -> None:
         self._remove_targets(found)

@@ -19,13 +19,14 @@ _PARAMETERS = {**_ADJUSTABLE, "zone": "AvailabilityZone", "encrypted": "Encrypte
 
 class Volumes(ClaimedKind):
     name = "volume"
+    kops_names = ("EBSVolume",)
     immutable = ("zone", "encrypted", "kmsKey")
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         if self.account.teardown:
             volumes = self.tagged_either_way("describe_volumes", "Volumes")
         else:
-            ours = [filter_by(f"tag:{LEGACY_KEY}", self.cluster_name), filter_by("tag:Name", "*.etcd-*")]
+            ours = [filter_by(f"tag:{LEGACY_KEY}", self.cluster.name), filter_by("tag:Name", "*.etcd-*")]
             volumes = self.api.items("describe_volumes", "Volumes", Filters=ours)
         for volume in {volume["VolumeId"]: volume for volume in volumes}.values():
             ends_with_instance = any(item.get("DeleteOnTermination") for item in volume.get("Attachments", ()))
@@ -63,11 +64,10 @@ class Volumes(ClaimedKind):
         tags = at_creation("volume", resource.fields["tags"])
         return {"id": self.api.call("create_volume", **parameters, TagSpecifications=tags)["VolumeId"]}
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         if _ADJUSTABLE.keys() & changed:
             parameters = {parameter: resource.fields.get(field) for field, parameter in _ADJUSTABLE.items()}
             self.api.call("modify_volume", VolumeId=found.outputs["id"], **parameters)
-        self.retag(found, resource.fields["tags"])
 
     def delete(self, found: Found) -> None:
         # A volume is released only some time after its instance has ended.
