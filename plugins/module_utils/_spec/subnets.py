@@ -51,7 +51,8 @@ def subnet_names(cluster: Cluster, group: Group) -> list[str]:
 
 def subnet_ranges(cluster: Cluster, stored: Cluster | None, lookup: Lookup) -> Json:
     """The fields to set in the spec."""
-    if not cluster.subnets:
+    if not cluster.subnets or not all("name" in subnet for subnet in cluster.subnets):
+        # Validation reports that.
         return {}
     if uses_alias_ranges(cluster):
         return _alias_ranges(cluster, stored, lookup)

@@ -88,3 +88,7 @@ def test_a_pinned_image_lasts_while_it_fits_the_processor(world, machine_type, i
     pins = pins_of(world.cluster(), world.completed(world.cluster()))
     world.edition = "autumn"
     assert world.completed(world.cluster({"machineType": machine_type}), pins).groups[1].get("image") == image
+
+
+def test_a_nameless_subnet_is_left_for_validation(world):
+    assert world.stored(world.cluster(subnets=[{"zone": "a"}])).subnets == [{"zone": "a"}]

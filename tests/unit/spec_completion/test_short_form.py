@@ -81,6 +81,7 @@ def test_set_and_unset(world):
     ("options", "paths"),
     [
         ({"zones": [], "bastion": True, "project": "p"}, {"zones", "bastion", "project"}),
+        ({"kubernetes_version": "1.3"}, {"kubernetes_version"}),
         ({"cloud": "gce"}, {"project"}),
         ({"control_plane_zones": ZONES, "control_plane_count": 1}, {"control_plane_count"}),
         ({"instance_manager": "karpenter", "node_count": -1}, {"discovery_store", "node_count"}),

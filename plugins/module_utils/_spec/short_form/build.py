@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json, merged
+from ..._common.errors import Problem, Refused
 from ..channel import DEFAULT_CHANNEL, Channel
 from ..cluster import API_VERSION, Cluster, Group
 from ..defaults import with_defaults
@@ -44,6 +46,8 @@ def build(
     if cluster.get("networking.calico.bpfEnabled"):
         # The eBPF data plane replaces kube-proxy.
         cluster = replace(cluster, spec=merged({"kubeProxy": {"enabled": False}}, cluster.spec))
+    if cluster.has("kubernetesVersion") and not re.search(r"\d+\.\d+\.\d+", cluster.spec["kubernetesVersion"]):
+        raise Refused([Problem("kubernetes_version", 'must be a full version in quotes, such as "1.34.3"')])
     channel = channel_at(cluster.get("channel", DEFAULT_CHANNEL))
     cluster = with_defaults(cluster, stored, lookup, channel)
     # A group in a new zone gets the machines that its role already runs on.
