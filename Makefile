@@ -3,7 +3,8 @@ VENV ?= .venv
 CLOUD ?= aws
 
 LINK := .dev/ansible_collections/kopsible/kops
-export PATH := $(abspath $(VENV))/bin:$(PATH)
+PROGRAMS := $(abspath $(VENV))/programs
+export PATH := $(abspath $(VENV))/bin:$(PATH):$(PROGRAMS)/bin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export ANSIBLE_LOCALHOST_WARNING := false
 export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
@@ -15,6 +16,11 @@ setup: $(VENV)/installed $(LINK)
 $(VENV)/installed: requirements.txt requirements-sandbox.txt requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+# The servers that the tests run against.
+$(PROGRAMS)/installed: | $(VENV)/installed
+	$(VENV)/bin/python extensions/sandbox/kube/install.py $(PROGRAMS) minio-server
 	touch $@
 
 # Makes the checkout importable as a collection.
@@ -35,7 +41,7 @@ lint: setup
 	ansible-lint --offline
 	tools/in-copy antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
-pytest: setup
+pytest: setup $(PROGRAMS)/installed
 	pytest -n 2 --dist worksteal
 
 sanity: setup

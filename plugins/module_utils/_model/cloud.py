@@ -11,6 +11,7 @@ from .._plan.resource import Kind, Resource
 from .._spec.cluster import Cluster
 from .._spec.lookup import Lookup
 from .context import Context
+from .fleet import Fleet
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,6 @@ class Cloud(ABC):
     @abstractmethod
     def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
         """`user_data` holds each group's boot data, which resolves to text."""
+
+    def fleet(self) -> Fleet:
+        raise NotImplementedError

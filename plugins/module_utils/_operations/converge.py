@@ -135,7 +135,7 @@ class _Convergence:
 
     def _problems(self, effective: Cluster) -> list[Problem]:
         problems = input_problems(effective, self.workspace.flags)
-        if self.stored:
+        if self.stored and self.was_provisioned:
             before = with_pins(self.stored, {}, self.workspace.state_store, Lookup())
             problems += change_problems(before, effective)
         return problems

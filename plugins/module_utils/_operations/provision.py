@@ -16,7 +16,7 @@ from .._pki.resources import pki_kinds, pki_resources, read_secret
 from .._plan.resource import Kind, Resource
 from .._spec.cluster import KOPS_VERSION, Cluster, version_tuple
 from .._spec.completion.cluster import complete
-from .._spec.validation.provision import provision_problems
+from .._spec.validation.provision import missing_groups, provision_problems
 from .._store.cluster_folder import ClusterFolder
 from .._store.kinds import GeneratedFiles
 from .._store.stored import COMPLETED, KOPS_VERSION_FILE, read_config
@@ -37,6 +37,7 @@ class Provisioner:
         self.earlier = earlier
 
     def problems(self) -> Iterator[Problem]:
+        yield from missing_groups(self.cluster)
         if scheme_of(self.home.base) == "file":
             remedy = "use a bucket, or only store the spec with apply: false"
             yield Problem("state_store", f"nodes cannot read {self.home.base}; {remedy}")

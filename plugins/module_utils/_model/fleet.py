@@ -1,0 +1,69 @@
+"""A cluster's running instances, in terms that every cloud shares."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Instance:
+    id: str
+    group: str
+    # As its Node's `spec.providerID` spells it.
+    provider_id: str
+    state: Literal["pending", "running", "warm", "terminating"]
+    # Why it no longer fits its group's template. Empty if it does.
+    outdated: tuple[str, ...] = ()
+    # Out of its group, so that the group has already replaced it, but still running.
+    detached: bool = False
+    zone: str = ""
+    machine_type: str = ""
+    private_ip: str | None = None
+    public_ip: str | None = None
+
+
+@dataclass(frozen=True)
+class CloudGroup:
+    """One instance group, however many scaling groups the cloud needs for it."""
+
+    name: str
+    min_size: int
+    max_size: int
+    target_size: int
+    instances: tuple[Instance, ...] = ()
+
+
+class Fleet(ABC):
+    # Whether an instance can be detached, so that its replacement boots before it is drained.
+    surges = False
+    # Whether the cloud replaces a terminated instance by itself. If not, a converge does.
+    heals = True
+
+    @abstractmethod
+    def groups(self) -> dict[str, CloudGroup]:
+        """As they are now, by instance group name, in a few bulk calls."""
+
+    @abstractmethod
+    def api_host(self) -> str | None:
+        """The name or address that the cloud gives the API: its load balancer's, or else a control-plane instance's."""
+
+    def bastion_host(self) -> str | None:
+        """The name or address of the bastions' load balancer, if they have one."""
+        return None
+
+    def detach(self, instances: Sequence[Instance]) -> None:
+        """They are of one group."""
+        raise NotImplementedError("this cloud does not surge")
+
+    def leave_load_balancers(self, instance: Instance) -> None:  # noqa: B027
+        """Returns once connections have drained."""
+
+    def join_load_balancers(self, instance: Instance) -> None:  # noqa: B027
+        """Undoes `leave_load_balancers`, for an instance that stays after all."""
+
+    @abstractmethod
+    def terminate(self, instance: Instance, replace: bool = True) -> None:
+        """Without `replace`, its group shrinks by one. An instance that is already gone is no error."""
