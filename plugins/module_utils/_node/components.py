@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from .._common.data import Json, without_empty, without_none
 from .._spec.cluster import Cluster, Group
 from .scheduler import scheduler_flags
@@ -99,18 +101,39 @@ def networking(cluster: Cluster) -> Json:
     return result
 
 
-def for_role(owner: Cluster | Group, field: str, role: str) -> list[Json]:
-    """The hooks or file assets that a role gets."""
+def _for_role(items: list[Json], names: set[str]) -> list[Json]:
     return [
         {key: value for key, value in item.items() if key != "roles"}
-        for item in owner.get(field, ())
-        if not item.get("roles") or role in ["ControlPlane" if name == "Master" else name for name in item["roles"]]
+        for item in items
+        if not item.get("roles") or names.intersection(item["roles"])
     ]
 
 
+def file_assets(owner: Cluster | Group, role: str) -> list[Json]:
+    return _for_role(owner.get("fileAssets", []), {role})
+
+
 def hooks(owner: Cluster | Group, role: str) -> list[Json] | None:
-    listed = for_role(owner, "hooks", role)
+    listed = _for_role(owner.get("hooks", []), {role, "Master"} if role == "ControlPlane" else {role})
     for hook in listed:
-        if "disabled" in hook:
-            hook["enabled"] = not hook.pop("disabled")
+        if (disabled := hook.pop("disabled", None)) is not None:
+            hook["enabled"] = disabled if isinstance(owner, Group) else not disabled
     return listed or None
+
+
+def surprises(cluster: Cluster) -> Iterator[str]:
+    """Where kOps reads a spec otherwise than it looks. Reading it differently would alter a cluster that runs."""
+    for owner in (cluster, *cluster.groups):
+        for index, asset in enumerate(owner.get("fileAssets", ())):
+            if "Master" in (roles := asset.get("roles", ())) and "ControlPlane" not in roles:
+                yield (
+                    f"{owner.name}: spec.fileAssets[{index}] does not reach the control plane, as kOps knows no role "
+                    "Master there. Write ControlPlane."
+                )
+    for group in cluster.groups:
+        for index, hook in enumerate(group.get("hooks", ())):
+            if "disabled" in hook:
+                yield (
+                    f"{group.name}: spec.hooks[{index}] is {'on' if hook['disabled'] else 'off'}, as kOps reads "
+                    "`disabled` the other way round in an instance group. Set it in the cluster's hooks instead."
+                )

@@ -83,7 +83,7 @@ def _cloud_settings(cluster: Cluster, api_server: bool) -> Json:
 def group_config(cluster: Cluster, group: Group, shared: Json) -> Json:
     """`shared` is the `role_config` of the group's role."""
     role = group.role
-    files = [*components.for_role(group, "fileAssets", role), *components.for_role(cluster, "fileAssets", role)]
+    files = [*components.file_assets(group, role), *components.file_assets(cluster, role)]
     limits_pods = cluster.has("networking.amazonvpc") or cluster.get("networking.cilium.ipam") == "eni"
     etcd_manifests = manifest_paths(cluster, group.name) if group.is_control_plane else []
     config = shared | {

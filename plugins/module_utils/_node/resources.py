@@ -13,6 +13,7 @@ from typing import Any
 from .._common import yaml_text
 from .._common.data import Json, without_empty
 from .._common.errors import Problem, Refused, refuse
+from .._common.log import log
 from .._model.cloud import Addresses
 from .._model.context import Context
 from .._pki.kinds import CERTIFICATES, KEYSET, PRIMARY_ID, PUBLIC_KEYS, SERVICE_ACCOUNT
@@ -23,6 +24,7 @@ from .._spec.cluster import KOPS_VERSION, Cluster, Group
 from .._store.files import SHA256_BASE64, stored_file
 from .._store.formats import TEXT, YAML
 from . import boot_script, endpoints, static_pods
+from .components import surprises
 from .config import group_config, role_config, warm_pool_images
 from .downloads import Downloads
 from .environment import boot_variables, proxy_variables
@@ -66,6 +68,8 @@ def node_resources(context: Context, addresses: Addresses) -> Nodes:
         for name, path in needed_secrets(cluster).items()
         if name not in context.secrets
     )
+    for surprise in surprises(cluster):
+        log.warning(surprise)
     builder = _GroupBuilder(context, addresses)
     manifests = [static_pods.health_check(context), static_pods.channels(context), *etcd_files(context)]
     nodes = Nodes([*manifests, *_cluster_files(cluster)])

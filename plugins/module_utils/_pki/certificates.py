@@ -77,7 +77,7 @@ def issue_client(ca: Keypair, common_name: str, groups: Sequence[str], lifetime:
     draft = (
         _draft(_name(common_name, groups), key, lifetime, {"digital_signature"})
         .issuer_name(signer.subject)
-        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([x509.oid.ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)
     )
     for extension in signer.extensions:
         if isinstance(extension.value, x509.SubjectKeyIdentifier):

@@ -138,6 +138,13 @@ def test_hooks_and_files_go_to_their_roles():
     assert built.content(WORKER)["FileAssets"] == [{"name": "f"}]
 
 
+def test_kops_own_readings_are_kept_and_pointed_out(caplog):
+    built = Built({"fileAssets": [{"name": "f", "roles": ["Master"]}]}, {"hooks": [{"name": "h", "disabled": True}]})
+    assert {"name": "f"} not in built.content(CONTROL_PLANE)["FileAssets"]
+    assert built.content(WORKER)["Hooks"][0] == [{"name": "h", "enabled": True}]
+    assert [message.split()[1] for message in caplog.messages] == ["spec.fileAssets[0]", "spec.hooks[0]"]
+
+
 def test_oidc_settings_move_to_where_nodeup_reads_them():
     flags = {"oidcGroupsClaim": "a,b", "oidcRequiredClaim": ["k=v=w"], "etcdCaFile": "/ca"}
     config = Built({"kubeAPIServer": flags}).content(CONTROL_PLANE)["APIServerConfig"]
