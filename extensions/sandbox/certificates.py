@@ -14,6 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.types import CertificateIssuerPrivateKeyTypes
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 PEM = serialization.Encoding.PEM
 
@@ -66,7 +67,7 @@ class Authority:
         builder = (
             _builder(self.certificate.subject, _name("server"), key)
             .add_extension(x509.SubjectAlternativeName([_alternative_name(host) for host in hosts]), critical=False)
-            .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+            .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
             .add_extension(self._identifier(), critical=False)
         )
         return builder.sign(self.key, hashes.SHA256()).public_bytes(PEM) + key_pem(key)

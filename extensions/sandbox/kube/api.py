@@ -56,7 +56,8 @@ class Api:
     def watch(self, resource: str) -> Iterator[tuple[str, Json]]:
         """Starts with all that exists, and ends when the server hangs up."""
         try:
-            for line in self._request("GET", f"/api/v1/{resource}?watch=1", preload_content=False, timeout=None):
+            path = f"/api/v1/{resource}?watch=1&resourceVersion=0"
+            for line in self._request("GET", path, preload_content=False, timeout=None):
                 if (event := json.loads(line)).get("type") in ("ADDED", "MODIFIED", "DELETED"):
                     yield event["type"], event["object"]
         except urllib3.exceptions.HTTPError:

@@ -75,7 +75,7 @@ def read_keyset(text: bytes) -> tuple[Authority, bytes]:
     """The primary CA, and the certificates of all that are trusted."""
     spec = parse(text)["spec"]
     trusted = {str(key["id"]): key for key in spec["keys"] if not key.get("distrustTimestamp")}
-    primary = trusted[str(spec.get("primaryID") or spec.get("primaryId") or max(trusted, key=int))]
+    primary = trusted[str(spec.get("primaryId") or max(trusted, key=int))]
     key = load_pem_private_key(base64.b64decode(primary["privateMaterial"]), None, unsafe_skip_rsa_key_validation=True)
     certificate = load_pem_x509_certificate(base64.b64decode(primary["publicMaterial"]))
     bundle = b"\n".join(base64.b64decode(item.get("publicMaterial", "")) for item in trusted.values())

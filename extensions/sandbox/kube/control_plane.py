@@ -21,8 +21,8 @@ _START_TIMEOUT = 180
 def _reserve_port() -> socket.socket:
     """Bound but not listening, so that the port is ours alone and the API server can still share it."""
     holder = socket.socket()
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
     holder.bind((LOOPBACK, 0))
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
     return holder
 
 
@@ -108,6 +108,7 @@ class ControlPlane:
             "--disable-admission-plugins=TaintNodesByCondition",
             "--egress-selector-config-file=" + self._no_way_out(),
             "--profiling=false",
+            "--feature-gates=WatchList=false",  # with an older etcd, it makes watches hang
         )
         self._wait_until_ready()
         shared = ("--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0")
