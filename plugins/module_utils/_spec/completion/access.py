@@ -61,7 +61,7 @@ def _issuer(cluster: Cluster, facts: Facts) -> str:
         )
     if store.startswith("gs://"):
         return f"https://storage.googleapis.com/{store.removeprefix('gs://')}".rstrip("/")
-    url = facts.lookup.bucket_url(store)
+    url = facts.lookup.bucket_url(store.rstrip("/"))
     if url is None:
         message = f"{store} has no public address. Use an s3:// or gs:// location."
         raise Refused([Problem("spec.serviceAccountIssuerDiscovery.discoveryStore", message)])
