@@ -137,12 +137,6 @@ def json_web_key(certificate: str) -> Json:
     return common | {"kty": "RSA", "alg": "RS256", "n": modulus, "e": exponent}
 
 
-def ssh_key_as_der(public_key: str) -> bytes:
-    from cryptography.hazmat.primitives.serialization import load_ssh_public_key
-
-    return _der(load_ssh_public_key(public_key.strip().encode()))
-
-
 def _base64url(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 

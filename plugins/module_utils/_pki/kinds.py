@@ -6,11 +6,12 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from .._common.concurrency import parallel
+from .._common.concurrency import background, parallel
 from .._common.data import Json
 from .._plan.resource import Found, Kind, Resource, Scope
 from . import certificates
 from .keyset import Keyset
+from .layout import KEYS
 from .secret import new_token, render_secret
 
 if TYPE_CHECKING:
@@ -71,12 +72,23 @@ class _MadeOnce(Kind):
 class Secrets(_MadeOnce):
     name = SECRET
 
+    def _find(self, resource: Resource) -> Found | None:
+        # The listing is proof enough, and saves a call for each.
+        if resource.fields["location"] in self._folder.entries:
+            return Found(resource.name, resource.fields, owned=False)
+        return super()._find(resource)
+
     def _generate(self, resource: Resource) -> bytes:
         return render_secret(new_token())
 
 
 class Keysets(_MadeOnce):
     name = KEYSET
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        stored = [path for path in self._folder.paths(f"{KEYS}/private/") if path.endswith("/keyset.yaml")]
+        background(lambda: self._folder.read_all(stored))  # while the wanted ones are worked out
+        return super().observe(scope)
 
     def _generate(self, resource: Resource) -> bytes:
         ca = certificates.create_ca(resource.name, key_size=resource.settings["key_size"])

@@ -103,18 +103,23 @@ def test_a_users_pair_must_fit_together(cas):
         certificates.checked_keypair(cas[0].certificate, cas[1].private_key)
 
 
-def test_ssh_fingerprints(cas):
-    rsa = serialization.load_pem_private_key(cas[0].private_key.encode(), None).public_key()
-    edwards = ed25519.Ed25519PrivateKey.generate().public_key()
-    rsa_text, edwards_text = (
-        key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode() + " ann@home\n"
-        for key in (rsa, edwards)
-    )
-    blob = base64.b64decode(edwards_text.split()[1])
-    der = rsa.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
-    assert ssh.fingerprint(edwards_text) == hashlib.md5(blob).digest().hex(":")
-    assert ssh.aws_fingerprint(rsa_text) == hashlib.md5(der).digest().hex(":")
-    assert base64.b64decode(ssh.aws_fingerprint(edwards_text)) == hashlib.sha256(blob).digest()
+def test_the_published_keys_are_the_certificates(cas):
+    def decoded(text):
+        return base64.urlsafe_b64decode(text + "==")
+
+    key = x509.load_pem_x509_certificate(cas[0].certificate.encode()).public_key()
+    der = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    web_key = certificates.json_web_key(cas[0].certificate)
+    assert (int.from_bytes(decoded(web_key["n"]), "big"), web_key["e"]) == (key.public_numbers().n, "AQAB")
+    assert decoded(web_key["kid"]) == hashlib.sha256(der).digest()
+    label, *body, _end = certificates.public_key_pem(cas[0].certificate).splitlines()
+    assert (label, base64.b64decode("".join(body))) == ("-----BEGIN RSA PUBLIC KEY-----", der)
+
+
+def test_an_ssh_keys_comment_is_not_in_its_fingerprint():
+    key = ed25519.Ed25519PrivateKey.generate().public_key()
+    text = key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
+    assert ssh.fingerprint(f"{text} ann@home\n") == hashlib.md5(base64.b64decode(text.split()[1])).digest().hex(":")
 
 
 @pytest.mark.parametrize("text", ["", "~/.ssh/id_rsa.pub", "ssh-rsa AAAA", "-----BEGIN OPENSSH PRIVATE KEY-----"])
