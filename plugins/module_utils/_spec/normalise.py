@@ -24,11 +24,17 @@ def as_stored(document: Json) -> Json:
     return stored
 
 
+def uses_oidc(api_server: Json) -> bool:
+    return any(name.startswith("oidc") and name != "oidcCAFile" for name in api_server)
+
+
 def _add_defaults(spec: Json) -> None:
     spec.setdefault("topology", {}).setdefault("dns", {}).setdefault("type", "Public")
     spec["authorization"] = spec.get("authorization") or {"rbac": {}}
     if (flannel := dig(spec, "networking.flannel")) is not None:
         flannel.setdefault("backend", "udp")
+    if uses_oidc(spec.get("kubeAPIServer", {})):
+        spec.setdefault("authentication", {})
     for name in ("api", "networking"):
         if not spec.get(name):
             spec.pop(name, None)

@@ -93,7 +93,7 @@ def _manifest(given: Sequence[Any], problems: list[Problem], keep_unknown: bool)
         version, kind = _header(document, "apiversion"), _header(document, "kind")
         if not version or not kind:
             problems.append(Problem(where, f"needs a kind and an apiVersion, such as Cluster and {API_VERSION}"))
-        elif version.partition("/")[0] not in ("kops", "kops.k8s.io") and (kind not in KINDS or "." in version):
+        elif not version.lower().startswith(("kops/", "kops.")) and (kind not in KINDS or "." in version):
             objects.append(typist.untyped(document, where))
         elif version not in _API_VERSIONS:
             problems.append(Problem(f"{where}.apiVersion", f"{version} is not supported; use {API_VERSION}"))

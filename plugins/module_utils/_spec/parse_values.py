@@ -169,7 +169,7 @@ def _integer(value: Any, kind: str) -> int:
     if re.fullmatch(r"[-+]?0+[1-9][0-9]+", text):
         raise _Unfit("has a leading zero, so it may be octal or decimal; write it without")
     number = Unquoted(text.strip()).guessed()
-    if isinstance(number, (bool, str)) or number % 1:
+    if isinstance(number, (bool, str, float)):
         raise _Unfit("must be a whole number, in plain digits")
     bits = int(kind.rpartition("int")[2])
     lowest, highest = (0, 2**bits - 1) if kind[0] == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)

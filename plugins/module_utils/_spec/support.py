@@ -13,9 +13,11 @@ from .support_table import RETIRED, SUPPORT, Status, Support
 
 CLOUDS = ("aws", "gce", "openstack")
 KUBERNETES_MINORS = range(31, 37)
+KUBERNETES_RANGE = f"1.{KUBERNETES_MINORS[0]} to 1.{KUBERNETES_MINORS[-1]}"
 CILIUM_SERIES = "v1.18"
 # The newest release of each series that etcd-manager holds.
 NEWEST_ETCD = ((3, 5, 31), (3, 6, 12))
+ETCD_RANGE = " or ".join(f"{major}.{minor}.0 to {major}.{minor}.{patch}" for major, minor, patch in NEWEST_ETCD)
 REFUSED_FLAGS = ("Spotinst", "SpotinstHybrid", "SpotinstOcean", "SpotinstOceanTemplate", "UseAddonOperators")
 
 
@@ -51,8 +53,7 @@ def _refused_values(cluster: Cluster, flags: FeatureFlags) -> Iterator[tuple[str
     if "://" in version:
         yield "spec.kubernetesVersion", "a URL is not supported; name a released version"
     elif (numbers := _numbers(version)) and not (numbers[0] == 1 and numbers[1] in KUBERNETES_MINORS):
-        supported = f"1.{KUBERNETES_MINORS[0]} to 1.{KUBERNETES_MINORS[-1]}"
-        yield "spec.kubernetesVersion", f"{version} is not supported; use Kubernetes {supported}"
+        yield "spec.kubernetesVersion", f"{version} is not supported; use Kubernetes {KUBERNETES_RANGE}"
     if cluster.get("containerRuntime") == "docker":
         yield "spec.containerRuntime", "docker is not supported; use containerd"
     cilium = cluster.get("networking.cilium.version")
@@ -61,8 +62,7 @@ def _refused_values(cluster: Cluster, flags: FeatureFlags) -> Iterator[tuple[str
     for index, etcd in enumerate(() if flags.enabled("SkipEtcdVersionCheck") else cluster.etcd_clusters):
         numbers = _numbers(etcd.get("version", ""))
         if numbers and not any(numbers[:2] == newest[:2] and numbers <= newest for newest in NEWEST_ETCD):
-            known = " or ".join(f"{major}.{minor}.0 to {major}.{minor}.{patch}" for major, minor, patch in NEWEST_ETCD)
-            yield f"spec.etcdClusters[{index}].version", f"{etcd['version']} is not supported; use {known}"
+            yield f"spec.etcdClusters[{index}].version", f"{etcd['version']} is not supported; use {ETCD_RANGE}"
     for flag in filter(flags.enabled, REFUSED_FLAGS):
         yield "feature_flags", f"{flag} is not supported; remove it"
 

@@ -68,6 +68,8 @@ def canonical_quantity(text: str) -> str:
     if suffix.endswith("i") and value >= 1024 and value.denominator == 1:
         number, steps = _divided(int(value), 1024, len(_BINARY) - 1)
         return f"{sign}{number}{_BINARY[steps]}"
+    if re.fullmatch(r"[1-9][0-9]*\.([0-9]{3}){1,3}(?<!000)[kMGTPE]?", text):
+        return text  # Kubernetes keeps the spelling of whole thousandths, such as 1.250.
     number, steps = _divided(math.ceil(value * 10**9), 1000, len(_DECIMAL) - 1)
     in_powers = suffix not in _DECIMAL + _BINARY and steps != 3
     return f"{sign}{number}{f'e{steps * 3 - 9}' if in_powers else _DECIMAL[steps]}"

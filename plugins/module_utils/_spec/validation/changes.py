@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._common.data import Json
 from ..._common.errors import Problem
-from ..cluster import Cluster, version_tuple
+from ..cluster import Cluster, Group, version_tuple
 from .section import Section, path_of
 
 _ETCD_VOLUME_GB = 20
@@ -37,8 +37,8 @@ def change_problems(stored: Cluster, wanted: Cluster) -> list[Problem]:
         if previous := stored.groups_by_name.get(group.name):
             section = Section(group.spec, f"{path_of(group)}.spec", problems)
             _fixed(section, "role", previous.role, group.role, "add a group under a new name")
-            if group.is_control_plane and _subnets_known(stored, previous.spec) and _subnets_known(wanted, group.spec):
-                zones = ", ".join(stored.zones_of(previous)), ", ".join(wanted.zones_of(group))
+            if group.is_control_plane:
+                zones = _zones(stored, previous), _zones(wanted, group)
                 path = "zones" if group.has("zones") else "subnets"
                 _fixed(section, path, *zones, "restore etcd, whose volumes stay in their zone, into a new cluster")
     return problems
@@ -49,8 +49,10 @@ def _fixed(section: Section, path: str, old: Any, new: Any, alternative: str) ->
         section.report(path, f"cannot change from {old or 'unset'} to {new or 'unset'}; put it back, or {alternative}")
 
 
-def _subnets_known(cluster: Cluster, group: Json) -> bool:
-    return set(group.get("subnets", ())) <= {subnet.get("name") for subnet in cluster.subnets}
+def _zones(cluster: Cluster, group: Group) -> str:
+    """Unlike `Cluster.zones_of`, this bears a spec that has not passed validation."""
+    subnets = [subnet for subnet in cluster.subnets if subnet.get("name") in group.get("subnets", ())]
+    return ", ".join(sorted({subnet["zone"] for subnet in subnets if "zone" in subnet}.union(group.get("zones", ()))))
 
 
 def _foundations(cluster: Cluster) -> dict[str, str]:

@@ -6,6 +6,7 @@ import posixpath
 
 from ..cluster import Cluster
 from ..flags import FeatureFlags
+from ..normalise import uses_oidc
 from ..schema.units import seconds
 from .formats import address, network, one_of
 from .section import Section
@@ -52,8 +53,7 @@ def _etcd(spec: Section) -> None:
 
 
 def _api_server(server: Section, cluster: Cluster) -> None:
-    uses_oidc = any(name.startswith("oidc") and name != "oidcCAFile" for name in server.data)
-    server.needs("authenticationConfigFile", not uses_oidc, "the oidc options to be moved into that file")
+    server.needs("authenticationConfigFile", not uses_oidc(server.data), "the oidc options to be moved into that file")
     if "PodSecurityPolicy" in server.get("enableAdmissionPlugins", ()):
         server.report("enableAdmissionPlugins", "Kubernetes no longer has PodSecurityPolicy; remove it")
     server.needs("proxyClientCertFile", server.has("proxyClientKeyFile"), "proxyClientKeyFile beside it")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._common.data import dig
 from ..._common.errors import Problem
 from ..cluster import Cluster
 from ..flags import FeatureFlags
@@ -46,7 +45,8 @@ def input_problems(cluster: Cluster, flags: FeatureFlags) -> list[Problem]:
         if fault := ssh_public_key(key):
             problems.append(Problem(f"SSHCredential[{index}].spec.publicKey", fault))
     for document in cluster.objects:
-        if document.get("kind") == "KubeSchedulerConfiguration" and dig(document, "clientConnection.kubeconfig"):
+        connection = document.get("clientConnection") if document.get("kind") == "KubeSchedulerConfiguration" else None
+        if isinstance(connection, dict) and connection.get("kubeconfig"):
             problems.append(
                 Problem("KubeSchedulerConfiguration.clientConnection.kubeconfig", "is set by kOps; remove it")
             )

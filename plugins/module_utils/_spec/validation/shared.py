@@ -13,8 +13,10 @@ _RESERVED_PREFIXES = ("kubernetes.io/cluster/", "k8s.io/role/", "kops.k8s.io/")
 
 
 def check_shared(spec: Section, cluster: Cluster, group_name: str | None) -> None:
+    # kOps reads a group's `disabled` the wrong way round.
+    switched_off = group_name is None
     for hook in spec.each("hooks"):
-        if not hook.get("disabled"):
+        if hook.get("disabled") is not switched_off:
             _hook(hook)
     _containerd(spec.at("containerd"), cluster, in_group=group_name is not None)
     _cloud_labels(spec, cluster, group_name)
