@@ -8,7 +8,7 @@ from .._spec.cluster import Cluster
 
 def dns_provider(cluster: Cluster) -> str:
     """dns-controller, external-dns or none."""
-    if cluster.dns == "None":
+    if cluster.dns == "None" or cluster.get("externalDns.disable"):
         return "none"
     return str(cluster.get("externalDns.provider", "")) if cluster.has("externalDns") else "dns-controller"
 

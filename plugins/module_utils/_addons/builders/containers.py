@@ -113,3 +113,8 @@ def secret_volume(name: str, secret: str, **rest: Any) -> Json:
 
 def empty_volume(name: str, **rest: Any) -> Json:
     return {"name": name, "emptyDir": fields(**rest)}
+
+
+def scrape(metrics_port: int) -> Json:
+    """The annotations that Prometheus looks for."""
+    return {"prometheus.io/port": str(metrics_port), "prometheus.io/scrape": "true"}

@@ -71,6 +71,13 @@ def on_nodes_labelled(*labels: str) -> Json:
     return node_affinity(*([requirement(label)] for label in labels))
 
 
+def rather_apart(label: str, value: str, weight: int) -> Json:
+    """The affinity that prefers a node without another pod of this label."""
+    term = {"labelSelector": {"matchExpressions": [requirement(label, "In", value)]}, "topologyKey": HOSTNAME}
+    preference = {"podAffinityTerm": term, "weight": weight}
+    return {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [preference]}}
+
+
 def spread(selector: Labels, over: str, strict: bool, **rest: Any) -> Json:
     when = "DoNotSchedule" if strict else "ScheduleAnyway"
     return fields(maxSkew=1, topologyKey=over, whenUnsatisfiable=when, labelSelector=matching(selector), **rest)
