@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from .._common.errors import Problem
 from .cluster import Cluster, version_tuple
@@ -18,7 +19,14 @@ CILIUM_SERIES = "v1.18"
 # The newest release of each series that etcd-manager holds.
 NEWEST_ETCD = ((3, 5, 31), (3, 6, 12))
 ETCD_RANGE = " or ".join(f"{major}.{minor}.0 to {major}.{minor}.{patch}" for major, minor, patch in NEWEST_ETCD)
-REFUSED_FLAGS = ("Spotinst", "SpotinstHybrid", "SpotinstOcean", "SpotinstOceanTemplate", "UseAddonOperators")
+REFUSED_FLAGS = (
+    "GoogleCloudBucketAcl",
+    "Spotinst",
+    "SpotinstHybrid",
+    "SpotinstOcean",
+    "SpotinstOceanTemplate",
+    "UseAddonOperators",
+)
 
 
 def refusals(cluster: Cluster, flags: FeatureFlags) -> list[Problem]:
@@ -42,8 +50,21 @@ def classified(struct: str) -> dict[str, Support]:
 
 def _refused_fields(cluster: Cluster) -> Iterator[tuple[str, str]]:
     for path, support in SUPPORT["ClusterSpec"].items():
-        if support.status is Status.REFUSED and (value := cluster.get(path)) is not None and value is not False:
-            yield f"spec.{path}", f"is not supported, as {support.reason}; remove it"
+        if support.status is Status.REFUSED:
+            for place in _places_set(cluster.spec, path.split("."), "spec"):
+                yield place, f"is not supported, as {support.reason}; remove it"
+
+
+def _places_set(value: Any, names: list[str], path: str) -> Iterator[str]:
+    if value is None or value is False:
+        return
+    if not names:
+        yield path
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _places_set(item, names, f"{path}[{index}]")
+    else:
+        yield from _places_set(value.get(names[0]), names[1:], f"{path}.{names[0]}")
 
 
 def _refused_values(cluster: Cluster, flags: FeatureFlags) -> Iterator[tuple[str, str]]:

@@ -45,7 +45,9 @@ _CLUSTER = {
     "masterKubelet ntp packages sysctlParameters updatePolicy useHostCertificates": PASSED_ON,
     "certManager.image etcdClusters.backups.image karpenter.logEncoding networking.calico.crossSubnet "
     "networking.cilium.enableHostReachableServices networking.cilium.enablePolicy "
-    "networking.cilium.toFqdnsEnablePoller": _UNREAD,
+    "networking.cilium.IPTablesRulesNoinstall networking.cilium.toFqdnsEnablePoller": _UNREAD,
+    "cloudControllerManager.azureNodeManagerImage": Support(Status.IGNORED, "it is read only on Azure"),
+    "etcdClusters.heartbeatInterval etcdClusters.leaderElectionTimeout": _refused("etcd-manager has no such setting"),
     "target": Support(Status.IGNORED, "it shapes only kOps's Terraform output"),
     "cloudConfig.azure": _refused("the built-in engine has no Azure"),
     "cloudConfig.spotinstOrientation cloudConfig.spotinstProduct": _refused("the built-in engine has no Spotinst"),

@@ -16,6 +16,8 @@ from support.spec_samples import random_value, varied
 ROOT = Path(__file__).parents[3]
 # These name every field, whether or not anything is done with it.
 NOT_A_USE = re.compile(r"_spec/(schema|validation|support|parse|short_form)")
+# Kubernetes's own types are copied whole, and the other names are put together from parts.
+USED_WITHOUT_A_NAME = re.compile(r"\.(affinity|tolerations)\.|calico\.(ipip|vxlan)Mode|Requirements\.\w+\.(min|max)$")
 
 
 def words_in_the_engines_strings():
@@ -39,8 +41,7 @@ def test_the_engine_names_every_field_that_it_honours():
         for struct in SUPPORT
         for path, support in classified(struct).items()
         if support.status is Status.HONOURED and path.rpartition(".")[2] not in words
-        # Kubernetes's own types are copied whole.
-        if not re.search(r"\.(affinity|tolerations)\.", path)
+        if not USED_WITHOUT_A_NAME.search(path)
     ]
     assert unnamed == []
 
@@ -53,10 +54,10 @@ def test_a_refused_field_is_refused_by_name(struct, path):
     kind = type_at(f"{struct}.{path}")
     value = True if kind == "bool" else random_value(kind, random.Random(0))
     for name in reversed(path.split(".")):
-        value = {name: value}
+        value = {name: [value] if name == "etcdClusters" else value}
     cluster = varied()
     (problem,) = refusals(replace(cluster, spec=merged(cluster.spec, value)), FeatureFlags())
-    assert problem.path == f"spec.{path}"
+    assert problem.path.replace("[0]", "") == f"spec.{path}"
     assert "engine: kops" in problem.message
 
 
