@@ -42,6 +42,7 @@ def _sort_key(name: str) -> str:
 
 class DnsRecords(AwsKind):
     name, service = "dns-record", "route53"
+    kops_names = ("DNSName",)
     uses = ("dns-zone", "load-balancer", "classic-load-balancer")
 
     def observe(self, scope: Scope) -> Iterator[Found]:
@@ -84,7 +85,7 @@ class DnsRecords(AwsKind):
             )
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        """Whatever stands in a placeholder's place is better than the placeholder, unless it is about to lead nowhere."""
+        """Any record is better than a placeholder, unless it is about to lead nowhere."""
         before, after = found.fields.get("alias"), resource.fields["alias"]
         differs = before != _target(after) if after else found.outputs["dangling"]
         return [Difference(("alias",), before, after)] if differs else []

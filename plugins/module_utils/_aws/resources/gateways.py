@@ -80,6 +80,7 @@ class InternetGateways(_VpcGateway):
 
 class EgressOnlyGateways(_VpcGateway):
     name, tag_type = "egress-only-gateway", "egress-only-internet-gateway"
+    kops_names = ("EgressOnlyInternetGateway",)
     describe, listing = "describe_egress_only_internet_gateways", "EgressOnlyInternetGateways"
     id_key = "EgressOnlyInternetGatewayId"
     immutable = ("vpc",)

@@ -22,6 +22,7 @@ _LOG_PLACE = ("access_logs.s3.bucket", "access_logs.s3.prefix")
 
 class LoadBalancers(BalancingKind):
     name = "load-balancer"
+    kops_names = ("NetworkLoadBalancer",)
     describe, listing, id_key, name_key = (
         "describe_load_balancers",
         "LoadBalancers",
@@ -62,7 +63,7 @@ class LoadBalancers(BalancingKind):
 
     def _addresses(self, arn: str, awaited: Collection[str] | None) -> list[str]:
         """Those inside the VPC. With `awaited`, not before the balancer sits in exactly these subnets."""
-        described = filter_by("description", f"ELB {arn.split(':loadbalancer/')[1]}")
+        described = filter_by("description", "/".join(["ELB net", *arn.split("/")[-2:]]))
 
         def placed() -> list[list[Json]]:
             found = interfaces(self.account, described)
@@ -139,6 +140,7 @@ class Listeners(AwsKind):
     """One that somebody has added on a port that kOps never uses stays."""
 
     name, service = "listener", "elbv2"
+    kops_names = ("NetworkLoadBalancerListener",)
     uses = ("load-balancer", "target-group")
 
     def observe(self, scope: Scope) -> Iterator[Found]:

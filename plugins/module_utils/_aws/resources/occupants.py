@@ -89,20 +89,23 @@ def _blocker(account: Account, interface: Json) -> str | None:
         return f"instance {instance} (network interface {identity})" if alive else None
     if description.startswith("ELB "):
         stays = _balancer_exists(account, description.removeprefix("ELB "))
-    elif interface.get("InterfaceType") in ("nat_gateway", "natGateway"):
-        filters = [filter_by("subnet-id", interface["SubnetId"]), filter_by("state", "pending", "available")]
-        gateways = account.api("ec2").items("describe_nat_gateways", "NatGateways", Filter=filters)
-        stays = any(
-            address.get("NetworkInterfaceId") == identity for g in gateways for address in g["NatGatewayAddresses"]
-        )
     elif _is_ours(account, interface):
         account.api("ec2").optional(
             "delete_network_interface", GONE | {"InvalidNetworkInterface.InUse"}, NetworkInterfaceId=identity
         )
         stays = False
     else:
-        stays = interface["Status"] != "detaching"
+        stays = interface["Status"] != "detaching" and not _of_ending_nat_gateway(account, interface)
     return f"network interface {identity}" + (f" ({description})" if description else "") if stays else None
+
+
+def _of_ending_nat_gateway(account: Account, interface: Json) -> bool:
+    filters = [filter_by("subnet-id", interface["SubnetId"]), filter_by("state", "deleting", "deleted", "failed")]
+    return any(
+        address.get("NetworkInterfaceId") == interface["NetworkInterfaceId"]
+        for gateway in account.api("ec2").items("describe_nat_gateways", "NatGateways", Filter=filters)
+        for address in gateway.get("NatGatewayAddresses", ())
+    )
 
 
 def _balancer_exists(account: Account, path: str) -> bool:

@@ -70,7 +70,7 @@ class SecurityGroups(Ec2Kind):
         )
 
     def _release_other_groups(self, item: Json) -> None:
-        """Groups that name each other cannot be deleted. One call for each direction is quicker than one for each rule."""
+        """Groups that name each other cannot be deleted. This takes one call for each direction, not each rule."""
         for direction, listing in _DIRECTIONS.items():
             naming = [
                 {key: rule[key] for key in ("IpProtocol", "FromPort", "ToPort", "UserIdGroupPairs") if key in rule}

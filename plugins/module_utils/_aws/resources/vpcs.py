@@ -11,7 +11,7 @@ from ..._plan.resource import Found, Resource, Scope
 from ..account import AwsKind
 from ..tags import filter_by, is_owned
 from .occupants import delete_when_vacant
-from .tagged import GONE, NOT_YET, Ec2Kind, side_by_side, tags_of
+from .tagged import GONE, NOT_YET, Ec2Kind, tags_of
 
 _ATTRIBUTES = {"dns_support": "EnableDnsSupport", "dns_hostnames": "EnableDnsHostnames"}
 _ASSOCIATES_WITHIN = 300
@@ -47,6 +47,8 @@ class DhcpOptions(Ec2Kind):
     def create(self, resource: Resource) -> Json:
         options = [{"Key": key, "Values": values} for key, values in resource.fields["options"].items()]
         made = self.create_once("create_dhcp_options", "DhcpOptions", resource, DhcpConfigurations=options)
+        if not tags_of(made):
+            self.add_tags(made["DhcpOptionsId"], resource.fields["tags"])  # emulators drop tags given at creation
         return {"id": made["DhcpOptionsId"]}
 
     def delete(self, found: Found) -> None:
@@ -57,6 +59,7 @@ class DhcpOptions(Ec2Kind):
 
 class Vpcs(Ec2Kind):
     name, tag_type = "vpc", "vpc"
+    kops_names = ("VPCAmazonIPv6CIDRBlock", "VPCDHCPOptionsAssociation")
     describe, listing = "describe_vpcs", "Vpcs"
     uses = ("dhcp-options",)
     immutable = ("cidr",)
@@ -82,22 +85,22 @@ class Vpcs(Ec2Kind):
             "tags": tags_of(vpc),
             **dict(parallel(read, [] if self.account.teardown else attributes)),
         }
-        outputs = {"id": vpc["VpcId"], "ipv4_ranges": _ipv4_ranges(vpc)}
+        outputs = {"id": vpc["VpcId"], "ipv4_ranges": _ipv4_ranges(vpc), "ipv6_pending": bool(ipv6_ranges(vpc))}
         if ranges:
             outputs["ipv6_cidr"] = ranges[0]["Ipv6CidrBlock"]
         return Found(name, fields, outputs, owned=not self.cluster.shares_network)
 
     def create(self, resource: Resource) -> Json:
-        cidr = resource.fields["cidr"]
-        vpc = self.create_once("create_vpc", "Vpc", resource, CidrBlock=cidr, AmazonProvidedIpv6CidrBlock=True)
-        outputs = {"id": vpc["VpcId"]}
-        ipv6, _configured = side_by_side(
-            lambda: self._await_ipv6(vpc["VpcId"]),
-            lambda: self.configure(resource, Found(resource.name, {}, outputs), ["dns_hostnames", "dhcp_options"]),
+        outputs: Json = {
+            "id": self.create_once("create_vpc", "Vpc", resource, CidrBlock=resource.fields["cidr"])["VpcId"]
+        }
+        new = Found(resource.name, {}, outputs)
+        ipv6, *_rest = parallel(
+            lambda field: self.configure(resource, new, [field]), ["ipv6", "dns_hostnames", "dhcp_options"]
         )
-        return outputs | {"ipv6_cidr": ipv6}
+        return outputs | ipv6
 
-    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> Json | None:
+    def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> Json:
         vpc = found.outputs["id"]
         for field, attribute in _ATTRIBUTES.items():  # in this order, as host names need DNS
             if field in changed:
@@ -106,9 +109,13 @@ class Vpcs(Ec2Kind):
             options = resource.fields["dhcp_options"]
             self.api.call("associate_dhcp_options", retry_on=NOT_YET, VpcId=vpc, DhcpOptionsId=options)
         if "ipv6" not in changed:
-            return None
-        if not any(map(ipv6_ranges, self.listed_by("vpc-id", [vpc]))):
-            self.api.call("associate_vpc_cidr_block", VpcId=vpc, AmazonProvidedIpv6CidrBlock=True)
+            return {}
+        if not found.outputs.get("ipv6_pending"):
+            # A VPC gets one range from Amazon, so a repeated request is refused.
+            repeated = ["CidrLimitExceeded"]
+            self.api.optional(
+                "associate_vpc_cidr_block", repeated, retry_on=NOT_YET, VpcId=vpc, AmazonProvidedIpv6CidrBlock=True
+            )
         return {"ipv6_cidr": self._await_ipv6(vpc)}
 
     def _await_ipv6(self, vpc_id: str) -> str:
@@ -157,6 +164,7 @@ def _is_tenant(item: Json, vpc: str) -> bool:
 
 class VpcRanges(AwsKind):
     name = "vpc-cidr"
+    kops_names = ("VPCCIDRBlock",)
 
     def observe(self, scope: Scope) -> Iterator[Found]:
         for vpc in [] if self.account.teardown else scope.found("vpc"):
