@@ -23,7 +23,7 @@ def loader() -> Any:
             for first, entries in yaml.CSafeLoader.yaml_implicit_resolvers.items()
         }
 
-    Loader.add_implicit_resolver(_TAG + "float", _GO_FLOAT, list("-+.0123456789"))  # type: ignore[no-untyped-call]
+    Loader.add_implicit_resolver(_TAG + "float", _GO_FLOAT, list("-+.0123456789"))
     return Loader
 
 
