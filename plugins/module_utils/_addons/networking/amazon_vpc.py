@@ -19,11 +19,11 @@ from ..builders.containers import (
     mount,
     port,
     resources,
-    selinux_options,
     variables,
 )
-from ..builders.objects import config_map, fields, flags, labelled
+from ..builders.objects import config_map, flags, labelled
 from ..builders.rbac import READ, cluster_access, rule, service_account
+from ..builders.spec import selinux_context
 from ..builders.workloads import NODE_CRITICAL, daemon_set, node_affinity, pod, requirement, rolling_update, tolerate
 
 _ADDON, _ID = "networking.amazon-vpc-routed-eni", "k8s-1.16"
@@ -136,7 +136,7 @@ def _daemon_set(cluster: Cluster, env: Json) -> Json:
         hostNetwork=True,
         terminationGracePeriodSeconds=10,
         tolerations=[tolerate()],
-        securityContext=fields(seLinuxOptions=selinux_options(cluster)) or None,
+        securityContext=selinux_context(cluster),
         volumes=[
             host_volume("bpf-pin-path", "/sys/fs/bpf"),
             host_volume("cni-bin-dir", "/opt/cni/bin"),

@@ -76,7 +76,7 @@ def _priorities(cluster: Cluster) -> str:
 def _node_groups(context: Context) -> list[str]:
     """Each as `least:most:name`."""
     cluster = context.cluster
-    found = {}
+    found: dict[str, str] = {}
     for group in cluster.groups_in_role("Node"):
         if not group.get("autoscale", True):
             continue
@@ -137,7 +137,7 @@ def _deployment(context: Context, options: Json) -> Json:
                 "/health-check", "http", scheme="HTTP", period=10, timeout=1, failures=3, successes=1
             ),
             ports=[port("http", _PORT)],
-            resources=sized(options, as_numbers=not on_workers, cpuRequest="100m", memoryRequest="300Mi"),
+            resources=sized(options, cpuRequest="100m", memoryRequest="300Mi"),
         ),
         labels=_LABELS,
         annotations={

@@ -16,10 +16,10 @@ from ..builders.containers import (
     host_volume,
     http_probe,
     mount,
-    selinux_options,
 )
-from ..builders.objects import fields, flags, kube_object
+from ..builders.objects import flags, kube_object
 from ..builders.rbac import READ, cluster_access, rule, service_account
+from ..builders.spec import selinux_context
 from ..builders.workloads import (
     CONTROL_PLANE,
     MASTER,
@@ -99,7 +99,7 @@ def _pod(context: Context, options: Json) -> Json:
         hostNetwork=True,
         nodeSelector={API_SERVER_LABEL if context.flags.enabled("APIServerNodes") else CONTROL_PLANE: ""},
         priorityClassName=NODE_CRITICAL,
-        securityContext=fields(seLinuxOptions=selinux_options(cluster)) or None,
+        securityContext=selinux_context(cluster),
         tolerations=[
             *(tolerate(key, "NoSchedule", None) for key in (MASTER, CONTROL_PLANE, API_SERVER_LABEL)),
             tolerate(UNINITIALIZED),

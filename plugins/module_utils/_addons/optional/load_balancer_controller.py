@@ -11,6 +11,7 @@ from ..addon import Addon
 from ..builders.containers import container, from_field, http_probe, mount, port, secret_volume
 from ..builders.objects import SYSTEM, certificate, flags, kube_object, labelled, namespaced, service, service_port
 from ..builders.rbac import READ, cluster_access, namespace_access, rule, service_account
+from ..builders.spec import cloud_labels
 from ..builders.workloads import (
     CLUSTER_CRITICAL,
     CONTROL_PLANE,
@@ -98,7 +99,6 @@ def _deployment(context: Context) -> Json:
 def _container(context: Context) -> Json:
     cluster = context.cluster
     options = cluster.get("awsLoadBalancerController")
-    tags = [("KubernetesCluster", cluster.name), *cluster.get("cloudLabels", {}).items()]
     settings = {
         "cluster-name": cluster.name,
         "ingress-class": "alb",
@@ -107,7 +107,7 @@ def _container(context: Context) -> Json:
         "enable-waf": options.get("enableWAF", False),
         "enable-wafv2": options.get("enableWAFv2", False),
         "enable-shield": options.get("enableShield", False),
-        "default-tags": ",".join(sorted(f"{key}={value}" for key, value in tags)),
+        "default-tags": cloud_labels(cluster),
     }
     return container(
         CONTROLLER,
