@@ -8,6 +8,7 @@ from typing import Any
 
 from .._common.concurrency import Memo
 from .._common.errors import Problem, refuse
+from .._model.aws_names import shared_profile_names
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
 from .._plan.resource import Kind, Resource
@@ -79,6 +80,7 @@ class AwsCloud(Cloud):
         facts = Facts(
             {name: image for name in images if (image := machines.image(name))},
             {name: found for name in types if (found := machines.instance_type(name))},
+            {name: self.lookup.profile_roles(name) for name in shared_profile_names(context.cluster)},
         )
         refuse(problem for group in groups for problem in machine_problems(group, facts, region))
         _arn, partition, _service, _region, account = self._caller(None).split(":")[:5]

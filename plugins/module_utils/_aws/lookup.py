@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 
 from .._common.concurrency import Memo
+from .._common.data import dig
+from .._model.aws_names import shared_profile_names
 from .._spec.cluster import Cluster, Group
 from .._spec.lookup import MachineType
 from .account import Account
@@ -18,11 +20,14 @@ class AwsLookup(NetworkLookup):
         super().__init__(account.session, account.region)
         self._account = account
         self.machines = Machines(account)
+        self.profile_roles = Memo(self._roles_in)
         self._bucket_addresses = Memo(self._locate_bucket)
 
     def prefetch(self, cluster: Cluster) -> None:
         self.prefetch_network(cluster)
         self.prefetch_machines(cluster)
+        for profile in shared_profile_names(cluster):
+            self.profile_roles.start(profile)
         store = cluster.get("serviceAccountIssuerDiscovery.discoveryStore", "")
         if store.startswith("s3://") and not cluster.get("kubeAPIServer.serviceAccountIssuer"):
             self._bucket_addresses.start(store.split("/")[2])
@@ -38,6 +43,11 @@ class AwsLookup(NetworkLookup):
 
     def default_machine_type(self, cluster: Cluster, group: Group) -> str | None:
         return self.machines.default_type(cluster, group)
+
+    def _roles_in(self, profile: str) -> list[str]:
+        """None are in a missing profile, which the plan then refuses."""
+        reply = self._account.api("iam").optional("get_instance_profile", ["NoSuchEntity"], InstanceProfileName=profile)
+        return [role["RoleName"] for role in dig(reply, "InstanceProfile.Roles", ())]
 
     def bucket_url(self, location: str) -> str | None:
         if not location.startswith("s3://"):

@@ -21,6 +21,10 @@ def instance_profile_name(cluster: Cluster, group: Group) -> str:
     return arn.rsplit("/", 1)[-1] if arn else instance_role_name(cluster, group.role)
 
 
+def shared_profile_names(cluster: Cluster) -> list[str]:
+    return sorted({instance_profile_name(cluster, group) for group in cluster.groups if group.get("iam.profile")})
+
+
 def service_account_role_name(cluster: Cluster, name: str, namespace: str = "kube-system") -> str:
     return truncated(f"{name}.{namespace.replace('*', 'wildcard')}.sa.{cluster.name}", IAM_NAME_LIMIT)
 

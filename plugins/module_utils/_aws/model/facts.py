@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..._common.errors import Problem
 from ..._spec.cluster import Group
@@ -28,13 +28,15 @@ class Facts:
 
     images: Mapping[str, Image]
     instance_types: Mapping[str, InstanceType]
+    # The roles in each instance profile that a group names as an existing one.
+    profile_roles: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 def named_types(group: Group) -> list[tuple[str, str]]:
     """Each instance type with the field that names it. The launch template's comes first."""
     fields = [("machineType", group.get("machineType", ""))]
     fields += [("mixedInstancesPolicy.instances", name) for name in group.get("mixedInstancesPolicy.instances", ())]
-    return [(field, name) for field, names in fields for name in names.split(",") if name]
+    return [(origin, name) for origin, names in fields for name in names.split(",") if name]
 
 
 def machine_problems(group: Group, facts: Facts, region: str) -> Iterator[Problem]:
@@ -44,12 +46,12 @@ def machine_problems(group: Group, facts: Facts, region: str) -> Iterator[Proble
         message = f"{region} has no image {group.spec['image']}; give an AMI's ID, owner/name or ssm:parameter"
         yield Problem(f"{path}.image", message)
     main = None
-    for field, name in named_types(group):
+    for origin, name in named_types(group):
         machine = facts.instance_types.get(name)
         main = main or machine
         if machine is None:
-            yield Problem(f"{path}.{field}", f"{region} has no instance type {name}; choose another")
+            yield Problem(f"{path}.{origin}", f"{region} has no instance type {name}; choose another")
         elif image and image.architecture not in machine.architectures:
-            yield Problem(f"{path}.{field}", f"{name} cannot run the {image.architecture} image; change one of them")
-        elif main and field != "machineType" and machine.gpu != main.gpu:
-            yield Problem(f"{path}.{field}", f"{name} mixes types with and without a GPU; give it a group of its own")
+            yield Problem(f"{path}.{origin}", f"{name} cannot run the {image.architecture} image; change one of them")
+        elif main and origin != "machineType" and machine.gpu != main.gpu:
+            yield Problem(f"{path}.{origin}", f"{name} mixes types with and without a GPU; give it a group of its own")

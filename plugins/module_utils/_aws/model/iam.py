@@ -9,7 +9,7 @@ from typing import Any
 from ..._addons.service_accounts import service_accounts_with_roles
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused, refuse
-from ..._model.aws_names import iam_arn, instance_profile_name, instance_role_name, service_account_role_name
+from ..._model.aws_names import iam_arn, instance_role_name, service_account_role_name, shared_profile_names
 from ..._model.context import Context
 from ..._plan.resource import Resource
 from ..._plan.values import Derived, Key
@@ -28,7 +28,7 @@ _THUMBPRINTS = ["9e99a48a9960b14926bb7f3b02e22da2b0ab7280", "a9d53002e97e00e0432
 def iam_resources(context: Context, hosted_zone: Any) -> Iterator[Resource]:
     """`hosted_zone` resolves to the ID of the zone that the cluster publishes records in, or is None."""
     cluster = context.cluster
-    for name in sorted({instance_profile_name(cluster, group) for group in cluster.groups if group.get("iam.profile")}):
+    for name in shared_profile_names(cluster):
         yield Resource("instance-profile", name, shared=True)
     for role in sorted({group.role for group in cluster.groups if not group.get("iam.profile")}):
         yield from _instance_role(context, role, hosted_zone)

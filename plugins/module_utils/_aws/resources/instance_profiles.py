@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._common.errors import CloudError
-from ..._model.aws_names import IAM_PREFIXES, instance_profile_name, instance_role_name
+from ..._model.aws_names import IAM_PREFIXES, instance_role_name, shared_profile_names
 from ..._plan.resource import Found, Resource, Scope
 from ..tags import to_list, to_map
 from .iam_roles import ABSENT, BUSY, NOT_YET, IamKind
@@ -23,7 +23,7 @@ class InstanceProfiles(IamKind):
         cluster = self.cluster
         names = {instance_role_name(cluster, role) for role in IAM_PREFIXES}
         if not self.account.teardown:
-            names |= {instance_profile_name(cluster, group) for group in cluster.groups}
+            names |= set(shared_profile_names(cluster))
         return filter(None, parallel(self._read, names))
 
     def _read(self, name: str) -> Found | None:

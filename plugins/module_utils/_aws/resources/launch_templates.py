@@ -6,12 +6,13 @@ import base64
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ..._common.concurrency import parallel, wait_until
+from ..._common.concurrency import background, parallel, wait_until
 from ..._common.data import Json
 from ..._node.boot_script import meaning
 from ..._plan.resource import Found, Resource, Scope
 from ..tags import at_creation, filter_by, to_list, to_map
 from .claimed import GROUP_TAG, ClaimedKind
+from .tagged import batches
 
 _ABSENT = ("InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException")
 _PAGE = 200
@@ -57,10 +58,21 @@ class LaunchTemplates(ClaimedKind):
         named = [filter_by("launch-template-name", pattern)]
         templates = self.api.items("describe_launch_templates", "LaunchTemplates", Filters=named, MaxResults=_PAGE)
         ids = [item["LaunchTemplateId"] for item in templates if not self.rival(to_map(item.get("Tags")))]
+        current_tags = background(lambda: self._tags(ids))
         latest = self._latest() if len(ids) > _FEW else {}
         for one in parallel(self._latest, set(ids).difference(latest)):
             latest |= one
+        for item in templates:
+            item["Tags"] = current_tags.result().get(item["LaunchTemplateId"], item.get("Tags"))
         return [self._found(item, latest.get(item["LaunchTemplateId"])) for item in templates]
+
+    def _tags(self, ids: list[str]) -> dict[str, list[Json]]:
+        """moto, which users test their playbooks against, lists a template with the tags that it was created with."""
+        by_template: dict[str, list[Json]] = {template_id: [] for template_id in ids}
+        for batch in batches(ids, _PAGE):
+            for tag in self.api.items("describe_tags", "Tags", Filters=[filter_by("resource-id", *batch)]):
+                by_template[tag["ResourceId"]].append(tag)
+        return by_template
 
     def _latest(self, template_id: str | None = None) -> dict[str, Json]:
         versions = self.api.items(
