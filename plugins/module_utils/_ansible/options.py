@@ -40,6 +40,10 @@ CONNECTION = {
     "mock": option("bool", default=False),
 }
 
+KUBERNETES = {"api_server": option("str")}
+
+DRAIN = {"drain_timeout": option("float", default=900), "settle_timeout": option("float", default=60)}
+
 LEASE = {"lock_timeout": option("int", default=120)}
 
 MANIFEST = {"src": option("path"), "definition": option("raw")}

@@ -10,10 +10,12 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Instance:
+    # Never given to another machine, even one that takes over its name.
     id: str
     group: str
     # As its Node's `spec.providerID` spells it.
     provider_id: str
+    # "pending" until the cloud has it in service; "warm" in a warm pool. One that is gone is not listed.
     state: Literal["pending", "running", "warm", "terminating"]
     # Why it no longer fits its group's template. Empty if it does.
     outdated: tuple[str, ...] = ()
@@ -23,6 +25,8 @@ class Instance:
     machine_type: str = ""
     private_ip: str | None = None
     public_ip: str | None = None
+    # What the cloud's console and API call it, where that is not the ID.
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -32,19 +36,24 @@ class CloudGroup:
     name: str
     min_size: int
     max_size: int
+    # How many instances it should have now, without detached and warm ones.
     target_size: int
     instances: tuple[Instance, ...] = ()
 
 
 class Fleet(ABC):
+    """Its methods are called from several threads. Those that take an instance get one that `groups` has listed."""
+
     # Whether an instance can be detached, so that its replacement boots before it is drained.
     surges = False
     # Whether the cloud replaces a terminated instance by itself. If not, a converge does.
     heals = True
+    # Whether a replacement can take over its predecessor's Node, which must therefore be deleted.
+    reuses_names = False
 
     @abstractmethod
     def groups(self) -> dict[str, CloudGroup]:
-        """As they are now, by instance group name, in a few bulk calls."""
+        """As they are now, by instance group name, in a few bulk calls. A roll asks every few seconds."""
 
     @abstractmethod
     def api_host(self) -> str | None:
@@ -66,4 +75,7 @@ class Fleet(ABC):
 
     @abstractmethod
     def terminate(self, instance: Instance, replace: bool = True) -> None:
-        """Without `replace`, its group shrinks by one. An instance that is already gone is no error."""
+        """Returns once the cloud has accepted it. An instance that is already gone is no error.
+
+        Without `replace`, its group shrinks by one, even below its minimum size.
+        """

@@ -1,0 +1,57 @@
+"""Questions about nodes and pods."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._common.data import Json, dig
+
+NODES = "/api/v1/nodes"
+PODS = "/api/v1/pods"
+
+
+def name_of(item: Json) -> str:
+    """With its namespace, if it has one."""
+    metadata = item["metadata"]
+    return f"{metadata['namespace']}/{metadata['name']}" if metadata.get("namespace") else str(metadata["name"])
+
+
+def labels_of(item: Json) -> dict[str, str]:
+    return dict(dig(item, "metadata.labels", {}))
+
+
+def annotations_of(item: Json) -> dict[str, str]:
+    return dict(dig(item, "metadata.annotations", {}))
+
+
+def condition_of(item: Json, kind: str) -> str | None:
+    """True, False or Unknown, as text."""
+    return next((entry["status"] for entry in dig(item, "status.conditions", ()) if entry["type"] == kind), None)
+
+
+def is_ready(item: Json) -> bool:
+    """Of a node or a pod."""
+    return condition_of(item, "Ready") == "True" and condition_of(item, "NetworkUnavailable") != "True"
+
+
+def is_leaving(item: Json) -> bool:
+    return "deletionTimestamp" in item["metadata"]
+
+
+def controller_of(item: Json) -> Json:
+    """Its reference, or an empty one."""
+    return next((owner for owner in dig(item, "metadata.ownerReferences", ()) if owner.get("controller")), {})
+
+
+def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:
+    """An empty label selector takes everything, and a missing one nothing."""
+    if selector is None:
+        return False
+    exact = all(labels.get(key) == value for key, value in dig(selector, "matchLabels", {}).items())
+    return exact and all(_holds(rule, labels) for rule in dig(selector, "matchExpressions", ()))
+
+
+def _holds(rule: Json, labels: Mapping[str, str]) -> bool:
+    if rule["operator"] in ("Exists", "DoesNotExist"):
+        return (rule["key"] in labels) == (rule["operator"] == "Exists")
+    return (labels.get(rule["key"]) in rule["values"]) == (rule["operator"] == "In")

@@ -1,0 +1,119 @@
+"""The way to a stored cluster's instances and to its Kubernetes API, with credentials made on the spot."""
+
+from __future__ import annotations
+
+import datetime
+import getpass
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from .._common.errors import KopsError, Problem, Refused
+from .._kube.client import Client
+from .._kube.connection import Credentials, Endpoint
+from .._model.cloud import Cloud
+from .._model.fleet import Fleet
+from .._pki.certificates import Keypair, issue_client
+from .._pki.keyset import Keyset
+from .._pki.resources import CLUSTER_CA, read_keyset
+from .._spec.cluster import Cluster
+from .._store.cluster_folder import ClusterFolder
+from .._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
+from .workspace import Workspace
+
+_LIFETIME = datetime.timedelta(hours=1)
+# Where the load balancer ends TLS itself, this port passes client certificates through.
+_PASS_THROUGH_PORT = 8443
+
+
+class Access:
+    """Each part is looked up when it is first needed."""
+
+    def __init__(self, workspace: Workspace, folder: ClusterFolder, cluster: Cluster) -> None:
+        self.workspace = workspace
+        self.folder = folder
+        # As stored, with its groups.
+        self.cluster = cluster
+        self.home = home_of(folder, cluster)
+        self._given_url = _checked_url(workspace.task.params.get("api_server"))
+
+    @property
+    def is_provisioned(self) -> bool:
+        return KOPS_VERSION_FILE in self.home.entries
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        if cloud := self.workspace.cloud(self.cluster):
+            return cloud
+        raise Refused([Problem("spec.cloudProvider", f"{self.cluster.cloud!r} is not supported here; use kops")])
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        return self.cloud.fleet()
+
+    @cached_property
+    def authority(self) -> Keyset:
+        if keyset := read_keyset(self.home, self.cluster, CLUSTER_CA):
+            return keyset
+        raise KopsError(f"{self.cluster.name} has no CA in the state store yet. Apply it with kops_cluster first.")
+
+    def api_url(self, internal: bool = False) -> str:
+        """The option `api_server`, or else what kOps would put into an admin's kubeconfig."""
+        if self._given_url:
+            return self._given_url
+        cluster = self.cluster
+        host = cluster.get("masterPublicName") or f"api.{cluster.name}"
+        if internal:
+            host = cluster.api_internal_name
+        elif cluster.has("api.loadBalancer") or not (cluster.publishes_dns_records or cluster.has("masterPublicName")):
+            host = self.fleet.api_host() or host
+        ends_tls = cluster.get("api.loadBalancer.sslCertificate") and cluster.get("api.loadBalancer.class") == "Network"
+        return f"https://{f'[{host}]' if ':' in host else host}" + (f":{_PASS_THROUGH_PORT}" if ends_tls else "")
+
+    def endpoint(self, internal: bool = False) -> Endpoint:
+        return Endpoint(self.api_url(internal), self.authority.bundle, self.cluster.api_internal_name)
+
+    def admin_keypair(self, lifetime: datetime.timedelta = _LIFETIME) -> Keypair:
+        return issue_client(self.authority.signer, _user_name(), ["system:masters"], lifetime)
+
+    @cached_property
+    def client(self) -> Client:
+        def credentials() -> Credentials:
+            keypair = self.admin_keypair()
+            return Credentials(keypair.certificate, keypair.private_key, renew_after=_LIFETIME.total_seconds() / 2)
+
+        return Client(self.endpoint(), credentials)
+
+
+def find_access(workspace: Workspace, name: str) -> Access | None:
+    """None if no such cluster is stored."""
+    folder = workspace.folder(name)
+    cluster = read_cluster(folder)
+    return Access(workspace, folder, cluster) if cluster else None
+
+
+def open_access(workspace: Workspace, name: str) -> Access:
+    if access := find_access(workspace, name):
+        return access
+    remedy = "check the name and state_store, or create it with kops_cluster"
+    raise Refused([Problem("name", f"no cluster {name} is stored in {workspace.state_store}; {remedy}")])
+
+
+def _checked_url(given: str | None) -> str | None:
+    if not given:
+        return None
+    url = given if "://" in given else f"https://{given}"
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "https" and parts.hostname and parts.port != 0 and not (parts.query or parts.username):
+            return url.rstrip("/")
+    except ValueError:
+        pass
+    raise Refused([Problem("api_server", "is no HTTPS address; give one such as https://127.0.0.1:8443")])
+
+
+def _user_name() -> str:
+    """What the cluster's audit log shows. A common name has at most 64 bytes."""
+    try:
+        return f"kubecfg-{getpass.getuser()}".encode()[:64].decode(errors="ignore")
+    except (KeyError, OSError):  # a container's user may have no name
+        return "kubecfg"

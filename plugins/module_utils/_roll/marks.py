@@ -1,0 +1,112 @@
+"""What a roll does to a Node, and the note on it by which any later run can undo just that.
+
+The note goes into the same write as the change, so no kill can part them. What was there before stays.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from .._common.data import Json, dig
+from .._kube.client import Client
+from .._kube.errors import KubeError
+from .._kube.objects import NODES, annotations_of, labels_of, name_of
+
+NOTE = "kops.kopsible.io/roll"
+TAINT_KEY = "kops.k8s.io/scheduled-for-update"
+EXCLUSION_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
+
+# The changes: new pods avoid it; none may come; Services' load balancers drop it; its group's load balancers do.
+TAINT, CORDON, EXCLUSION, DEREGISTRATION = "taint", "cordon", "exclusion", "deregistration"
+
+_ATTEMPTS = 10
+
+
+@dataclass(frozen=True)
+class Note:
+    instance: str = ""
+    changes: frozenset[str] = frozenset()
+
+    @property
+    def is_draining(self) -> bool:
+        return bool(self.changes - {TAINT})
+
+
+def note_of(node: Json | None) -> Note | None:
+    if node is None or (text := annotations_of(node).get(NOTE)) is None:
+        return None
+    try:
+        written = json.loads(text)
+        return Note(written["instance"], frozenset(written["changes"]))
+    except (ValueError, KeyError, TypeError):
+        return Note()
+
+
+def _taints(node: Json) -> list[Json]:
+    return list(dig(node, "spec.taints", ()))
+
+
+def is_tainted(node: Json) -> bool:
+    return any(taint["key"] == TAINT_KEY for taint in _taints(node))
+
+
+def _present(node: Json) -> set[str]:
+    found = {
+        TAINT: is_tainted(node),
+        CORDON: dig(node, "spec.unschedulable"),
+        EXCLUSION: EXCLUSION_LABEL in labels_of(node),
+    }
+    return {change for change, there in found.items() if there}
+
+
+def _patch(node: Json, changes: Collection[str], on: bool, note: Note | None) -> Json:
+    text = note and json.dumps({"instance": note.instance, "changes": sorted(note.changes)})
+    metadata: Json = {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": {NOTE: text}}
+    spec: Json = {}
+    if TAINT in changes:
+        others = [taint for taint in _taints(node) if taint["key"] != TAINT_KEY]
+        spec["taints"] = [*others, {"key": TAINT_KEY, "effect": "PreferNoSchedule"}] if on else others
+    if CORDON in changes:
+        spec["unschedulable"] = on or None
+    if EXCLUSION in changes:
+        metadata["labels"] = {EXCLUSION_LABEL: "" if on else None}
+    return {"metadata": metadata, "spec": spec}
+
+
+def _update(client: Client, node: Json, patch_for: Callable[[Json], Json | None]) -> None:
+    """Kubelets and controllers write to a Node too, so a conflict is usual."""
+    path, uid = f"{NODES}/{name_of(node)}", node["metadata"]["uid"]
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        current = client.get(path)
+        if current is None or current["metadata"]["uid"] != uid or (patch := patch_for(current)) is None:
+            return
+        try:
+            client.patch(path, patch)
+        except KubeError as error:
+            if error.status not in (404, 409) or not attempts_left:
+                raise
+        else:
+            return
+
+
+def mark(client: Client, node: Json, instance_id: str, changes: Collection[str]) -> None:
+    def patch_for(current: Json) -> Json | None:
+        before, new = note_of(current) or Note(), set(changes) - _present(current)
+        return _patch(current, new, True, Note(instance_id, before.changes | new)) if new else None
+
+    _update(client, node, patch_for)
+
+
+def unmark(client: Client, node: Json, rejoin: Callable[[], None]) -> None:
+    """`rejoin` puts the instance back into its group's load balancers."""
+
+    def patch_for(current: Json) -> Json | None:
+        if (note := note_of(current)) is None:
+            return None
+        if DEREGISTRATION in note.changes:
+            rejoin()
+        return _patch(current, note.changes, False, None)
+
+    _update(client, node, patch_for)
