@@ -10,6 +10,7 @@ from .._common.data import Json, dig, without_empty
 from .._model.context import Context
 from .._plan.resource import Resource
 from .._plan.values import Derived
+from .._spec.cluster import Cluster
 from .._store.files import TRIMMED_SHA256_HEX, stored_file
 from .._store.formats import YAML
 from .addon import NAME_LABEL, Addon
@@ -48,6 +49,7 @@ def addon_resources(context: Context, boot_scripts: Mapping[str, Any]) -> list[R
             item if addon.verbatim else _finished(context, addon, item, with_roles) for item in addon.objects if item
         ]
         file = _file(addon, objects)
+        file = replace(file, settings={**file.settings, "outdates": _outdated_groups(context.cluster, addon)})
         files.append(file)
         entries.append(_entry(addon, objects, file))
     channel = {"kind": "Addons", "metadata": {"name": "bootstrap"}, "spec": {"addons": entries}}
@@ -89,6 +91,12 @@ def _file(addon: Addon, objects: list[Json]) -> Resource:
     definitions = [item for item in objects if is_definition(item)]
     others = [item for item in objects if not is_definition(item)]
     return stored_file(location, Derived(definitions.__add__, others), GENERATED)
+
+
+def _outdated_groups(cluster: Cluster, addon: Addon) -> list[str]:
+    """The groups whose nodes the cluster marks for replacement once the add-on has changed."""
+    roles = {"": (), "control-plane": ("ControlPlane",), "all": ("ControlPlane", "APIServer", "Node")}
+    return [group.name for group in cluster.groups if group.role in roles[addon.needs_rolling_update]]
 
 
 def _entry(addon: Addon, objects: list[Json], file: Resource) -> Json:

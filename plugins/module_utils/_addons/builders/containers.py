@@ -39,10 +39,16 @@ def from_secret(name: str, key: str, optional: bool | None = None) -> Json:
     return {"secretKeyRef": fields(name=name, key=key, optional=optional)}
 
 
-def resources(cpu: Any = None, memory: Any = None, *, cpu_limit: Any = None, memory_limit: Any = None) -> Json:
-    return fields(
-        requests=fields(cpu=cpu, memory=memory) or None, limits=fields(cpu=cpu_limit, memory=memory_limit) or None
-    )
+def resources(
+    cpu: Any = None, memory: Any = None, *, cpu_limit: Any = None, memory_limit: Any = None, as_numbers: bool = True
+) -> Json:
+    """Most of kOps's add-ons hold a quantity without a suffix as a number."""
+
+    def amounts(**given: Any) -> Json | None:
+        whole = {name: int(amount) for name, amount in given.items() if as_numbers and str(amount).isdigit()}
+        return fields(**given) | whole or None
+
+    return fields(requests=amounts(cpu=cpu, memory=memory), limits=amounts(cpu=cpu_limit, memory=memory_limit))
 
 
 def port(name: str | None, number: int, protocol: str | None = "TCP", **rest: Any) -> Json:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._common.data import Json
+from ..._common.data import Json, without_empty
 from ..._model.context import Context
 from ..._node.environment import proxy_variables, system_variables
 from ..._spec.cluster import Cluster
@@ -30,8 +30,11 @@ def dns_controller(context: Context) -> Addon:
 
 def _deployment(context: Context) -> Json:
     cluster = context.cluster
-    credentials = {name: value for name, value in sorted(system_variables(context).items()) if name.startswith("OS_")}
-    env = {**(credentials if cluster.cloud == "openstack" else {}), **dict(sorted(proxy_variables(cluster).items()))}
+    credentials = {name: value for name, value in system_variables(context).items() if name.startswith("OS_")}
+    env = {
+        **(credentials if cluster.cloud == "openstack" else {}),
+        **without_empty(dict(sorted(proxy_variables(cluster).items()))),
+    }
     template = program_pod(
         program_container(_NAME, _arguments(context), env, securityContext={"runAsNonRoot": True}),
         [CONTROL_PLANE, MASTER],

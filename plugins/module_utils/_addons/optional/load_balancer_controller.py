@@ -8,7 +8,7 @@ from ..._common.data import Json
 from ..._model.context import Context
 from .. import crd_bundles, crds
 from ..addon import Addon
-from ..builders.containers import container, from_field, http_probe, mount, port, secret_volume
+from ..builders.containers import container, from_field, http_probe, mount, port, scrape, secret_volume
 from ..builders.objects import SYSTEM, certificate, flags, kube_object, labelled, namespaced, service, service_port
 from ..builders.rbac import READ, cluster_access, namespace_access, rule, service_account
 from ..builders.spec import cloud_labels
@@ -84,7 +84,7 @@ def _deployment(context: Context) -> Json:
     template = pod(
         _container(context),
         labels=_INSTANCE,
-        annotations={"prometheus.io/port": "9442", "prometheus.io/scrape": "true"},
+        annotations=scrape(9442),
         priorityClassName=CLUSTER_CRITICAL,
         securityContext={"fsGroup": 65534},
         serviceAccountName=CONTROLLER,

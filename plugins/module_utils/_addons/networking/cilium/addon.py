@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ...._common import yaml_text
 from ...._common.data import Json
 from ...._common.errors import Problem, Refused
+from ...._common.log import log
 from ...._model.context import Context
 from ...._spec.cluster import Cluster
 from ...addon import NETWORKING, Addon
@@ -128,6 +129,11 @@ def _ingress(cluster: Cluster) -> Iterator[Json]:
     if (option(cluster, "ingress.defaultLoadBalancerMode") or "shared") != "shared":
         return
     name = option(cluster, "ingress.sharedLoadBalancerServiceName")
+    if not name:
+        log.warning(
+            "Cilium's shared ingress service has no name, as with kOps, so Kubernetes will reject it."
+            " Set spec.networking.cilium.ingress.sharedLoadBalancerServiceName, for example to cilium-ingress."
+        )
     ports = [service_port("http", 80, None, "TCP"), service_port("https", 443, None, "TCP")]
     spec = {"ports": ports, "type": "LoadBalancer", "externalTrafficPolicy": "Cluster"}
     yield namespaced("v1", "Service", name, labels={"cilium.io/ingress": "true", **PART_OF}, spec=spec)
