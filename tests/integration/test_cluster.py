@@ -133,9 +133,8 @@ def test_a_second_writer_names_the_first_and_a_stopped_one_lets_go(sandbox, play
 
 def test_secrets_show_nowhere(sandbox, play):
     def with_secrets(word):
-        proxy = {"httpProxy": {"host": "proxy.example.com", "port": 3128, "user": "me", "password": f"{word}-1"}}
         return cluster(
-            egressProxy=proxy,
+            hooks=[{"name": "login.service", "manifest": f"ExecStart=/bin/login {word}-1"}],
             fileAssets=[{"name": "token", "path": "/etc/token", "content": f"{word}-2"}],
             groups=[group("nodes", additionalUserData=[{"name": "a", "type": "text/x-shellscript", "content": word}])],
         )

@@ -20,7 +20,9 @@ WAYS = {
 
 @pytest.mark.parametrize("way", WAYS)
 def test_environment_and_relative_paths_are_honoured(play, tmp_path, way):
-    (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(cluster(cloudProvider="hetzner", networking={"cni": {}})))
+    subnets = [{"name": "a", "type": "Public", "region": "nyc1", "zone": "nyc1"}]
+    documents = cluster(cloudProvider="digitalocean", api={}, subnets=subnets)
+    (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(documents))
     store = tmp_path / "store"
     step = {
         "kopsible.kops.kops_cluster": {"src": "cluster.yaml", "apply": False},
