@@ -39,7 +39,7 @@ class NetworkLookup(Lookup):
         self._session = session
         self._region = region
         self._networks = Memo(self._read_network)
-        self._subnets = Memo(lambda subnet_id: self._describe("subnets", "subnet-id", subnet_id))
+        self._subnets: Memo[str, list[Json]] = Memo(lambda subnet_id: self._describe("subnets", "subnet-id", subnet_id))
         self._zones: Memo[None, list[Json]] = Memo(lambda _key: hosted_zones(session.api("route53", region)))
 
     def prefetch_network(self, cluster: Cluster) -> None:

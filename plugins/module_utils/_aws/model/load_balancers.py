@@ -102,7 +102,7 @@ def _network_balancer(cluster: Cluster, balancer: str, ports: list[Port], attrib
         )
         for subnet in subnets
     ]
-    fields = {
+    fields: Json = {
         "address_type": "dualstack" if all(subnet.get("ipv6CIDR") for subnet in subnets) else "ipv4",
         "attributes": attributes,
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json, without_none
@@ -59,8 +60,8 @@ class ClassicLoadBalancers(BalancingKind):
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         fields = resource.fields
 
-        def call(operation: str, **params: object) -> None:
-            self.api.call(operation, NOT_YET, 120, LoadBalancerName=found.outputs["id"], **params)
+        def call(operation: str, **params: Any) -> None:
+            self.api.call(operation, NOT_YET, LoadBalancerName=found.outputs["id"], **params)
 
         if "subnets" in changed:
             self._move(found.outputs["id"], found.fields["subnets"], fields["subnets"])

@@ -119,7 +119,7 @@ class ElasticIps(Ec2Kind):
                 yield Found(identity, fields, outputs, owned=False)
             else:
                 keep = self._reason_to_stay(scope, identity)
-                yield Found(fields["tags"].get("Name", identity), fields, outputs, keep=keep)
+                yield Found(fields["tags"].get("Name") or identity, fields, outputs, keep=keep)
 
     def _reason_to_stay(self, scope: Scope, address: str) -> str | None:
         for gateway in scope.found("nat-gateway"):
@@ -149,14 +149,14 @@ class NatGateways(Ec2Kind):
         borrowed = _named_as_egress(self.cluster, "nat-")
         for item in self.tagged_or_named("NatGatewayId", "nat-gateway-id", borrowed):
             identity, tags = item["NatGatewayId"], tags_of(item)
-            primary = [entry for entry in item.get("NatGatewayAddresses", ()) if entry.get("IsPrimary", True)]
-            address = primary[0].get("AllocationId") if primary else None
-            fields, outputs = {"subnet": item.get("SubnetId"), "elastic_ip": address, "tags": tags}, {"id": identity}
+            address: Json = next((a for a in item.get("NatGatewayAddresses", ()) if a.get("IsPrimary", True)), {})
+            fields = {"subnet": item.get("SubnetId"), "elastic_ip": address.get("AllocationId"), "tags": tags}
+            outputs = {"id": identity, "interface": address.get("NetworkInterfaceId")}
             owned, usable = identity not in borrowed and self.owns(tags), item["State"] in ("pending", "available")
             if usable and not owned:
                 yield Found(identity, fields, outputs, owned=False)
             elif usable:
-                yield Found(tags.get("Name", identity), fields, outputs, keep=_reason_to_stay(scope, identity))
+                yield Found(tags.get("Name") or identity, fields, outputs, keep=_reason_to_stay(scope, identity))
             elif owned and item["State"] == "deleting":
                 # It still holds its address and subnet, so it is deleted again in order to wait for it.
                 yield Found(identity, fields, outputs)
@@ -190,3 +190,14 @@ class NatGateways(Ec2Kind):
             return all(item["State"] in ("deleted", "failed") for item in self.listed_by("nat-gateway-id", ids))
 
         wait_until(deleted, "NAT gateways to be deleted", _NAT_TAKES_UP_TO)
+        self._free_addresses({f.fields["elastic_ip"]: f.outputs["interface"] for f in gone if f.fields["elastic_ip"]})
+
+    def _free_addresses(self, interfaces: dict[str, str]) -> None:
+        """A borrowed address must come back unattached, even where deleting its gateway does not see to that."""
+        where = [filter_by("allocation-id", *interfaces)]
+        for address in self.api.items("describe_addresses", "Addresses", Filters=where) if interfaces else ():
+            attached = address.get("NetworkInterfaceId") == interfaces[address["AllocationId"]]
+            if attached and address.get("AssociationId") and not self.owns(tags_of(address)):
+                self.api.optional(
+                    "disassociate_address", GONE | {"AuthFailure"}, AssociationId=address["AssociationId"]
+                )

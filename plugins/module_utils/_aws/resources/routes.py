@@ -60,7 +60,7 @@ class RouteTables(Ec2Kind):
             if ROLE_TAG in tags and is_owned(tags, self.cluster.name):
                 name = route_table_name(self.cluster, tags[ROLE_TAG])
             elif self.owns(tags):
-                name = tags.get("Name", identity)
+                name = tags.get("Name") or identity
             else:
                 continue
             leaving = {subnet.outputs["id"] for subnet in scope.found("subnet") if subnet.owned and not subnet.keep}

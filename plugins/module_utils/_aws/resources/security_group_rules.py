@@ -36,7 +36,7 @@ class _Rule:
 
     @classmethod
     def read(cls, item: Json) -> _Rule:
-        protocol = _PROTOCOL_NAMES.get(item["IpProtocol"], item["IpProtocol"])
+        protocol = _PROTOCOL_NAMES.get(item["IpProtocol"]) or item["IpProtocol"]
         ports = (item.get("FromPort", -1), item.get("ToPort", -1)) if protocol in _PROTOCOL_NAMES.values() else ()
         peers = (dig(item, key) for key in ("CidrIpv4", "CidrIpv6", "PrefixListId", "ReferencedGroupInfo.GroupId"))
         return cls(

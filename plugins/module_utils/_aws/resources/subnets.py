@@ -56,7 +56,7 @@ class Subnets(Ec2Kind):
         if identity in borrowed or not (name or self.owns(tags)):
             return Found(identity, fields, outputs, owned=False)
         keep = None if name or self.account.teardown else reason_to_stay(self.account, filter_by("subnet-id", identity))
-        return Found(name or tags.get("Name", identity), fields, outputs, keep=keep)
+        return Found(name or tags.get("Name") or identity, fields, outputs, keep=keep)
 
     def _name_in_spec(self, fields: Json) -> str | None:
         """Its range counts first, so that a renamed subnet is still the same subnet."""
@@ -113,7 +113,7 @@ class Subnets(Ec2Kind):
         """AWS takes one at a time."""
         for name, value in after.items():
             if before[name] != value:
-                setting = {name: {"Value": value} if isinstance(value, bool) else value}
+                setting: Json = {name: {"Value": value} if isinstance(value, bool) else value}
                 self.api.call("modify_subnet_attribute", retry_on=NOT_YET, SubnetId=subnet, **setting)
 
     def delete(self, found: Found) -> None:

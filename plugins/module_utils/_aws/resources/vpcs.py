@@ -104,7 +104,8 @@ class Vpcs(Ec2Kind):
         vpc = found.outputs["id"]
         for field, attribute in _ATTRIBUTES.items():  # in this order, as host names need DNS
             if field in changed:
-                self.api.call("modify_vpc_attribute", NOT_YET, 120, VpcId=vpc, **{attribute: {"Value": True}})
+                setting: Json = {attribute: {"Value": True}}
+                self.api.call("modify_vpc_attribute", retry_on=NOT_YET, VpcId=vpc, **setting)
         if "dhcp_options" in changed:
             options = resource.fields["dhcp_options"]
             self.api.call("associate_dhcp_options", retry_on=NOT_YET, VpcId=vpc, DhcpOptionsId=options)
