@@ -157,7 +157,7 @@ def test_purge_data_deletes_a_workloads_volume(sandbox, play):
 
 
 def test_what_the_cloud_contradicts_is_refused_before_any_write(sandbox, play):
-    wrong_machines = cluster(groups=[group("b", machineType="t3.medum")])
+    wrong_machines = cluster(groups=[group("b", image="ubuntu/none")])
     wrong_zone = cluster(subnets=[{"name": "a", "type": "Public", "zone": f"{REGION}z"}])
     sandbox.writes()
 
@@ -165,7 +165,7 @@ def test_what_the_cloud_contradicts_is_refused_before_any_write(sandbox, play):
         *(refused(converge(wrong)) for wrong in (wrong_machines, wrong_zone, cluster(sshKeyName="lost")))
     )
 
-    assert "instanceGroups[b].spec.machineType" in machines["msg"]
+    assert "InstanceGroup[b].spec.image" in machines["msg"]
     assert "spec.subnets[0].zone" in zone["msg"]
     assert "key-pair lost" in key["msg"]
     assert sandbox.writes() == []

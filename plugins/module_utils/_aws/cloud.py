@@ -18,7 +18,7 @@ from .account import Account
 from .lookup import AwsLookup
 from .model.compute import compute_resources
 from .model.connectivity import connectivity_resources
-from .model.facts import Facts, machine_problems, named_types
+from .model.facts import Facts, image_problems, named_types
 from .model.load_balancers import addresses
 from .resources.compute import compute_kinds
 from .resources.connectivity import connectivity_kinds
@@ -76,13 +76,13 @@ class AwsCloud(Cloud):
         machines, region = self.lookup.machines, self.account.region
         groups = context.cluster.groups
         images = {group.spec["image"] for group in groups}
-        types = {name for group in groups for _field, name in named_types(group)}
+        types = {name for group in groups for name in named_types(group)}
         facts = Facts(
             {name: image for name in images if (image := machines.image(name))},
             {name: found for name in types if (found := machines.instance_type(name))},
             {name: self.lookup.profile_roles(name) for name in shared_profile_names(context.cluster)},
         )
-        refuse(problem for group in groups for problem in machine_problems(group, facts, region))
+        refuse(problem for group in groups for problem in image_problems(group, facts, region))
         _arn, partition, _service, _region, account = self._caller(None).split(":")[:5]
         return replace(context, region=region, account=account, partition=partition, facts=facts)
 

@@ -35,7 +35,7 @@ class AwsLookup(NetworkLookup):
     def prefetch_machines(self, cluster: Cluster) -> None:
         self.machines.prefetch(
             (group.spec["image"] for group in cluster.groups if group.get("image")),
-            (name for group in cluster.groups for _field, name in named_types(group)),
+            (name for group in cluster.groups for name in named_types(group)),
         )
 
     def machine_type(self, name: str) -> MachineType | None:

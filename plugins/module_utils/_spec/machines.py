@@ -41,7 +41,7 @@ def _default_type(cluster: Cluster, group: Group, lookup: Lookup) -> str | None:
     if machine_type := lookup.default_machine_type(cluster, group):
         return machine_type
     message = "None of the usual machine types is on offer in the group's zones. Name one."
-    raise Refused([Problem(f"instanceGroups[{group.name}].spec.machineType", message)])
+    raise Refused([Problem(f"InstanceGroup[{group.name}].spec.machineType", message)])
 
 
 def _default_image(cluster: Cluster, group: Group, processor: str, channel: Channel) -> str:
@@ -49,4 +49,4 @@ def _default_image(cluster: Cluster, group: Group, processor: str, channel: Chan
     if image := channel.image(cluster.cloud, version, processor):
         return image
     message = f"The channel {channel.location} has no {processor} image for {version} on {cluster.cloud}. Name one."
-    raise Refused([Problem(f"instanceGroups[{group.name}].spec.image", message)])
+    raise Refused([Problem(f"InstanceGroup[{group.name}].spec.image", message)])

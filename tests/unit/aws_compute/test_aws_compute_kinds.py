@@ -170,7 +170,7 @@ def test_a_profile_is_finished_after_lost_replies():
         InstanceProfiles,
         create_instance_profile=[error("EntityAlreadyExists")],
         add_role_to_instance_profile=[error("NoSuchEntity"), error("LimitExceeded")],
-        get_instance_profile=[{"InstanceProfile": {"Roles": [{"RoleName": "x"}]}}],
+        get_instance_profile=[{"InstanceProfile": {"Arn": "arn", "Roles": [{"RoleName": "x"}]}}],
     )
     assert kind.create(Resource(kind.name, "x", {"role": "x", "tags": OURS})) == {"id": "x"}
 

@@ -8,7 +8,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._aws.model.facts imp
     Facts,
     Image,
     InstanceType,
-    machine_problems,
+    image_problems,
 )
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.model.policy import canonical, parse_statements
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import Refused
@@ -24,7 +24,6 @@ FACTS = Facts(
     {
         "t3.medium": InstanceType(("amd64",)),
         "m5d.4xlarge": InstanceType(("amd64",), local_disks=2),
-        "g5.xlarge": InstanceType(("amd64",), gpu=True),
         "t4g.medium": InstanceType(("arm64",)),
     },
 )
@@ -81,7 +80,7 @@ def test_policies_past_the_size_limit_are_refused():
 
 
 def test_user_data_past_the_size_limit_is_refused():
-    with pytest.raises(Refused, match=r"instanceGroups\[nodes\].*16385 bytes"):
+    with pytest.raises(Refused, match=r"InstanceGroup\[nodes\].*16385 bytes"):
         fields(model(script="#" * 16385), "launch-template", NODES)
 
 
@@ -173,16 +172,29 @@ def test_workers_inherit_the_warm_pool_unless_they_opt_out():
 
 
 @pytest.mark.parametrize(
-    ("spec", "field", "cause"),
+    ("spec", "cause"),
     [
-        ({"image": "ubuntu/none"}, "image", "has no image"),
-        ({"machineType": "t3.medum"}, "machineType", "has no instance type"),
-        ({"machineType": "t4g.medium"}, "machineType", "cannot run the amd64 image"),
-        ({"mixedInstancesPolicy": {"instances": ["g5.xlarge"]}}, "mixedInstancesPolicy.instances", "GPU"),
+        ({"image": "ubuntu/none"}, "has no image"),
+        ({"machineType": "t4g.medium"}, "t4g.medium cannot run"),
+        ({"mixedInstancesPolicy": {"instances": ["t3.medium", "t4g.medium"]}}, "t4g.medium cannot run"),
     ],
 )
-def test_machines_that_the_cloud_contradicts(spec, field, cause):
+def test_images_that_the_cloud_contradicts(spec, cause):
     document = group("nodes", **spec)
-    (problem,) = machine_problems(Group(document["metadata"], document["spec"]), FACTS, "us-east-1")
-    assert problem.path == f"instanceGroups[nodes].spec.{field}"
+    (problem,) = image_problems(Group(document["metadata"], document["spec"]), FACTS, "us-east-1")
+    assert problem.path == "InstanceGroup[nodes].spec.image"
     assert cause in problem.message
+
+
+@pytest.mark.parametrize(
+    ("member", "field"),
+    [
+        ({"volumeType": "io1", "volumeIops": 1001}, "volumeIops"),
+        ({"volumeThroughput": 751}, "volumeThroughput"),
+        ({"kmsKeyId": "key"}, "kmsKeyId"),
+    ],
+)
+def test_etcd_volumes_that_aws_would_refuse(member, field):
+    members = [{"name": "a", "instanceGroup": "control-a", **member}]
+    with pytest.raises(Refused, match=rf"etcdMembers\[0\]\.{field}"):
+        model(etcdClusters=[{"name": "main", "etcdMembers": members}])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..._common.errors import Problem
 from ..._spec.cluster import Group
 from ..._spec.lookup import MachineType
+from ..._spec.validation.section import path_of
 
 
 @dataclass(frozen=True)
@@ -32,26 +33,18 @@ class Facts:
     profile_roles: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
-def named_types(group: Group) -> list[tuple[str, str]]:
-    """Each instance type with the field that names it. The launch template's comes first."""
-    fields = [("machineType", group.get("machineType", ""))]
-    fields += [("mixedInstancesPolicy.instances", name) for name in group.get("mixedInstancesPolicy.instances", ())]
-    return [(origin, name) for origin, names in fields for name in names.split(",") if name]
+def named_types(group: Group) -> list[str]:
+    """The launch template's comes first."""
+    lists = [group.get("machineType", ""), *group.get("mixedInstancesPolicy.instances", ())]
+    return [name for names in lists for name in names.split(",") if name]
 
 
-def machine_problems(group: Group, facts: Facts, region: str) -> Iterator[Problem]:
-    path = f"instanceGroups[{group.name}].spec"
-    image = facts.images.get(group.spec["image"])
+def image_problems(group: Group, facts: Facts, region: str) -> Iterator[Problem]:
+    path, name = f"{path_of(group)}.spec.image", group.spec["image"]
+    image = facts.images.get(name)
     if image is None:
-        message = f"{region} has no image {group.spec['image']}; give an AMI's ID, owner/name or ssm:parameter"
-        yield Problem(f"{path}.image", message)
-    main = None
-    for origin, name in named_types(group):
-        machine = facts.instance_types.get(name)
-        main = main or machine
-        if machine is None:
-            yield Problem(f"{path}.{origin}", f"{region} has no instance type {name}; choose another")
-        elif image and image.architecture not in machine.architectures:
-            yield Problem(f"{path}.{origin}", f"{name} cannot run the {image.architecture} image; change one of them")
-        elif main and origin != "machineType" and machine.gpu != main.gpu:
-            yield Problem(f"{path}.{origin}", f"{name} mixes types with and without a GPU; give it a group of its own")
+        yield Problem(path, f"{region} has no image {name}; give an AMI's ID, owner/name or ssm:parameter")
+        return
+    for machine in named_types(group):
+        if image.architecture not in facts.instance_types[machine].architectures:
+            yield Problem(path, f"{machine} cannot run this {image.architecture} image; change one of them")

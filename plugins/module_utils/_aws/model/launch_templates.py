@@ -15,6 +15,7 @@ from ..._plan.resource import Resource
 from ..._plan.values import Derived, Key
 from ..._spec.cluster import Cluster, Group
 from ..._spec.labels import cloud_tags, scaling_group_name
+from ..._spec.validation.section import path_of
 from ..tags import cluster_tags
 from .facts import Facts, named_types
 from .firewall import security_groups
@@ -50,28 +51,29 @@ def launch_template(context: Context, group: Group, user_data: Any, key: Resourc
     }
     fields = {
         "data": without_none(data),
-        "userData": Derived(_checked_meaning, user_data, group.name),
+        "userData": Derived(_checked_meaning, user_data, path_of(group)),
         "instanceTags": tags,
         "tags": tags,
+        "defaultVersion": "$Latest",
     }
     after = (profile, key.key) if key else (profile,)
     name = scaling_group_name(cluster, group)
     return Resource("launch-template", name, fields, {"script": user_data}, after, group=group.name, rolls=True)
 
 
-def _checked_meaning(script: str, group: str) -> Json:
+def _checked_meaning(script: str, path: str) -> Json:
     data = script.encode()
     if len(data) > _USER_DATA_LIMIT:
         message = (
             f"its user data has {len(data)} bytes, and EC2 allows {_USER_DATA_LIMIT}; "
             "shorten additionalUserData, or set compressUserData"
         )
-        raise Refused([Problem(f"instanceGroups[{group}]", message)])
+        raise Refused([Problem(path, message)])
     return meaning(data)
 
 
 def _machine(facts: Facts, group: Group) -> Json:
-    image, type_name = facts.images[group.spec["image"]], named_types(group)[0][1]
+    image, type_name = facts.images[group.spec["image"]], named_types(group)[0]
     local_disks = [
         {"DeviceName": f"/dev/sd{chr(ord('c') + index)}", "VirtualName": f"ephemeral{index}"}
         for index in range(facts.instance_types[type_name].local_disks)

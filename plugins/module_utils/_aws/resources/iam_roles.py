@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from ..._common.concurrency import background, parallel
 from ..._common.data import Json, dig
+from ..._common.errors import CloudError
 from ..._common.names import truncated
 from ..._model.aws_names import IAM_NAME_LIMIT, IAM_PREFIXES, instance_role_name
 from ..._plan.resource import Found, Resource, Scope
@@ -26,11 +28,14 @@ class IamKind(ClaimedKind):
     entity: str
     parameter: str
 
+    def naming(self, holder: str) -> Json:
+        return {self.parameter: holder}
+
     def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
-        self.api.call(f"tag_{self.entity}", BUSY, **{self.parameter: holder}, Tags=to_list(tags))
+        self.api.call(f"tag_{self.entity}", BUSY, **self.naming(holder), Tags=to_list(tags))
 
     def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
-        self.api.call(f"untag_{self.entity}", BUSY, **{self.parameter: holder}, TagKeys=list(keys))
+        self.api.call(f"untag_{self.entity}", BUSY, **self.naming(holder), TagKeys=list(keys))
 
 
 class Roles(IamKind):
@@ -44,9 +49,18 @@ class Roles(IamKind):
         # The list has no tags, so only the names that could be the cluster's are read in full.
         names = [role["RoleName"] for role in self.api.items("list_roles", "Roles", MaxItems=1000)]
         roles = parallel(self._read, filter(self._could_be_ours, names))
-        # A group may name one of the cluster's own profiles as an existing one. Its role then has to stay.
-        in_use = {profile.name for profile in scope.wanted("instance-profile") if profile.shared}
-        return [role for role in roles if role and role.name not in in_use]
+        held = self._held(scope)
+        return [replace(role, keep=held.get(role.name)) for role in roles if role]
+
+    @staticmethod
+    def _held(scope: Scope) -> dict[str, str]:
+        """The roles that have to stay because their instance profile does, and why."""
+        named = {profile.name for profile in scope.wanted("instance-profile") if profile.shared}
+        return {
+            profile.fields["role"]: profile.keep or f"a group uses it through the instance profile {profile.name}"
+            for profile in scope.found("instance-profile")
+            if profile.keep or profile.name in named
+        }
 
     def _could_be_ours(self, name: str) -> bool:
         cluster = self.cluster
@@ -137,5 +151,9 @@ class Roles(IamKind):
     def delete(self, found: Found) -> None:
         role = found.name
         attached = background(lambda: self._attached(role))
-        self._withdraw(role, self.api.items("list_role_policies", "PolicyNames", RoleName=role), attached.result())
+        try:
+            self._withdraw(role, self.api.items("list_role_policies", "PolicyNames", RoleName=role), attached.result())
+        except CloudError as error:
+            if error.code not in ABSENT:
+                raise
         self.api.optional("delete_role", ABSENT, retry_on=(*BUSY, "DeleteConflict"), patience=30, RoleName=role)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._common.errors import CloudError
 from ..._model.aws_names import IAM_PREFIXES, instance_role_name, shared_profile_names
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import to_list, to_map
+from ..tags import filter_by, to_list, to_map
 from .iam_roles import ABSENT, BUSY, NOT_YET, IamKind
+from .occupants import reason_to_stay
 
 
 class InstanceProfiles(IamKind):
@@ -24,7 +26,16 @@ class InstanceProfiles(IamKind):
         names = {instance_role_name(cluster, role) for role in IAM_PREFIXES}
         if not self.account.teardown:
             names |= set(shared_profile_names(cluster))
-        return filter(None, parallel(self._read, names))
+        profiles = list(filter(None, parallel(self._read, names)))
+        if self.account.teardown:
+            return profiles
+        wanted = {resource.name for resource in scope.wanted(self.name)}
+        return [profile if profile.name in wanted else self._kept_if_in_use(profile) for profile in profiles]
+
+    def _kept_if_in_use(self, profile: Found) -> Found:
+        """Running instances would lose all their permissions with it."""
+        holding = filter_by("iam-instance-profile.arn", profile.outputs["arn"])
+        return replace(profile, keep=reason_to_stay(self.account, holding))
 
     def _read(self, name: str) -> Found | None:
         reply = self.api.optional("get_instance_profile", ABSENT, InstanceProfileName=name)
@@ -33,7 +44,7 @@ class InstanceProfiles(IamKind):
         profile = reply["InstanceProfile"]
         tags = to_map(profile.get("Tags"))
         role = next((role["RoleName"] for role in profile["Roles"]), None)
-        return Found(name, {"role": role, "tags": tags}, {"id": name}, self.owns(tags))
+        return Found(name, {"role": role, "tags": tags}, {"id": name, "arn": profile["Arn"]}, self.owns(tags))
 
     def create(self, resource: Resource) -> Json:
         name, tags = resource.name, to_list(resource.fields["tags"])

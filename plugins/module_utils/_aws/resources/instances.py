@@ -41,7 +41,9 @@ class Instances(ClaimedKind):
     def observe(self, scope: Scope) -> Iterable[Found]:
         for instance_id, instance in self._live().items():
             in_group = any(tag["Key"] == "aws:autoscaling:groupName" for tag in instance["Tags"])
-            outputs = {"id": instance_id, "in_group": in_group}
+            disks = [device["Ebs"] for device in instance.get("BlockDeviceMappings", ()) if "Ebs" in device]
+            own_disks = [disk["VolumeId"] for disk in disks if disk.get("DeleteOnTermination")]
+            outputs = {"id": instance_id, "in_group": in_group, "own_disks": own_disks}
             yield Found(instance_id, outputs=outputs, group=to_map(instance["Tags"]).get(GROUP_TAG))
 
     def _live(self) -> dict[str, Json]:

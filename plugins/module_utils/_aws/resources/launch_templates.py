@@ -46,7 +46,7 @@ class LaunchTemplates(ClaimedKind):
     name = "launch-template"
     kops_names = ("LaunchTemplate",)
     uses = ("instance-profile", "key-pair", "security-group")
-    in_place = ("tags",)
+    in_place = ("tags", "defaultVersion")
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         if self.account.teardown:  # with Karpenter's
@@ -88,14 +88,16 @@ class LaunchTemplates(ClaimedKind):
         tags, data = to_map(template.get("Tags")), dict(data or {})
         script = base64.b64decode(data.pop("UserData", ""))
         by_type = {item["ResourceType"]: item.get("Tags") for item in data.pop("TagSpecifications", ())}
+        default, latest = template["DefaultVersionNumber"], template["LatestVersionNumber"]
         fields = {
             "data": data,
             "userData": meaning(script),
             "instanceTags": to_map(by_type.get("instance")),
             "tags": tags,
+            "defaultVersion": "$Latest" if default == latest else default,
         }
         owned = self.owns(tags) and bool(self.account.teardown or GROUP_TAG in tags)
-        outputs = {"id": template["LaunchTemplateId"], "script": script}
+        outputs = {"id": template["LaunchTemplateId"], "script": script, "latest": latest}
         return Found(template["LaunchTemplateName"], fields, outputs, owned, tags.get(GROUP_TAG))
 
     def comparable(self, fields: Json) -> Json:
@@ -125,14 +127,15 @@ class LaunchTemplates(ClaimedKind):
         return found.outputs
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        template = {"LaunchTemplateId": found.outputs["id"]}
-        if set(changed) != {"tags"}:
+        template, latest = {"LaunchTemplateId": found.outputs["id"]}, found.outputs["latest"]
+        if set(changed).difference(self.in_place):
             script = resource.settings["script"].encode() if "userData" in changed else found.outputs["script"]
             data = self._data(resource, script)
             version = self.api.call("create_launch_template_version", **template, LaunchTemplateData=data)
-            number = str(version["LaunchTemplateVersion"]["VersionNumber"])
+            latest = version["LaunchTemplateVersion"]["VersionNumber"]
+        if set(changed) != {"tags"}:
             not_yet = ["InvalidLaunchTemplateId.VersionNotFound"]
-            self.api.call("modify_launch_template", not_yet, **template, DefaultVersion=number)
+            self.api.call("modify_launch_template", not_yet, **template, DefaultVersion=str(latest))
 
     def delete(self, found: Found) -> None:
         self.api.optional("delete_launch_template", _ABSENT, LaunchTemplateId=found.outputs["id"])

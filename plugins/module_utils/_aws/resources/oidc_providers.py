@@ -58,7 +58,7 @@ class OidcProviders(IamKind):
         return {}
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        provider = {self.parameter: found.outputs["id"]}
+        provider = self.naming(found.outputs["id"])
         before, after = set(found.fields["audiences"]), set(resource.fields["audiences"])
         for audience in after - before:
             self.api.call("add_client_id_to_open_id_connect_provider", BUSY, **provider, ClientID=audience)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from ..._common.concurrency import wait_until
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
 from ..._plan.diff import Difference
@@ -15,6 +16,7 @@ from .claimed import ClaimedKind
 # AWS's names for the fields that can change.
 _ADJUSTABLE = {"size": "Size", "type": "VolumeType", "iops": "Iops", "throughput": "Throughput"}
 _PARAMETERS = {**_ADJUSTABLE, "zone": "AvailabilityZone", "encrypted": "Encrypted", "kmsKey": "KmsKeyId"}
+_READY_WITHIN = 120
 
 
 class Volumes(ClaimedKind):
@@ -24,7 +26,9 @@ class Volumes(ClaimedKind):
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         if self.account.teardown:
-            volumes = self.tagged_either_way("describe_volumes", "Volumes")
+            tagged = self.tagged_either_way("describe_volumes", "Volumes")
+            own_disks = {disk for instance in scope.found("instance") for disk in instance.outputs["own_disks"]}
+            volumes = [volume for volume in tagged if volume["VolumeId"] not in own_disks]
         else:
             ours = [filter_by(f"tag:{LEGACY_KEY}", self.cluster.name), filter_by("tag:Name", "*.etcd-*")]
             volumes = self.api.items("describe_volumes", "Volumes", Filters=ours)
@@ -42,9 +46,10 @@ class Volumes(ClaimedKind):
         elif not of_etcd and not teardown.purge_data:
             keep = f"it holds a workload's data ({tags.get('Name', 'unnamed')}); purge_data would delete it"
         fields = {field: volume.get(parameter) for field, parameter in _PARAMETERS.items()}
-        name = tags.get("Name", volume["VolumeId"]) if of_etcd or not teardown else volume["VolumeId"]
+        identity: str = volume["VolumeId"]
+        name = tags.get("Name", identity) if of_etcd or not teardown else identity
         owned = self.owns(tags) and bool(of_etcd or teardown)
-        return Found(name, {**fields, "tags": tags}, {"id": volume["VolumeId"]}, owned, keep=keep)
+        return Found(name, {**fields, "tags": tags}, {"id": identity}, owned, keep=keep)
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
         wanted, actual = dict(resource.fields), found.fields
@@ -60,13 +65,21 @@ class Volumes(ClaimedKind):
         return super().compare(replace(resource, fields=wanted), found)
 
     def create(self, resource: Resource) -> Json:
-        parameters = {parameter: resource.fields.get(field) for field, parameter in _PARAMETERS.items()}
+        parameters: Json = {parameter: resource.fields.get(field) for field, parameter in _PARAMETERS.items()}
         tags = at_creation("volume", resource.fields["tags"])
-        return {"id": self.api.call("create_volume", **parameters, TagSpecifications=tags)["VolumeId"]}
+        identity = self.api.call("create_volume", **parameters, TagSpecifications=tags)["VolumeId"]
+        # With a key that it may not use, EC2 accepts the request and then drops the volume.
+        hint = ", which needs a usable KMS key" if resource.fields["encrypted"] else ""
+        wait_until(lambda: self._is_ready(identity), f"{resource.key}{hint}", _READY_WITHIN)
+        return {"id": identity}
+
+    def _is_ready(self, identity: str) -> bool:
+        volumes = self.api.items("describe_volumes", "Volumes", Filters=[filter_by("volume-id", identity)])
+        return any(volume["State"] in ("available", "in-use") for volume in volumes)
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         if _ADJUSTABLE.keys() & changed:
-            parameters = {parameter: resource.fields.get(field) for field, parameter in _ADJUSTABLE.items()}
+            parameters: Json = {parameter: resource.fields.get(field) for field, parameter in _ADJUSTABLE.items()}
             self.api.call("modify_volume", VolumeId=found.outputs["id"], **parameters)
 
     def delete(self, found: Found) -> None:
