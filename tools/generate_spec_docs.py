@@ -37,7 +37,7 @@ def limits() -> str:
 
 def overview() -> str:
     counts = [Counter(entry.status for entry in support.classified(struct).values()) for struct in SUPPORT]
-    rows = [(status.value.capitalize(), *(count[status] for count in counts)) for status in Status]
+    rows = [(status.value[0].upper() + status.value[1:], *(count[status] for count in counts)) for status in Status]
     text = "Every field of kOps 1.36.2's schema is in one of four classes."
     return section("## Fields", text, ("Class", *(OWNERS[struct] for struct in SUPPORT)), rows)
 

@@ -28,8 +28,12 @@ def _refused(reason: str) -> Support:
     return Support(Status.REFUSED, reason)
 
 
+def _within(parents: str, names: str) -> str:
+    return " ".join(f"{parent}.{name}" for parent in parents.split() for name in names.split())
+
+
 def _in_kubelets(names: str) -> str:
-    return " ".join(f"{kubelet}.{name}" for kubelet in ("kubelet", "masterKubelet") for name in names.split())
+    return _within("kubelet masterKubelet", names)
 
 
 _CLUSTER = {
@@ -43,9 +47,13 @@ _CLUSTER = {
     "sshKeyName subnets topology warmPool": HONOURED,
     "containerd fileAssets gossipConfig hooks kubeAPIServer kubeControllerManager kubeProxy kubeScheduler kubelet "
     "masterKubelet ntp packages sysctlParameters updatePolicy useHostCertificates": PASSED_ON,
-    "certManager.image etcdClusters.backups.image karpenter.logEncoding networking.calico.crossSubnet "
-    "networking.cilium.enableHostReachableServices networking.cilium.enablePolicy "
-    "networking.cilium.IPTablesRulesNoinstall networking.cilium.toFqdnsEnablePoller": _UNREAD,
+    "certManager.image etcdClusters.backups.image karpenter.logEncoding networking.calico.crossSubnet": _UNREAD,
+    _within(
+        "networking.cilium",
+        "IPTablesRulesNoinstall bpfCTGlobalAnyMax bpfCTGlobalTCPMax bpfLBAlgorithm bpfLBMaglevTableSize bpfLBMapMax "
+        "bpfNATGlobalMax bpfNeighGlobalMax bpfPolicyMapMax disableCNPStatusUpdates enableHostReachableServices "
+        "enablePolicy enableRemoteNodeIdentity enableUnreachableRoutes sidecarIstioProxyImage toFqdnsEnablePoller",
+    ): Support(Status.IGNORED, "kOps's Cilium add-on never reads it; networking.cilium.extraConfig reaches Cilium"),
     "cloudControllerManager.azureNodeManagerImage": Support(Status.IGNORED, "it is read only on Azure"),
     "etcdClusters.heartbeatInterval etcdClusters.leaderElectionTimeout": _refused("etcd-manager has no such setting"),
     "target": Support(Status.IGNORED, "it shapes only kOps's Terraform output"),

@@ -17,7 +17,9 @@ ROOT = Path(__file__).parents[3]
 # These name every field, whether or not anything is done with it.
 NOT_A_USE = re.compile(r"_spec/(schema|validation|support|parse|short_form)")
 # Kubernetes's own types are copied whole, and the other names are put together from parts.
-USED_WITHOUT_A_NAME = re.compile(r"\.(affinity|tolerations)\.|calico\.(ipip|vxlan)Mode|Requirements\.\w+\.(min|max)$")
+USED_WITHOUT_A_NAME = re.compile(
+    r"\.(affinity|tolerations)\.|calico\.(ipip|vxlan)Mode|Requirements\.\w+\.(min|max)$|NetworkNames$"
+)
 
 
 def words_in_the_engines_strings():

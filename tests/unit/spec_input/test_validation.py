@@ -45,6 +45,7 @@ def etcd(member):
         "hooks: [{name: update-engine.service, disabled: true}]",
         "cloudLabels: {kubernetes.io/cluster/shop.k8s.local: owned, k8s.io/cluster-autoscaler/enabled: ''}",
         "warmPool: {}",
+        """additionalPolicies: {node: '[{"effect": "Allow"}]'}""",
     ],
 )
 def test_valid_specs_pass(spec):

@@ -89,6 +89,7 @@ _GROUPED: dict[str, dict[str, Format]] = {
         )
     },
     "ServiceAccountExternalPermission": {"name namespace": f.literal},
+    "AWSPermission": {"inlinePolicy": f.policy_statements},
     "AWSAuthenticationIdentityMappingSpec": {"arn": arn("iam:", "(role|user)/.+", "role/name")},
     "CloudConfiguration": {"nlbSecurityGroupMode": one_of("Managed"), "gceServiceAccount": f.literal},
     "EtcdClusterSpec": {
@@ -108,7 +109,7 @@ _GROUPED: dict[str, dict[str, Format]] = {
         "attachDetachReconcileSyncPeriod": f.zero_or_at_least("1s"),
     },
     "KubeProxyConfig": {"ipvsExcludeCidrs": f.loose_cidr, "master": matching(r"\w+://[^/\s]+\S*", "a URL")},
-    "KubeDNSConfig": {"serverIP upstreamNameservers stubDomains": f.ip},
+    "KubeDNSConfig": {"serverIP upstreamNameservers stubDomains": f.ip, "provider": one_of("CoreDNS KubeDNS")},
     "NodeLocalDNSConfig": {"localIP": f.ip},
     "ContainerdConfig": {"version": matching(r"v?[0-9]{1,4}(\.[0-9]{1,4}){1,2}([-+]\S+)?", "a version such as 2.1.4")},
     "PackagesConfig": {"hashAmd64 hashArm64": _SHA256, "urlAmd64 urlArm64": f.literal},

@@ -130,7 +130,8 @@ def policy_statements(text: str) -> str | None:
     if not isinstance(statements, list) or not all(isinstance(statement, dict) for statement in statements):
         return "must be a JSON list of IAM statements, without the policy document around it"
     for number, statement in enumerate(statements, 1):
-        if statement.get("Effect") not in ("Allow", "Deny"):
+        # kOps reads the keys in any case.
+        if {key.lower(): value for key, value in statement.items()}.get("effect") not in ("Allow", "Deny"):
             return f"statement {number} needs an Effect of Allow or Deny"
     return None
 
