@@ -285,3 +285,8 @@ def test_kube_router_installs_its_network_once(tmp_path):
         source.write_text(content)
         subprocess.run(command, check=True)
         assert {file.name: file.read_text() for file in networks.iterdir()} == {"10-kuberouter.conflist": "first"}
+
+
+def test_a_removed_karpenter_group_is_pruned():
+    built = Built(ROLES, {"karpenter": {"enabled": True, "image": "karpenter:1", "logLevel": "info"}}, sandboxed=True)
+    assert {"EC2NodeClass", "NodePool"} <= {kind["kind"] for kind in built.channel["karpenter.sh"]["prune"]["kinds"]}

@@ -39,7 +39,8 @@ _GATES = "ReservedCapacity=true,SpotToSpotConsolidation=false,NodeRepair=false,N
 
 
 def addon(context: Context, boot_scripts: Mapping[str, Any]) -> Addon:
-    return Addon(_ADDON, _ID, _objects(context, boot_scripts), prune=True)
+    group_kinds = (("karpenter.k8s.aws", "EC2NodeClass"), ("karpenter.sh", "NodePool"))
+    return Addon(_ADDON, _ID, _objects(context, boot_scripts), prune=True, also_prunes=group_kinds)
 
 
 def _objects(context: Context, boot_scripts: Mapping[str, Any]) -> Iterator[Json]:
