@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-import select
+import selectors
 import socket
 import sys
 from collections.abc import Callable
@@ -74,15 +74,16 @@ class _Handler(BaseHTTPRequestHandler):
         if not tunnel.is_open():
             self._reply(Response(503))
             return
-        with socket.create_connection((LOOPBACK, tunnel.port)) as server:
+        with socket.create_connection((LOOPBACK, tunnel.port)) as server, selectors.DefaultSelector() as selector:
             server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._reply(Response(200), with_length=False)
-            other_end = {server: self.request, self.request: server}
+            for ends in ((server, self.request), (self.request, server)):
+                selector.register(ends[0], selectors.EVENT_READ, ends)
             while True:
-                for end in select.select(list(other_end), [], [])[0]:
-                    if not (data := end.recv(65536)) or not tunnel.is_open():
+                for source, destination in (key.data for key, _events in selector.select()):
+                    if not (data := source.recv(65536)) or not tunnel.is_open():
                         return
-                    other_end[end].sendall(data)
+                    destination.sendall(data)
 
     def _body(self) -> bytes:
         if self.headers.get("Transfer-Encoding") != "chunked":

@@ -7,7 +7,7 @@ from typing import Any
 from moto.core.responses import ActionResult
 from moto.core.types import Base64EncodedString
 from moto.ec2.models.elastic_network_interfaces import NetworkInterface
-from moto.ec2.models.launch_templates import LaunchTemplateBackend, LaunchTemplateVersion
+from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateBackend, LaunchTemplateVersion
 from moto.ec2.models.nat_gateways import NatGatewayBackend
 from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ec2.models.subnets import Subnet, SubnetBackend
@@ -116,13 +116,22 @@ Subnet.ipv6_cidr_block_association_set = property(
 @around(ELBv2Backend)
 def create_load_balancer(self: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
     """A network load balancer remembers its fixed addresses, and has an interface in each subnet."""
+    for existing in self.load_balancers.values():
+        if existing.name == kwargs["name"]:  # repeating the call makes no second one
+            return existing
     balancer = original(*args, **kwargs)
+    if kwargs.get("loadbalancer_type") == "network":
+        self.tagging_service.delete_all_tags_for_resource(balancer.arn)
+        del self.load_balancers[balancer.arn]
+        balancer.arn = balancer.arn.replace(":loadbalancer/app/", ":loadbalancer/net/")
+        self.load_balancers[balancer.arn] = balancer
+        self.tagging_service.tag_resource(balancer.arn, kwargs.get("tags"))
     balancer.mappings = {mapping["SubnetId"]: mapping for mapping in kwargs.get("subnet_mappings") or []}
     balancer.interfaces = [
         self.ec2_backend.create_network_interface(
             subnet,
             balancer.mappings.get(subnet.id, {}).get("PrivateIPv4Address") or subnet.get_available_subnet_ip(balancer),
-            description=f"ELB net/{balancer.name}/{balancer.arn.rsplit('/', 1)[1]}",
+            description="ELB " + balancer.arn.partition(":loadbalancer/")[2],
         )
         for subnet in balancer.subnets
     ]
@@ -156,6 +165,8 @@ FakeLoadBalancer.availability_zones = property(
 )
 
 
+# A template is listed with its current tags, not those that it was created with.
+LaunchTemplate.tags = property(LaunchTemplate.get_tags, lambda self, tags: None)
 LaunchTemplateVersion.user_data = property(
     lambda self: Base64EncodedString(data) if isinstance(data := self.data.get("UserData"), str) else data
 )

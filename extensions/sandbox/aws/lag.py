@@ -36,9 +36,15 @@ def _without(response: Response, ids: set[str]) -> Response:
 class NewResources:
     def __init__(self) -> None:
         self._made: dict[str, tuple[float, str]] = {}
+        self._profile_made = float("-inf")
 
     def hidden_for(self, seconds: float, ask: Callable[[Request], Response], request: Request) -> Response:
         call, now = wire.describe(request), time.monotonic()
+        if call.operation == "AddRoleToInstanceProfile":
+            self._profile_made = now
+        if call.operation == "CreateAutoScalingGroup" and now - self._profile_made < seconds:
+            message = "You must use a valid fully-formed launch template. Invalid IAM Instance Profile name"
+            return wire.error(request, 400, "ValidationError", message)
         if call.service != "ec2":
             return ask(request)
         hidden = {name: code for name, (made, code) in self._made.items() if now - made < seconds}

@@ -49,7 +49,7 @@ class Api:
     def send(self, method: str, path: str, body: Json | None = None) -> Json:
         """An object that is already there, already gone or replaced is no error."""
         reply = self._request(method, f"/api/v1/{path}", body, timeout=30)
-        if reply.status >= 400 and reply.status not in (404, 409):
+        if reply.status >= 400 and reply.status not in ((409,) if method == "POST" else (404, 409)):
             raise ApiError(f"{method} {path}: {reply.status} {reply.data.decode()}")
         return dict(json.loads(reply.data))
 

@@ -55,17 +55,21 @@ def _script(user_data: bytes) -> str:
     return data.decode(errors="replace")
 
 
+def _settings(script: str) -> Any:
+    if plain := re.search(r"kube_env\.yaml[^\n]*<<-? ?'?(\w+)'?[^\n]*\n(.*?)\n\1$", script, re.S | re.M):
+        return parse(plain[2])
+    packed = re.search(r"(H4sI[A-Za-z0-9+/=]+).*kube_env\.yaml", script)
+    return packed and parse(gzip.decompress(base64.b64decode(packed[1])))
+
+
 @functools.lru_cache(maxsize=4096)
 def read_boot(user_data: bytes) -> Boot | None:
     """None for a machine that is not meant to be a node, such as a bastion."""
-    script = _script(user_data)
-    if plain := re.search(r"kube_env\.yaml[^\n]*<<-? ?'?(\w+)'?[^\n]*\n(.*?)\n\1$", script, re.S | re.M):
-        settings = parse(plain[2])
-    elif packed := re.search(r"(H4sI[A-Za-z0-9+/=]+).*kube_env\.yaml", script):
-        settings = parse(gzip.decompress(base64.b64decode(packed[1])))
-    else:
+    try:
+        settings = _settings(_script(user_data))
+    except (OSError, EOFError, ValueError, yaml.YAMLError):
         return None
-    if settings.get("InstanceGroupRole") not in _ROLE_FOLDERS:
+    if not isinstance(settings, dict) or settings.get("InstanceGroupRole") not in _ROLE_FOLDERS:
         return None
     names = ("ClusterName", "InstanceGroupName", "InstanceGroupRole", "ConfigBase", "NodeupConfigHash")
     return Boot(*(settings.get(name) for name in names))

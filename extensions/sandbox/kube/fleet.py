@@ -49,6 +49,12 @@ class Cluster:
 
     def follow(self, machines: list[tuple[Machine, Boot]]) -> None:
         self._kubelets.follow(machines)
+        try:
+            self._renew_certificates(machines)
+        except Exception:  # a test may store broken files on purpose, and other clusters must go on
+            logging.exception("Failed to read the stored spec or CA of %s", self._name)
+
+    def _renew_certificates(self, machines: list[tuple[Machine, Boot]]) -> None:
         servers = [machine for machine, boot in machines if boot.serves_api]
         addresses = [address for server in servers for address in (server.private_address, server.public_address)]
         names = [f"api.{self._name}", f"api.internal.{self._name}", *self._configured_names(), *addresses]
