@@ -60,6 +60,28 @@ options:
         description: Accept a region or zone that EC2 does not list. Falls back on E(SKIP_REGION_CHECK).
         type: bool
         default: false
+  gcp:
+    description:
+      - How to reach Google Cloud and V(gs://) stores. The first of O(gcp.access_token), O(gcp.service_account_contents)
+        and O(gcp.service_account_file) counts. Without any, the application default credentials are used.
+    type: dict
+    suboptions:
+      service_account_file:
+        description:
+          - The path of a service account's JSON key, or of a workload identity federation's configuration.
+          - Falls back on E(GCP_SERVICE_ACCOUNT_FILE) and E(GCE_CREDENTIALS_FILE_PATH), which AWX sets.
+        type: path
+      service_account_contents:
+        description: What such a file holds, as text. Falls back on E(GCP_SERVICE_ACCOUNT_CONTENTS).
+        type: jsonarg
+      access_token:
+        description: An OAuth 2 token, which cannot be renewed in a long run. Falls back on E(GCP_ACCESS_TOKEN).
+        type: str
+      impersonate_service_account:
+        description:
+          - The address of a service account to act as. Any delegates come before it, separated by commas.
+          - Falls back on E(GOOGLE_IMPERSONATE_SERVICE_ACCOUNT).
+        type: str
   feature_flags:
     description:
       - The kOps feature flags to turn on (V(+APIServerNodes)) or off (V(-ImageDigest)).

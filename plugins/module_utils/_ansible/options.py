@@ -28,6 +28,14 @@ _AWS = {
     "skip_region_check": option("bool", "SKIP_REGION_CHECK", default=False),
 }
 
+# google-auth itself reads GOOGLE_APPLICATION_CREDENTIALS.
+_GCP = {
+    "service_account_file": option("path", "GCP_SERVICE_ACCOUNT_FILE", "GCE_CREDENTIALS_FILE_PATH"),
+    "service_account_contents": option("jsonarg", "GCP_SERVICE_ACCOUNT_CONTENTS", no_log=True),
+    "access_token": option("str", "GCP_ACCESS_TOKEN", no_log=True),
+    "impersonate_service_account": option("str", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"),
+}
+
 CONNECTION = {
     "state_store": option("str", "KOPS_STATE_STORE"),
     "aws": option(
@@ -36,6 +44,7 @@ CONNECTION = {
         apply_defaults=True,
         required_together=[("access_key", "secret_key"), ("s3_access_key", "s3_secret_key")],
     ),
+    "gcp": option("dict", options=_GCP, apply_defaults=True),
     "feature_flags": option("list", "KOPS_FEATURE_FLAGS", elements="str"),
     "mock": option("bool", default=False),
 }

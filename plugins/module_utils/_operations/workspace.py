@@ -9,6 +9,7 @@ from .._common.concurrency import Memo
 from .._common.errors import Problem, Refused
 from .._model.cloud import Cloud
 from .._sessions.aws import AwsOptions
+from .._sessions.google import GoogleOptions
 from .._sessions.sessions import Sessions
 from .._spec.channel import Channel
 from .._spec.cluster import Cluster
@@ -27,7 +28,8 @@ class Workspace:
         self.task = task
         self.sandboxed = bool(task.params.get("mock"))
         self.flags = FeatureFlags(task.params.get("feature_flags") or ())
-        self.sessions = Sessions(AwsOptions() if self.sandboxed else AwsOptions(**task.params.get("aws") or {}))
+        given = {} if self.sandboxed else task.params
+        self.sessions = Sessions(AwsOptions(**given.get("aws") or {}), GoogleOptions(**given.get("gcp") or {}))
         self.stores = Stores(self.sessions)
         self.channel = Memo(lambda location: Channel(location, self.read))
 
@@ -60,4 +62,8 @@ class Workspace:
             from .._aws.cloud import AwsCloud
 
             return AwsCloud(self.sessions.aws, cluster)
+        if cluster.cloud == "gce":
+            from .._gce.cloud import GceCloud
+
+            return GceCloud(self.sessions.google, cluster)
         return None

@@ -9,14 +9,16 @@ from typing import Any, TypeVar
 
 from .._common.data import without_none
 from .aws import AwsOptions, AwsSession
+from .google import GoogleOptions, GoogleSession
 from .http import Http
 
 T = TypeVar("T")
 
 
 class Sessions:
-    def __init__(self, aws: AwsOptions | None = None) -> None:
+    def __init__(self, aws: AwsOptions | None = None, gcp: GoogleOptions | None = None) -> None:
         self.http = Http()
+        self.google = GoogleSession(gcp or GoogleOptions())
         self._aws_options = aws or AwsOptions()
         self._opened: dict[str, Any] = {}
         self._lock = threading.Lock()

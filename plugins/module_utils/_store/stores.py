@@ -5,11 +5,12 @@ from __future__ import annotations
 from .._common.concurrency import Memo
 from .._common.errors import Problem, Refused
 from .._sessions.sessions import Sessions
+from .gcs import GcsStore
 from .local import LocalStore
 from .s3 import S3Store
 from .store import Store
 
-SCHEMES = ("s3", "file")
+SCHEMES = ("s3", "gs", "file")
 
 
 def scheme_of(url: str) -> str:
@@ -30,4 +31,6 @@ class Stores:
     def _open(self, scheme: str) -> Store:
         if scheme == "s3":
             return S3Store(self._sessions.aws)
+        if scheme == "gs":
+            return GcsStore(self._sessions.google)
         return LocalStore()

@@ -1,0 +1,105 @@
+"""The instances of a cluster's managed instance groups."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from .._common.concurrency import background, parallel
+from .._common.data import Json
+from .._common.errors import CloudError
+from .._model.fleet import CloudGroup, Fleet, Instance
+from .._model.gce_names import suffixed
+from .._spec.cluster import Cluster
+from .compute import Compute
+from .members import group_of, retire_template, template_link
+from .model.groups import size_limits
+from .model.load_balancers import balanced_subnets, is_public
+from .place import last
+from .project import Project
+
+_LEAVING = ("DELETING", "ABANDONING")
+_IN_SERVICE = ("NONE", "REFRESHING")
+
+
+class GceFleet(Fleet):
+    # An instance is recreated under its name.
+    reuses_names = True
+
+    def __init__(self, compute: Compute, cluster: Cluster) -> None:
+        self._compute = compute
+        self._cluster = cluster
+        self._managers: dict[str, list[Json]] = {}
+        # The manager and member of each instance that was listed.
+        self._listed: dict[str, tuple[Json, Json]] = {}
+        self._ended: set[str] = set()
+
+    def groups(self) -> dict[str, CloudGroup]:
+        project = Project(self._compute, self._cluster)
+        machines = background(lambda: {machine["selfLink"]: machine for machine in project.instances})
+        managers: dict[str, list[Json]] = defaultdict(list)
+        instances: dict[str, list[Instance]] = defaultdict(list)
+        ours = project.managers
+        listings = parallel(lambda manager: self._compute.members(manager["selfLink"]), ours)
+        for manager, members in zip(ours, listings, strict=True):
+            name = group_of(project.template_of(manager))
+            managers[name].append(manager)
+            for member in members:
+                instance = self._instance(name, manager, member, machines.result().get(member["instance"], {}))
+                self._listed[instance.id] = manager, member
+                instances[name].append(instance)
+        self._managers = managers
+        return {name: self._group(name, managers[name], instances[name]) for name in sorted(managers)}
+
+    def _group(self, name: str, managers: list[Json], instances: list[Instance]) -> CloudGroup:
+        """A manager has no limits of its own."""
+        target = sum(manager.get("targetSize", 0) for manager in managers)
+        group = self._cluster.groups_by_name.get(name)
+        least, most = size_limits(group) if group else (target, target)
+        return CloudGroup(name, least, most, target, tuple(instances))
+
+    def _instance(self, group: str, manager: Json, member: Json, machine: Json) -> Instance:
+        name, zone, action = last(member["instance"]), last(manager["zone"]), member.get("currentAction", "NONE")
+        identity = str(member.get("id") or f"{name} (not yet created)")
+        running = action in _IN_SERVICE and member.get("instanceStatus") == "RUNNING"
+        template = template_link(member)
+        current = template == manager.get("instanceTemplate")
+        interface = (machine.get("networkInterfaces") or [{}])[0]
+        return Instance(
+            identity,
+            group,
+            f"gce://{self._compute.place.project}/{zone}/{name}",
+            "running" if running else "terminating" if action in _LEAVING or identity in self._ended else "pending",
+            () if current else (f"it was made from the earlier template {last(template)}",),
+            zone=zone,
+            machine_type=last(machine.get("machineType", "")),
+            private_ip=interface.get("networkIP"),
+            public_ip=(interface.get("accessConfigs") or [{}])[0].get("natIP"),
+            name=name,
+        )
+
+    def api_host(self) -> str | None:
+        cluster = self._cluster
+        if cluster.has("api.loadBalancer"):
+            stems = ["api"] if is_public(cluster) else [f"api-{subnet['name']}" for subnet in balanced_subnets(cluster)]
+            links = (self._compute.place.link("addresses", suffixed(cluster, stem)) for stem in stems)
+            return next((address["address"] for address in map(self._compute.get, links) if address), None)
+        groups = self.groups()
+        serving = [groups[group.name] for group in cluster.groups if group.has_api_server and group.name in groups]
+        running = (instance for group in serving for instance in group.instances if instance.state == "running")
+        return next((instance.public_ip or instance.private_ip for instance in running), None)
+
+    def terminate(self, instance: Instance, replace: bool = True) -> None:
+        manager, member = self._listed[instance.id]
+        link = manager["selfLink"]
+        # Its name may by now be its successor's.
+        if not any(now.get("id") == member.get("id") for now in self._compute.members(link)):
+            return
+        verb = "recreateInstances" if replace else "deleteInstances"
+        try:
+            self._compute.write("POST", f"{link}/{verb}", {"instances": [member["instance"]]})
+        except CloudError:
+            if any(now["instance"] == member["instance"] for now in self._compute.members(link)):
+                raise
+        self._ended.add(instance.id)
+        if instance.outdated and template_link(member):
+            retire_template(self._compute, template_link(member), self._managers[instance.group])

@@ -1,0 +1,34 @@
+"""What ties a manager's instances to their templates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._common.data import Json, dig
+from .._common.errors import CloudError
+from .compute import Compute, is_in_use, metadata_of
+from .model.templates import GROUP_KEY
+
+
+def group_of(template: Json) -> str:
+    return metadata_of(template["properties"]).get(GROUP_KEY, "")
+
+
+def template_link(member: Json) -> str:
+    return str(dig(member, "version.instanceTemplate", ""))
+
+
+def templates_in_use(compute: Compute, managers: Iterable[Json]) -> set[str]:
+    members = (member for manager in managers for member in compute.members(manager["selfLink"]))
+    return {template_link(member) for member in members if member.get("currentAction") != "DELETING"}
+
+
+def retire_template(compute: Compute, link: str, managers: Iterable[Json]) -> None:
+    """Google would delete one that instances run from, but kops-controller reads it to identify their nodes."""
+    if link in templates_in_use(compute, managers):
+        return
+    try:
+        compute.delete(link)
+    except CloudError as error:
+        if not is_in_use(error):  # by the group's manager in another zone, which retires it in its turn
+            raise

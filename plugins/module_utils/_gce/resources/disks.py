@@ -1,0 +1,62 @@
+"""etcd's disks and, when the cluster is deleted, those of its workloads."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from ..._common.data import Json
+from ..._common.errors import Problem, Refused
+from ..._model.gce_names import CLUSTER_LABEL, dashed
+from ..._plan.diff import Difference
+from ..._plan.resource import Found, Resource
+from ..._sessions.google import persevere
+from ..compute import is_in_use
+from ..model.disks import ETCD_LABEL
+from ..project import labelled
+from .base import ComputeKind
+
+_PERFORMANCE = ("provisionedIops", "provisionedThroughput")
+
+
+class Disks(ComputeKind):
+    name, collection = "disk", "disks"
+    kops_names = ("Disk",)
+    immutable = ("type",)
+    setters = (("sizeGb", "resize"),)
+
+    def items(self) -> Iterable[Json]:
+        matching = labelled(self.cluster) if self.project.teardown else 'name eq ".*-etcd-.*"'
+        return self.project.listed(self.collection, "aggregated", matching)
+
+    def owns(self, item: Json) -> bool:
+        labels = item.get("labels", {})
+        ends_with_instance = "k8s-io-instance-group" in labels and item.get("users")
+        return labels.get(CLUSTER_LABEL) == dashed(self.cluster.name) and not ends_with_instance
+
+    def found(self, item: Json) -> Found:
+        found, teardown = super().found(item), self.project.teardown
+        of_etcd = any(key.startswith(ETCD_LABEL) for key in item.get("labels", ()))
+        if not teardown:
+            keep = "it holds etcd's data; delete it yourself once its member has left"
+            return replace(found, owned=found.owned and of_etcd, keep=keep)
+        if of_etcd or teardown.purge_data:
+            return found
+        return replace(found, keep="it holds a workload's data; purge_data would delete it")
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        wanted, actual = resource.fields["sizeGb"], found.fields["sizeGb"]
+        if int(wanted) < int(actual):
+            message = f"a disk cannot shrink from {actual} to {wanted} GB; set its volumeSize to {actual}"
+            raise Refused([Problem(str(resource.key), message)])
+        return super().compare(resource, found)
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        # The size first, as it limits the performance.
+        super().update(resource, found, [name for name in changed if name not in _PERFORMANCE])
+        if fields := {name: resource.fields[name] for name in _PERFORMANCE if name in changed}:
+            self.compute.write("PATCH", found.outputs["link"], {"name": found.name, **fields}, paths=list(fields))
+
+    def delete(self, found: Found) -> None:
+        # A disk is released a little after its instance has ended.
+        persevere(lambda: self.compute.delete(found.outputs["link"]), is_in_use, 60)

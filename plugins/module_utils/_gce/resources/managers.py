@@ -1,0 +1,62 @@
+"""Managed instance groups."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..._common.data import Json
+from ..._plan.diff import Difference
+from ..._plan.resource import Found, Resource
+from ..members import group_of, retire_template
+from ..project import cluster_of
+from .base import ComputeKind
+
+
+def _size(resource: Resource, found: Found) -> int:
+    """Within its limits, the size belongs to whoever scales the group."""
+    return int(min(max(found.fields.get("targetSize", 0), resource.fields["targetSize"]), resource.settings["most"]))
+
+
+class Managers(ComputeKind):
+    name, collection, scope = "group-manager", "instanceGroupManagers", "aggregated"
+    kops_names = ("InstanceGroupManager",)
+    # Its instances hold the disks, and their controllers would make again what is deleted while they run.
+    uses = (
+        "instance-template",
+        "target-pool",
+        "instance",
+        "disk",
+        "route",
+        "router",
+        "firewall",
+        "dns-record",
+        "project-binding",
+        "bucket-binding",
+    )
+    setters = (("instanceTemplate", "setInstanceTemplate"), ("targetPools", "setTargetPools"))
+
+    def owns(self, item: Json) -> bool:
+        return cluster_of(self.project.template_of(item)) == self.cluster.name
+
+    def is_rivals(self, item: Json) -> bool:
+        return cluster_of(self.project.template_of(item)) not in (None, self.cluster.name)
+
+    def found(self, item: Json) -> Found:
+        found = super().found({"targetSize": 0, **item})
+        return replace(found, group=group_of(self.project.template_of(item))) if found.owned else found
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        return super().compare(
+            replace(resource, fields=resource.fields | {"targetSize": _size(resource, found)}), found
+        )
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        link = found.outputs["link"]
+        # The size comes last, so that new instances have the new template.
+        super().update(resource, found, [name for name in changed if name != "targetSize"])
+        if "targetSize" in changed:
+            self.compute.write("POST", f"{link}/resize", size=_size(resource, found))
+        if "instanceTemplate" in changed and found.owned:
+            siblings = [each for each in self.project.managers if self.found(each).group == found.group]
+            retire_template(self.compute, self.project.template_of(found.fields)["selfLink"], siblings)

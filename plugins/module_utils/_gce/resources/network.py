@@ -1,0 +1,137 @@
+"""Networks, subnetworks, alias ranges, routers and firewall rules."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from ..._common.data import Json
+from ..._model.gce_names import suffixed
+from ..._plan.diff import Difference
+from ..._plan.resource import Found, Resource, Scope
+from ..model.firewall import cluster_tags, rule_names
+from ..model.network import ALIAS_RANGES, alias_range_key, subnet_key
+from .base import ComputeKind, GceKind, fingerprint, kept_if_used
+from .controllers import ControllersWork
+from .templates import used_by_instances
+
+
+class Networks(ComputeKind):
+    name, collection = "network", "networks"
+    kops_names = ("Network",)
+    immutable = ("autoCreateSubnetworks",)
+
+    def items(self) -> Iterable[Json]:
+        return filter(None, [self.compute.get(self.place.network)])
+
+    def owns(self, item: Json) -> bool:
+        return not self.cluster.shares_network
+
+
+class Subnetworks(ComputeKind):
+    name, collection = "subnetwork", "subnetworks"
+    kops_names = ("Subnet",)
+    uses = ("network",)
+    immutable = ("network", "ipCidrRange")
+
+    @cached_property
+    def _names(self) -> set[str]:
+        subnets = [subnet for spec in self.project.specs for subnet in spec.subnets]
+        made = {subnet_key(self.cluster, subnet).name for subnet in subnets if not subnet.get("id")}
+        return made - {subnet.get("id") for subnet in subnets}
+
+    def owns(self, item: Json) -> bool:
+        return item["name"] in self._names and item["network"] == self.place.network
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        found, used = super().observe(scope), used_by_instances(scope)
+        return [kept_if_used(subnet, subnet.outputs["link"], used) for subnet in found]
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        if resource.shared and found.fields.get("stackType") == "IPV4_IPV6":  # its owner may need IPv6
+            resource = replace(resource, fields=resource.fields | {"stackType": "IPV4_IPV6"})
+        return super().compare(resource, found)
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        # Google takes changes to these only in separate requests.
+        for together in ({"stackType", "ipv6AccessType"}, {"secondaryIpRanges"}):
+            super().update(resource, found, together.intersection(changed))
+
+
+class AliasRanges(GceKind):
+    """The cluster's secondary ranges in a subnetwork that is somebody else's."""
+
+    name = "alias-range"
+    immutable = ("ipCidrRange",)
+    _one_at_a_time = threading.Lock()
+
+    def observe(self, scope: Scope) -> Iterator[Found]:
+        names = {suffixed(self.cluster, stem) for stem in ALIAS_RANGES}
+        shared = {subnet.get("id") for spec in self.project.specs for subnet in spec.subnets}
+        for subnet in scope.found("subnetwork"):
+            for block in subnet.fields.get("secondaryIpRanges", ()):
+                if subnet.name in shared and block["rangeName"] in names:
+                    found = Found(alias_range_key(subnet.name, block["rangeName"]).name, block, subnet.outputs)
+                    yield kept_if_used(found, subnet.outputs["link"], used_by_instances(scope))
+
+    def create(self, resource: Resource) -> Json:
+        self._set(resource.settings["subnetwork"], resource.fields["rangeName"], [resource.fields])
+        return {}
+
+    def delete(self, found: Found) -> None:
+        self._set(found.outputs["link"], found.fields["rangeName"], [])
+
+    def _set(self, link: str, name: str, blocks: list[Json]) -> None:
+        def body(subnet: Json) -> Json:
+            others = [block for block in subnet.get("secondaryIpRanges", ()) if block["rangeName"] != name]
+            return {"secondaryIpRanges": [*others, *blocks], **fingerprint(subnet)}
+
+        with self._one_at_a_time:
+            self.compute.amend(link, "PATCH", "", body)
+
+
+class Routers(ComputeKind):
+    name, collection = "router", "routers"
+    kops_names = ("Router",)
+    uses = ("subnetwork", "network", "alias-range")
+    immutable = ("network",)
+
+    def owns(self, item: Json) -> bool:
+        return bool(item["name"] == suffixed(self.cluster, "nat") and item["network"] == self.place.network)
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        ours = [nat for nat in found.fields.get("nats", ()) if nat["name"] == resource.name]
+        return super().compare(resource, replace(found, fields=found.fields | {"nats": ours}))
+
+    def patch(self, link: str, fields: Json) -> None:
+        """The list is replaced whole, so other gateways, and settings such as logging, are sent back."""
+
+        def body(router: Json) -> Json:
+            nats, (wanted,) = {nat["name"]: nat for nat in router.get("nats", ())}, fields["nats"]
+            nats[wanted["name"]] = nats.get(wanted["name"], {}) | wanted
+            return {"nats": list(nats.values())}
+
+        self.compute.amend(link, "PATCH", "", body)
+
+
+class Firewalls(ComputeKind):
+    name, collection = "firewall", "firewalls"
+    kops_names = ("FirewallRule",)
+    uses = ("network",)
+    immutable = ("network",)
+
+    def items(self) -> Iterable[Json]:
+        names, controllers = rule_names(self.cluster), ControllersWork(self.project)
+        return [rule for rule in super().items() if rule["name"] in names or controllers.has_rule(rule)]
+
+    def owns(self, item: Json) -> bool:
+        return bool(item["network"] == self.place.network)
+
+    def is_rivals(self, item: Json) -> bool:
+        role_tags = [tag for tag in item.get("targetTags", ()) if "-k8s-io-role-" in tag]
+        return bool(role_tags) and cluster_tags(self.cluster).isdisjoint(role_tags)
+
+
+NETWORK_KINDS = (Networks, Subnetworks, AliasRanges, Routers, Firewalls)

@@ -1,0 +1,185 @@
+"""The one adapter to google-auth: credentials, and Google's REST conventions for paging, retries and errors."""
+
+from __future__ import annotations
+
+import json
+import random
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .._common.concurrency import WORKERS, TimedOut, pause, wait_until
+from .._common.data import Json, dig, without_none
+from .._common.errors import CloudError, KopsError, Problem, Refused
+from .._common.log import log
+
+if TYPE_CHECKING:
+    import requests
+
+T = TypeVar("T")
+
+_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+# Waiting on an operation holds a request for up to two minutes.
+_TIMEOUT = (10, 150)
+_ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 4
+_LONGEST_PAUSE = 20
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
+# Compute reports throttling as a 403.
+_THROTTLED = ("rateLimitExceeded", "userRateLimitExceeded")
+
+
+@dataclass(frozen=True)
+class GoogleOptions:
+    service_account_file: str | None = None
+    service_account_contents: str | None = field(default=None, repr=False)
+    access_token: str | None = field(default=None, repr=False)
+    impersonate_service_account: str | None = None
+
+
+def credentials(options: GoogleOptions) -> Any:
+    source = _own_credentials(options)
+    if not options.impersonate_service_account:
+        return source
+    from google.auth import impersonated_credentials
+
+    *delegates, target = options.impersonate_service_account.split(",")
+    chain = [f"projects/-/serviceAccounts/{delegate}" for delegate in delegates]
+    return impersonated_credentials.Credentials(source, target, _SCOPES, chain or None)
+
+
+def _own_credentials(options: GoogleOptions) -> Any:
+    import google.auth
+    from google.auth.exceptions import GoogleAuthError
+
+    if options.access_token:
+        from google.oauth2.credentials import Credentials
+
+        return Credentials(options.access_token)
+    contents, path = options.service_account_contents, options.service_account_file
+    if contents or path:
+        try:
+            key = json.loads(contents or Path(path or "").read_text())
+            return google.auth.load_credentials_from_dict(key, _SCOPES)[0]
+        except (OSError, ValueError, GoogleAuthError) as error:
+            # The library's message may quote the key.
+            cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "holds no valid key"
+            option = "gcp.service_account_contents" if contents else "gcp.service_account_file"
+            raise Refused([Problem(option, f"{cause}; give the JSON key of a service account")]) from None
+    try:
+        return google.auth.default(_SCOPES)[0]
+    except GoogleAuthError as error:
+        remedy = "Set gcp.service_account_file, or GOOGLE_APPLICATION_CREDENTIALS."
+        raise KopsError(f"No Google credentials could be loaded: {error.args[0]} {remedy}") from None
+
+
+def persevere(attempt: Callable[[], T], not_yet: Callable[[CloudError], object], patience: float = 120) -> T:
+    """Repeat after errors that pass by themselves. When patience runs out, the last of them is raised."""
+    errors: list[CloudError] = []
+
+    def probe() -> list[T] | None:
+        try:
+            return [attempt()]
+        except CloudError as error:
+            if not not_yet(error):
+                raise
+            errors.append(error)
+            return None
+
+    try:
+        return wait_until(probe, "Google to accept a change", patience)[0]
+    except TimedOut:
+        if not errors:
+            raise
+        raise errors[-1] from None
+
+
+def unless_missing(call: Callable[[], T]) -> T | None:
+    """No error but a 404 means that something is not there."""
+    try:
+        return call()
+    except CloudError as error:
+        if error.status != 404:
+            raise
+        return None
+
+
+def _refusal(what: str, reply: requests.Response) -> CloudError:
+    try:
+        error = reply.json()["error"]
+        message, code = error["message"], (error.get("errors") or [{}])[0].get("reason") or error.get("status", "")
+    except (ValueError, KeyError, TypeError):  # downloads and proxies answer in plain text
+        message, code = reply.text[:300] or reply.reason, ""
+    return CloudError(f"{what}: {reply.status_code} {code}: {message}", code, reply.status_code)
+
+
+class GoogleSession:
+    """Every request may be sent twice, so a write must carry a request ID or a precondition, or expect a 409."""
+
+    def __init__(self, options: GoogleOptions) -> None:
+        # Of the cluster that the task is about, if that runs on GCE. Its files' access lists depend on it.
+        self.cluster_project: str | None = None
+        self._options = options
+        self._session: Any = None
+        self._lock = threading.Lock()
+
+    def _authorised(self) -> Any:
+        """Credentials are loaded at the first call. Without the lock, every thread would fetch a token of its own."""
+        from google.auth.transport.requests import AuthorizedSession, Request
+        from requests.adapters import HTTPAdapter
+
+        with self._lock:
+            if self._session is None:
+                self._session = AuthorizedSession(credentials(self._options))
+                self._session.mount("https://", HTTPAdapter(pool_maxsize=2 * WORKERS))
+            if not self._session.credentials.valid:
+                self._session.credentials.refresh(Request())
+            return self._session
+
+    def request(self, method: str, url: str, query: Json | None = None, **content: Any) -> requests.Response:
+        """`content` holds `json`, or `data` and `headers`. Parameters that are None are left out."""
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return self._send(method, url, params=without_none(query or {}), **content)
+            except CloudError as error:
+                transient = error.status in _TRANSIENT or error.code in _THROTTLED
+                if attempt >= (_ATTEMPTS if transient else _ATTEMPTS_WITHOUT_REPLY if error.status == 0 else 1):
+                    raise
+            pause(random.uniform(0.5, 1) * min(0.1 * 2**attempt, _LONGEST_PAUSE))
+
+    def _send(self, method: str, url: str, **arguments: Any) -> requests.Response:
+        import requests
+        from google.auth.exceptions import GoogleAuthError, TransportError
+
+        what = f"{method} {url.removeprefix('https://')}"
+        log.debug("%s", what)
+        try:
+            reply: requests.Response = self._authorised().request(method, url, timeout=_TIMEOUT, **arguments)
+        except (requests.RequestException, TransportError) as error:
+            raise CloudError(f"{what}: {error}") from error
+        except GoogleAuthError as error:
+            message = f"Google gave no access token: {error.args[0]}. Check or renew the credentials."
+            raise CloudError(message, "unauthenticated", 503 if error.retryable else 401) from error
+        if not reply.ok:
+            raise _refusal(what, reply)
+        return reply
+
+    def call(self, method: str, url: str, body: Json | None = None, /, **query: Any) -> Json:
+        return dict(json.loads(self.request(method, url, query, json=body).content or "{}"))
+
+    def optional(self, method: str, url: str, /, **query: Any) -> Json | None:
+        return unless_missing(lambda: self.call(method, url, **query))
+
+    def pages(self, url: str, method: str = "GET", /, **query: Any) -> Iterator[Json]:
+        """A page may be empty and still have a successor."""
+        page = self.call(method, url, **query)
+        yield page
+        while token := page.get("nextPageToken"):
+            page = self.call(method, url, **query, pageToken=token)
+            yield page
+
+    def items(self, url: str, listing: str = "items", method: str = "GET", /, **query: Any) -> list[Any]:
+        return [item for page in self.pages(url, method, **query) for item in dig(page, listing, ())]
