@@ -107,6 +107,27 @@ def test_drift_is_repaired_and_the_autoscalers_capacity_is_kept(sandbox, play):
     assert len(ec2.describe_launch_template_versions(LaunchTemplateName=NODES)["LaunchTemplateVersions"]) == 1
 
 
+def test_a_group_moves_to_mixed_instances_and_back(sandbox, play):
+    requirements = {"instanceRequirements": {"cpu": {"min": "2"}, "memory": {"min": "2G"}}, "onDemandAboveBase": 0}
+    alone, mixed, larger = (
+        converge(cluster(groups=[group("nodes", minSize=0, maxSize=size, **spec)]))
+        for size, spec in (
+            (1, {}),
+            (1, {"mixedInstancesPolicy": requirements}),
+            (2, {"mixedInstancesPolicy": requirements}),
+        )
+    )
+
+    _created, _mixed, grown, settled = play(alone, mixed, larger, larger)
+    (override,) = scaling_groups(sandbox)[NODES]["MixedInstancesPolicy"]["LaunchTemplate"]["Overrides"]
+    play(alone)
+
+    assert changed_fields(grown) == {("autoscaling-group", "maxSize")}
+    assert not settled["changed"]
+    assert override["InstanceRequirements"]["MemoryMiB"] == {"Min": 2000}
+    assert "MixedInstancesPolicy" not in scaling_groups(sandbox)[NODES]
+
+
 def test_etcd_volumes_keep_their_key_and_only_grow(sandbox, play):
     key = sandbox.aws("kms").create_key()["KeyMetadata"]["Arn"]
 

@@ -14,7 +14,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.volum
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import CloudError, Refused
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.resource import Found, Resource
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.aws import Api
-from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster
+from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster, Group
 from botocore.exceptions import ClientError
 
 OURS = {"KubernetesCluster": "a.k8s.local", "kubernetes.io/cluster/a.k8s.local": "owned"}
@@ -68,7 +68,9 @@ class Client:
 def scripted(kind, **replies):
     client = Client(replies)
     session = SimpleNamespace(api=lambda service, region: Api(service, client))
-    return kind(Account(session, "us-east-1", Cluster({"name": "a.k8s.local"}, {}))), client
+    return kind(
+        Account(session, "us-east-1", Cluster({"name": "a.k8s.local"}, {}, (Group({"name": "nodes"}, {}),)))
+    ), client
 
 
 def changes(kind, wanted, found):
@@ -200,3 +202,16 @@ def test_an_instance_started_after_the_plan_is_ended_too():
     kind, client = scripted(Instances, describe_instances=[late])
     kind.await_deleted([Found("i-1")])
     assert client.sent("terminate_instances") == [{"InstanceIds": ["i-2"]}]
+
+
+@pytest.mark.parametrize(("group", "stays"), [("nodes", True), ("removed", False)])
+def test_an_unwanted_profile_stays_while_a_remaining_groups_instances_hold_it(group, stays):
+    profile = {"InstanceProfile": {"Arn": "arn", "Roles": []}}
+    instance = {"IamInstanceProfile": {"Arn": "arn"}, "Tags": [{"Key": "kops.k8s.io/instancegroup", "Value": group}]}
+    kind, _client = scripted(
+        InstanceProfiles,
+        get_instance_profile=[profile, *[error("NoSuchEntity")] * 3],
+        describe_instances=[{"Reservations": [{"Instances": [instance]}]}],
+    )
+    (found,) = kind.observe(SimpleNamespace(wanted=lambda kind: ()))
+    assert bool(found.keep) == stays

@@ -175,7 +175,8 @@ class AutoScalingGroups(ClaimedKind):
         settings = {setting: after[field] for field, setting in _SETTINGS.items() if field in changed}
         if "subnets" in changed:
             settings["VPCZoneIdentifier"] = ",".join(sorted(after["subnets"]))
-        if "launchTemplate" in changed or "mixedInstances" in changed:
+        # A mixed policy goes along with every update, as moto cannot keep one that an update leaves out.
+        if (settings and after["mixedInstances"]) or "launchTemplate" in changed or "mixedInstances" in changed:
             template, mixed = after["launchTemplate"], after["mixedInstances"]
             settings |= mixed_instances.launch_parameters(template, mixed, before["mixedInstances"])
         if settings:

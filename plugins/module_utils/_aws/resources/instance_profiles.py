@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..._common.concurrency import parallel
-from ..._common.data import Json
+from ..._common.data import Json, dig
 from ..._common.errors import CloudError
 from ..._model.aws_names import IAM_PREFIXES, instance_role_name, shared_profile_names
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import filter_by, to_list, to_map
+from ..tags import owned_filter, to_list, to_map
+from .claimed import GROUP_TAG
 from .iam_roles import ABSENT, BUSY, NOT_YET, IamKind
-from .occupants import reason_to_stay
+from .occupants import live_instances
 
 
 class InstanceProfiles(IamKind):
@@ -34,8 +35,10 @@ class InstanceProfiles(IamKind):
 
     def _kept_if_in_use(self, profile: Found) -> Found:
         """Running instances would lose all their permissions with it."""
-        holding = filter_by("iam-instance-profile.arn", profile.outputs["arn"])
-        return replace(profile, keep=reason_to_stay(self.account, holding))
+        instances = live_instances(self.account, owned_filter(self.cluster.name))
+        holders = [item for item in instances if dig(item, "IamInstanceProfile.Arn") == profile.outputs["arn"]]
+        staying = any(to_map(item["Tags"]).get(GROUP_TAG) in self.cluster.groups_by_name for item in holders)
+        return replace(profile, keep="instances use it until they are rolled") if staying else profile
 
     def _read(self, name: str) -> Found | None:
         reply = self.api.optional("get_instance_profile", ABSENT, InstanceProfileName=name)
