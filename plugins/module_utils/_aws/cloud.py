@@ -11,6 +11,7 @@ from .._common.errors import Problem, refuse
 from .._model.aws_names import shared_profile_names
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
+from .._model.fleet import Fleet
 from .._plan.resource import Kind, Resource
 from .._sessions.aws import AwsSession
 from .._spec.cluster import Cluster
@@ -92,3 +93,8 @@ class AwsCloud(Cloud):
     def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
         connectivity = list(connectivity_resources(context))
         return [*connectivity, *compute_resources(context, user_data, connectivity)]
+
+    def fleet(self) -> Fleet:
+        from .fleet import AwsFleet
+
+        return AwsFleet(self.account)

@@ -37,7 +37,7 @@ class _Login:
     """Keeps a connection whose credentials are fresh."""
 
     def __init__(self, endpoint: Endpoint, credentials: Callable[[], Credentials]) -> None:
-        self._endpoint, self._credentials = endpoint, credentials
+        self.endpoint, self._credentials = endpoint, credentials
         self._connection: Connection | None = None
         self._lock = threading.Lock()
 
@@ -45,20 +45,36 @@ class _Login:
         with self._lock:
             current = self._connection
             if current is None or current is rejected or time.time() >= current.renew_at:
-                current = self._connection = Connection(self._endpoint, self._credentials())
+                current = self._connection = Connection(self.endpoint, self._credentials())
             return current
+
+    def move(self, endpoint: Endpoint) -> None:
+        with self._lock:
+            if endpoint != self.endpoint:
+                self.endpoint, self._connection = endpoint, None
 
 
 class Client:
     """`credentials` is called for the first request, when its last answer is due for renewal, and after a 401.
 
-    A request that meets no server, or one that is not ready, is repeated for `patience` seconds.
+    A request that meets no server, or one that is not ready, is repeated for `patience` seconds. Where the address is
+    that of one machine, `relocate` finds the next when it falls silent.
     """
 
-    def __init__(self, endpoint: Endpoint, credentials: Callable[[], Credentials], patience: float = 30) -> None:
-        self.endpoint = endpoint
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        credentials: Callable[[], Credentials],
+        patience: float = 30,
+        relocate: Callable[[], Endpoint] | None = None,
+    ) -> None:
         self._login = _Login(endpoint, credentials)
         self._patience = patience
+        self._relocate = relocate
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self._login.endpoint
 
     def with_patience(self, seconds: float) -> Client:
         """Shares this client's connections."""
@@ -91,6 +107,8 @@ class Client:
             except NoReply as silence:
                 error = KubeError(what, f"no answer from {self.endpoint.url}: {silence}")
                 again, wait = not silence.hopeless and (repeatable or not silence.sent), delay
+                if self._relocate:
+                    self._login.move(self._relocate())
             else:
                 if 200 <= reply.status < 300:
                     return reply.body

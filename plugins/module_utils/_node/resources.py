@@ -78,7 +78,7 @@ def node_resources(context: Context, addresses: Addresses) -> Nodes:
         if group.is_bastion and not additional:
             nodes.user_data[group.name] = Derived(str)
             continue
-        folder = f"igconfig/{'control-plane' if group.is_control_plane else group.role.lower()}/{group.name}"
+        folder = config_folder(group)
         # An instance may boot as soon as its configuration is stored.
         after = tuple(manifest.key for manifest in manifests) if group.has_api_server else ()
         config = stored_file(
@@ -91,6 +91,10 @@ def node_resources(context: Context, addresses: Addresses) -> Nodes:
             nodes.boot_scripts[group.name] = script
             nodes.resources.append(stored_file(f"{folder}/nodeupscript.sh", script, _SCRIPT, group=group.name))
     return nodes
+
+
+def config_folder(group: Group) -> str:
+    return f"igconfig/{'control-plane' if group.is_control_plane else group.role.lower()}/{group.name}"
 
 
 def _cluster_files(cluster: Cluster) -> Iterator[Resource]:

@@ -56,6 +56,12 @@ class Access:
             return keyset
         raise KopsError(f"{self.cluster.name} has no CA in the state store yet. Apply it with kops_cluster first.")
 
+    @property
+    def _has_only_machines(self) -> bool:
+        """Whether the API has no lasting address."""
+        cluster = self.cluster
+        return not (cluster.has("api.loadBalancer") or cluster.publishes_dns_records or cluster.has("masterPublicName"))
+
     def api_url(self, internal: bool = False) -> str:
         """The option `api_server`, or else what kOps would put into an admin's kubeconfig."""
         if self._given_url:
@@ -64,7 +70,7 @@ class Access:
         host = cluster.get("masterPublicName") or f"api.{cluster.name}"
         if internal:
             host = cluster.api_internal_name
-        elif cluster.has("api.loadBalancer") or not (cluster.publishes_dns_records or cluster.has("masterPublicName")):
+        elif cluster.has("api.loadBalancer") or self._has_only_machines:
             host = self.fleet.api_host() or host
         ends_tls = cluster.get("api.loadBalancer.sslCertificate") and cluster.get("api.loadBalancer.class") == "Network"
         return f"https://{f'[{host}]' if ':' in host else host}" + (f":{_PASS_THROUGH_PORT}" if ends_tls else "")
@@ -81,7 +87,7 @@ class Access:
             keypair = self.admin_keypair()
             return Credentials(keypair.certificate, keypair.private_key, renew_after=_LIFETIME.total_seconds() / 2)
 
-        return Client(self.endpoint(), credentials)
+        return Client(self.endpoint(), credentials, relocate=self.endpoint if self._has_only_machines else None)
 
 
 def find_access(workspace: Workspace, name: str) -> Access | None:

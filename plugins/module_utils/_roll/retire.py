@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .._common.concurrency import parallel
-from .._common.data import Json, dig
+from .._common.data import Json
 from .._common.errors import KopsError
 from .._common.log import log
 from .._kube.client import Client
@@ -15,6 +15,7 @@ from .._kube.drain import Drain
 from .._kube.objects import NODES, is_ready, labels_of, name_of
 from .._model.fleet import Fleet, Instance
 from . import marks
+from .survey import nodes_by_instance
 
 _API_SERVER_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/api-server"}
 
@@ -44,23 +45,13 @@ def retire(
         with retirer.restoring(lambda: [(each, nodes[each.id]) for each in left.values() if each.id in nodes]):
             retirer.taint((instance, nodes[instance.id]) for instance in instances if instance.id in nodes)
             for instance in instances:
-                node = nodes.get(instance.id)
-                last_server = client is not None and node is not None and _is_only_api_server(client, node)
-                settle = retirer.retire(instance, node, replace, last_server)
+                settle = retirer.retire(instance, nodes.get(instance.id), replace)
                 del left[instance.id]
                 if left:
                     settle()
     except KopsError as error:
         error.result["retired"] = [instance.id for instance in instances if instance.id not in left]
         raise
-
-
-def nodes_by_instance(nodes: Iterable[Json], instances: Iterable[Instance]) -> dict[str, Json]:
-    """Only the last part of a provider ID counts, as the rest is not spelt alike by all cloud controllers."""
-    by_machine = {dig(node, "spec.providerID", "").rpartition("/")[2]: node for node in nodes}
-    by_machine.pop("", None)
-    machines = ((instance.id, instance.provider_id.rpartition("/")[2]) for instance in instances)
-    return {instance_id: by_machine[machine] for instance_id, machine in machines if machine in by_machine}
 
 
 def _is_only_api_server(client: Client, node: Json) -> bool:
@@ -85,10 +76,11 @@ class Retirer:
         """So that evicted pods move once, to a node that stays."""
         parallel(lambda pair: self._mark(*pair, {marks.TAINT}), pairs)
 
-    def retire(self, instance: Instance, node: Json | None, replace: bool, only_api_server: bool) -> Callable[[], None]:
+    def retire(self, instance: Instance, node: Json | None, replace: bool = True) -> Callable[[], None]:
         """Returns a function that waits for the evicted pods' successors."""
-        drain = None
+        drain, only_api_server = None, False
         if self.client and node:
+            only_api_server = _is_only_api_server(self.client, node)
             log.info("draining %s of %s", name_of(node), instance.group)
             balancing = () if only_api_server else (marks.EXCLUSION, marks.DEREGISTRATION)
             self._mark(instance, node, {marks.CORDON, *balancing})

@@ -1,0 +1,228 @@
+"""A cluster's instances on AWS: those of auto scaling groups and their warm pools, detached ones, and Karpenter's."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+from .._common.concurrency import background, parallel
+from .._common.data import Json
+from .._common.errors import CloudError
+from .._model.fleet import CloudGroup, Fleet, Instance
+from .._spec.labels import scaling_group_name
+from .account import Account
+from .membership import deregister, register
+from .model.balancer_layout import has_classic_balancer
+from .outdated import Templates
+from .resources.claimed import GROUP_TAG
+from .resources.classic_load_balancers import ClassicLoadBalancers
+from .resources.load_balancers import LoadBalancers
+from .resources.tagged import batches
+from .tags import owned_filter, to_list, to_map
+
+# kOps finds detached instances by the same tag, so either tool can finish the other's roll.
+_DETACHED_TAG = "kops.k8s.io/detached-from-asg"
+_DETACHED_PER_CALL = 20
+_BUSY = ("ScalingActivityInProgress", "ResourceContention")
+_UNKNOWN_INSTANCE = ("InvalidInstanceID.NotFound",)
+
+
+class AwsFleet(Fleet):
+    surges = True
+
+    def __init__(self, account: Account) -> None:
+        self._account, self._cluster = account, account.cluster
+        self._templates = Templates(account)
+        # By instance group, as last seen.
+        self._scaling_groups: dict[str, Json] = {}
+        self._shrinking = threading.Lock()
+
+    def groups(self) -> dict[str, CloudGroup]:
+        reading_machines, reading_templates = background(self._machines), background(self._templates.listed)
+        scaling_groups = self._read_scaling_groups()
+        pooled = [name for name, group in scaling_groups.items() if group.get("WarmPoolConfiguration")]
+        warm = dict(zip(pooled, parallel(lambda name: self._warm_pool(scaling_groups[name]), pooled), strict=True))
+        machines, templates = reading_machines.result(), reading_templates.result()
+        by_group: defaultdict[str, list[Json]] = defaultdict(list)
+        for machine in machines.values():
+            by_group[machine["Tags"].get(GROUP_TAG, "")].append(machine)
+
+        def described(name: str) -> CloudGroup:
+            group = scaling_groups[name]
+            members = {member["InstanceId"]: member for member in [*warm.get(name, ()), *group.get("Instances", ())]}
+            instances = [
+                replace(
+                    _instance(name, machines.get(instance_id), member),
+                    outdated=self._templates.reasons(group, member, templates),
+                )
+                for instance_id, member in members.items()
+            ]
+            outside = (machine for machine in by_group[name] if machine["InstanceId"] not in members)
+            instances += [_instance(name, machine, None) for machine in outside if _DETACHED_TAG in machine["Tags"]]
+            existing = _existing(instances, machines)
+            return CloudGroup(name, group["MinSize"], group["MaxSize"], group["DesiredCapacity"], existing)
+
+        found = {group.name: group for group in parallel(described, sorted(scaling_groups))}
+        for name in (group.name for group in self._cluster.groups if group.is_karpenter):
+            instances = [_instance(name, machine, None) for machine in by_group[name]]
+            found[name] = CloudGroup(name, 0, 0, 0, _existing(instances, machines))
+        self._scaling_groups = scaling_groups
+        return found
+
+    @cached_property
+    def _group_names(self) -> dict[str, str]:
+        return {scaling_group_name(self._cluster, group): group.name for group in self._cluster.groups}
+
+    def _read_scaling_groups(self) -> dict[str, Json]:
+        listed = self._account.api("autoscaling").items(
+            "describe_auto_scaling_groups",
+            "AutoScalingGroups",
+            Filters=[owned_filter(self._cluster.name)],
+            MaxRecords=100,
+        )
+        # One that has left the spec is known by its tag.
+        others = {to_map(group.get("Tags")).get(GROUP_TAG): group for group in listed}
+        expected = {self._group_names.get(group["AutoScalingGroupName"]): group for group in listed}
+        return {name: group for name, group in (others | expected).items() if name}
+
+    def _warm_pool(self, group: Json) -> list[Json]:
+        name = group["AutoScalingGroupName"]
+        return self._account.api("autoscaling").items("describe_warm_pool", "Instances", AutoScalingGroupName=name)
+
+    def _machines(self) -> dict[str, Json]:
+        """Also terminated ones, which their group goes on listing for a while."""
+        reservations = self._account.api("ec2").items(
+            "describe_instances", "Reservations", Filters=[owned_filter(self._cluster.name)], MaxResults=1000
+        )
+        machines = (machine for reservation in reservations for machine in reservation["Instances"])
+        return {machine["InstanceId"]: machine | {"Tags": to_map(machine.get("Tags"))} for machine in machines}
+
+    def api_host(self) -> str | None:
+        if self._cluster.has("api.loadBalancer"):
+            kind = ClassicLoadBalancers if has_classic_balancer(self._cluster) else LoadBalancers
+            return self._balancer_host(kind, "api")
+        names = {group.name for group in self._cluster.groups if group.is_control_plane}
+        servers = [
+            machine
+            for machine in self._machines().values()
+            if machine["Tags"].get(GROUP_TAG) in names and machine["State"]["Name"] == "running"
+        ]
+        oldest = min(servers, key=lambda machine: machine["LaunchTime"], default={})  # the newest may be booting
+        return oldest.get("PublicIpAddress") or oldest.get("PrivateIpAddress")
+
+    def bastion_host(self) -> str | None:
+        return self._balancer_host(LoadBalancers, "bastion") if self._cluster.groups_in_role("Bastion") else None
+
+    def _balancer_host(self, kind: type[LoadBalancers | ClassicLoadBalancers], purpose: str) -> str | None:
+        return dict(kind(self._account).owned_items()).get(f"{purpose}.{self._cluster.name}", {}).get("DNSName")
+
+    def detach(self, instances: Sequence[Instance]) -> None:
+        name = self._scaling_groups[instances[0].group]["AutoScalingGroupName"]
+        for batch in batches([instance.id for instance in instances], _DETACHED_PER_CALL):
+            # The tag comes first, or a kill could leave an instance that nothing leads to.
+            self._account.api("ec2").call("create_tags", Resources=batch, Tags=to_list({_DETACHED_TAG: name}))
+            self._detach(name, batch)
+
+    def _detach(self, name: str, ids: Sequence[str]) -> None:
+        try:
+            self._account.api("autoscaling").call(
+                "detach_instances",
+                _BUSY,
+                AutoScalingGroupName=name,
+                InstanceIds=ids,
+                ShouldDecrementDesiredCapacity=False,
+            )
+        except CloudError as error:
+            # A lost reply, or the autoscaler, may have taken some of them out already.
+            if error.code != "ValidationError" or len(staying := self._members(name, ids)) == len(ids):
+                raise
+            if staying:
+                self._detach(name, staying)
+
+    def _scaling_group(self, name: str) -> Json:
+        api = self._account.api("autoscaling")
+        listed = api.items("describe_auto_scaling_groups", "AutoScalingGroups", AutoScalingGroupNames=[name])
+        return next(iter(listed), {})
+
+    def _members(self, name: str, ids: Sequence[str]) -> list[str]:
+        return [instance_id for instance_id in _staying(self._scaling_group(name)) if instance_id in ids]
+
+    def leave_load_balancers(self, instance: Instance) -> None:
+        deregister(self._account, self._scaling_groups.get(instance.group, {}), instance.id)
+
+    def join_load_balancers(self, instance: Instance) -> None:
+        register(self._account, self._scaling_groups.get(instance.group, {}), instance.id)
+
+    def terminate(self, instance: Instance, replace: bool = True) -> None:
+        group = None if instance.detached else self._scaling_groups.get(instance.group)
+        if group and (replace or instance.state == "warm"):
+            # Told, the group starts the replacement at once. If it will not listen now, its health check finds out.
+            self._account.api("autoscaling").optional(
+                "terminate_instance_in_auto_scaling_group",
+                ("ValidationError", *_BUSY),
+                InstanceId=instance.id,
+                ShouldDecrementDesiredCapacity=False,
+            )
+        elif group:
+            with self._shrinking:
+                self._shrink(group["AutoScalingGroupName"], instance.id)
+        # The group would wait for its termination hook, while a control-plane instance still holds its etcd volumes.
+        self._account.api("ec2").optional("terminate_instances", _UNKNOWN_INSTANCE, InstanceIds=[instance.id])
+
+    def _shrink(self, name: str, instance_id: str) -> None:
+        api, group = self._account.api("autoscaling"), self._scaling_group(name)
+        if instance_id not in _staying(group):
+            return
+        size = group["DesiredCapacity"]
+        if 0 < size <= group["MinSize"]:
+            api.call("update_auto_scaling_group", _BUSY, AutoScalingGroupName=name, MinSize=size - 1)
+        try:
+            api.call(
+                "terminate_instance_in_auto_scaling_group",
+                _BUSY,
+                InstanceId=instance_id,
+                ShouldDecrementDesiredCapacity=size > 0,
+            )
+        except CloudError as error:
+            if error.code != "ValidationError" or self._members(name, [instance_id]):
+                raise
+
+
+def _staying(group: Json) -> list[str]:
+    members = group.get("Instances", ())
+    return [each["InstanceId"] for each in members if not each["LifecycleState"].startswith(("Terminat", "Detach"))]
+
+
+def _state(machine_state: str, lifecycle: str) -> Literal["pending", "running", "warm", "terminating"]:
+    if machine_state in ("shutting-down", "terminated") or "Terminat" in lifecycle:
+        return "terminating"
+    if lifecycle.startswith("Warmed"):
+        return "warm"
+    return "pending" if machine_state == "pending" or lifecycle.startswith("Pending") else "running"
+
+
+def _instance(group: str, machine: Json | None, member: Json | None) -> Instance:
+    """From what EC2 and Auto Scaling say of it. EC2 may not show a new one yet."""
+    machine, member = machine or {}, member or {}
+    instance_id = machine.get("InstanceId") or member["InstanceId"]
+    zone = machine.get("Placement", {}).get("AvailabilityZone") or member.get("AvailabilityZone", "")
+    lifecycle = member.get("LifecycleState", "")
+    return Instance(
+        id=instance_id,
+        group=group,
+        provider_id=f"aws:///{zone}/{instance_id}",
+        state=_state(machine.get("State", {}).get("Name", "pending"), lifecycle),
+        detached=lifecycle.startswith("Detach") if member else _DETACHED_TAG in machine["Tags"],
+        zone=zone,
+        machine_type=machine.get("InstanceType", ""),
+        private_ip=machine.get("PrivateIpAddress"),
+        public_ip=machine.get("PublicIpAddress"),
+    )
+
+
+def _existing(instances: Sequence[Instance], machines: dict[str, Json]) -> tuple[Instance, ...]:
+    return tuple(each for each in instances if machines.get(each.id, {}).get("State", {}).get("Name") != "terminated")

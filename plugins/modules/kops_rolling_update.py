@@ -1,0 +1,174 @@
+#!/usr/bin/python
+# Copyright: The kopsible.kops contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kops_rolling_update
+short_description: Replace a kOps cluster's outdated instances
+version_added: 0.1.0
+author: The kopsible.kops contributors (@kopsible)
+description:
+  - Replaces the instances that no longer fit their group's template, that are detached, or whose node has the
+    annotation C(kops.k8s.io/needs-update).
+  - Bastions go first, then the control plane one node at a time, then API servers, then workers. The spec's
+    C(rollingUpdate) settings and the cluster's PodDisruptionBudgets set the pace.
+  - A failed drain or an unhealthy replacement stops the roll. After any interruption, run the task again to finish.
+  - Check mode lists each instance with its reasons, and warns of disruption budgets that would block the roll.
+extends_documentation_fragment:
+  - kopsible.kops.common
+  - kopsible.kops.common.lease
+  - kopsible.kops.common.writes
+  - kopsible.kops.kubernetes
+  - kopsible.kops.kubernetes.drain
+options:
+  name:
+    description: The cluster's name.
+    type: str
+    required: true
+  instance_groups:
+    description: Roll only these groups. An empty list means none.
+    type: list
+    elements: str
+  roles:
+    description: Roll only groups of these roles, which are V(Bastion), V(ControlPlane), V(APIServer) and V(Node).
+    type: list
+    elements: str
+  exclude_instance_groups:
+    description: Leave these groups alone.
+    type: list
+    elements: str
+  exclude_roles:
+    description: Leave the groups of these roles alone.
+    type: list
+    elements: str
+  instances:
+    description:
+      - Replace only these, by ID or node name, even if they are up to date or their group has
+        C(drainAndTerminate) off.
+      - One that no longer exists gives a warning, so that the task can run again.
+    type: list
+    elements: str
+  force:
+    description: Also replace the instances that are up to date.
+    type: bool
+    default: false
+  cloud_only:
+    description:
+      - Do not use the Kubernetes API. Nothing is drained, and a replacement counts as good once it has started.
+      - This causes downtime. It is for a cluster whose API is down.
+    type: bool
+    default: false
+  parallel_groups:
+    description: How many groups may be draining, or short of nodes, at once. It does not apply to the control plane.
+    type: int
+    default: 1
+  max_nodes:
+    description: Replace at most this many instances, not counting those in warm pools. The rest is in RV(remaining).
+    type: int
+  max_duration:
+    description:
+      - After this many seconds, start on no further instance. The rest is in RV(remaining).
+      - Those that are already draining or detached are finished, and their replacements awaited, which takes longer.
+    type: float
+  health_timeout:
+    description: Seconds that the roll may wait at a stretch for replacements, or for the cluster to be healthy.
+    type: float
+    default: 900
+  control_plane_stable_time:
+    description: Seconds that a new control-plane node must stay healthy before the next one is touched.
+    type: float
+    default: 10
+"""
+
+EXAMPLES = r"""
+- name: Replace whatever is outdated
+  kopsible.kops.kops_rolling_update:
+    state_store: s3://kops-state
+    name: demo.k8s.local
+
+- name: Roll workers for an hour, two groups at a time
+  kopsible.kops.kops_rolling_update:
+    state_store: s3://kops-state
+    name: demo.k8s.local
+    roles: [Node]
+    parallel_groups: 2
+    max_duration: 3600
+  register: roll
+
+- name: Replace one instance
+  kopsible.kops.kops_rolling_update:
+    state_store: s3://kops-state
+    name: demo.k8s.local
+    instances: [i-0123456789abcdef0]
+"""
+
+RETURN = r"""
+name:
+  description: The cluster's name.
+  returned: success
+  type: str
+replaced:
+  description:
+    - The instances that were terminated, or in check mode would be.
+    - Each has C(id), C(group), C(role), C(node) and a list of C(reasons).
+  returned: success, or when the roll stops midway
+  type: list
+  elements: dict
+remaining:
+  description: The selected instances that are still to be replaced, in the same form.
+  returned: success, or when the roll stops midway
+  type: list
+  elements: dict
+restored:
+  description: The nodes that stay, and from which an interrupted run's taint or cordon was removed.
+  returned: success, or when the roll stops midway
+  type: list
+  elements: str
+blocked_pods:
+  description: The pods that did not leave, each with C(pod), C(node) and the C(budgets) that refused its eviction.
+  returned: when a drain fails
+  type: list
+  elements: dict
+failures:
+  description: What was not healthy, as M(kopsible.kops.kops_status_info) reports it.
+  returned: when O(health_timeout) passes
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._ansible.operation import Operation
+from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, option
+from ..module_utils._operations.roll import rolling_update
+
+OPERATION = Operation(
+    {
+        **CONNECTION,
+        **DRAIN,
+        **KUBERNETES,
+        **LEASE,
+        "name": option("str", required=True),
+        "instance_groups": option("list", elements="str"),
+        "roles": option("list", elements="str"),
+        "exclude_instance_groups": option("list", elements="str"),
+        "exclude_roles": option("list", elements="str"),
+        "instances": option("list", elements="str"),
+        "force": option("bool", default=False),
+        "cloud_only": option("bool", default=False),
+        "parallel_groups": option("int", default=1),
+        "max_nodes": option("int"),
+        "max_duration": option("float"),
+        "health_timeout": option("float", default=900),
+        "control_plane_stable_time": option("float", default=10),
+    },
+    rolling_update,
+)
+
+
+def main() -> None:
+    OPERATION.main()
+
+
+if __name__ == "__main__":
+    main()

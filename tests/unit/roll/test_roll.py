@@ -1,0 +1,346 @@
+"""The rolling update's promises, against a cluster in memory."""
+
+import contextlib
+import random
+import time
+from dataclasses import replace
+
+import pytest
+from ansible_collections.kopsible.kops.plugins.module_utils._common import concurrency
+from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError
+from ansible_collections.kopsible.kops.plugins.module_utils._roll import marks
+from ansible_collections.kopsible.kops.plugins.module_utils._roll import roll as rolling
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.budget import Budget, budget_of
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.retire import DrainOptions, Retirer, retire
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.selection import Selection, find_work
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.skew import skew_problems
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.survey import Surveyor
+from support.manifests import group
+from support.memory_cluster import Killed, MemoryCluster
+
+EVERYTHING = Selection()
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(rolling, "_SHORTEST_PAUSE", 0.001)
+    monkeypatch.setattr(concurrency, "pause", lambda seconds: time.sleep(0.001))
+
+
+def plan(world, selection=EVERYTHING, cloud_only=False):
+    surveyor = Surveyor(world, None if cloud_only else world.client)
+    survey = surveyor.look()
+    return surveyor, survey, find_work(world.cluster, world, survey, selection)
+
+
+def roll(world, selection=EVERYTHING, cloud_only=False, drain_timeout=30, guard=lambda: None, **pace):
+    surveyor, survey, work = plan(world, selection, cloud_only)
+    retirer = Retirer(None if cloud_only else world.client, world, DrainOptions(drain_timeout), guard)
+    pace = rolling.Pace(**{"health_timeout": 30, "control_plane_stable_time": 0} | pace)
+    run = rolling.Roll(world.cluster, retirer, surveyor, pace, lambda each: world.versions[each.name], world.fill)
+    run.run(work, survey)
+    return [target.instance.id for target in run.replaced]
+
+
+def assert_finished(world):
+    assert world.violations == world.traces() == []
+    assert not [each.id for each in world.instances.values() if each.outdated]
+    assert {name: len(world.of(name)) for name in world.sizes} == world.sizes
+    assert not plan(world)[2]
+
+
+def workers(count, size, **settings):
+    return [group(f"w{number}", size=size, rollingUpdate=settings) for number in range(count)]
+
+
+def test_the_roles_go_in_order_and_each_node_leaves_its_balancers_before_its_pods():
+    world = MemoryCluster([group("a"), group("b", "APIServer"), group("z", "Bastion")], control_planes=3)
+    world.outdate()
+    order = [name.rpartition("-")[0] for name in roll(world)]
+    assert order == ["z", "control-a", "control-b", "control-c", "b", "a"]
+    last = [action for action, subject in world.writes if subject in ("a-0", "work-a-0")]
+    assert last == ["patch", "detach", "cordon", "deregister", "evict", "terminate"]
+    assert_finished(world)
+
+
+def test_the_only_api_server_stays_in_its_load_balancer():
+    world = MemoryCluster()
+    world.outdate("control-a")
+    assert len(roll(world)) == 1
+    assert world.done("deregister") == []
+
+
+def test_all_groups_surge_together_after_one_good_replacement_but_drain_one_at_a_time():
+    world = MemoryCluster(workers(4, 3), boot_looks=lambda: 8)
+    world.outdate(*(f"w{number}" for number in range(4)))
+    roll(world)
+    assert [action for action, _subject in world.writes if action != "patch"][:5] == [*["detach"] * 4, "cordon"]
+    assert (world.most_draining, world.most_booting >= 3) == (1, True)
+    assert_finished(world)
+
+
+@pytest.mark.parametrize(
+    ("settings", "first"), [({"maxSurge": 2}, "detach"), ({"maxSurge": 0, "maxUnavailable": 2}, "terminate")]
+)
+def test_a_bad_template_costs_one_instance_and_its_correction_needs_no_special_run(settings, first):
+    world = MemoryCluster(workers(3, 3, **settings))
+    world.limits = dict.fromkeys(world.sizes, (2, settings.get("maxUnavailable", 0)))
+    world.outdate("w0", "w1", "w2")
+    world.flaws = dict.fromkeys(world.sizes, "no_join")
+    with pytest.raises(KopsError, match=r"machine w0-\d+ of w0 has not joined"):
+        roll(world, health_timeout=0.5)
+    assert [action for action, _subject in world.writes if action in ("detach", "terminate")] == [first]
+    assert not [node for node in world.nodes.values() if node["spec"].get("taints")]
+
+    world.flaws = {}
+    world.outdate("w0")
+    roll(world)
+    assert_finished(world)
+
+
+@pytest.mark.parametrize(("flaw", "cause"), [("no_join", "has not joined"), ("unhealthy_etcd", "etcd member events/a")])
+def test_a_bad_control_plane_node_protects_the_others_in_every_later_run(flaw, cause):
+    world = MemoryCluster(control_planes=3)
+    world.outdate()
+    world.flaws["control-a"] = flaw
+    for _run in range(2):
+        with pytest.raises(KopsError, match=cause):
+            roll(world, health_timeout=0.5, parallel_groups=3)
+    assert world.done("cordon") == world.done("terminate") == ["control-a-0"]
+
+    world.flaws = {}
+    broken = world.outdate("control-a")
+    assert roll(world)[:1] == broken
+    assert_finished(world)
+
+
+def test_a_control_plane_node_that_flaps_does_not_count_as_healthy():
+    world = MemoryCluster(control_planes=3)
+    world.outdate("control-a", "control-b")
+    listed = world.groups
+
+    def flapping():
+        for instance in world.of("control-a"):
+            if instance.id in world.nodes and not instance.outdated:
+                world.nodes[instance.id]["status"]["conditions"][0]["status"] = str(world.looks % 4 < 2)
+        return listed()
+
+    world.groups = flapping
+    with pytest.raises(KopsError, match="is not ready"):
+        roll(world, health_timeout=0.5, control_plane_stable_time=60)
+    assert world.done("terminate") == ["control-a-0"]
+
+
+def test_a_failed_drain_stops_the_roll_names_pod_and_budget_and_gives_the_node_back():
+    world = MemoryCluster(workers(2, 2))
+    first, *_others = world.outdate("w0", "w1")
+    world.protected = {f"work-{first}"}
+    with pytest.raises(
+        KopsError, match=rf"Pod default/work-{first} was not evicted \(disruption budget default/guard\)"
+    ):
+        roll(world, drain_timeout=0.1)
+    assert world.done("terminate") == [] and world.done("cordon") == [first]
+    assert world.traces() == [each.id for each in world.instances.values() if each.detached]
+
+    world.protected = set()
+    roll(world)
+    assert_finished(world)
+
+
+@pytest.mark.parametrize("heals", [True, False])
+@pytest.mark.parametrize("force", [False, True], ids=["outdated", "forced-and-then-not"])
+def test_a_kill_at_any_write_is_made_good_by_the_next_run(heals, force):
+    def fresh():
+        world = MemoryCluster([*workers(2, 2), group("z", "Bastion")], control_planes=3, boot_looks=lambda: 1)
+        world.heals = world.surges = heals
+        world.limits = dict.fromkeys(world.sizes, (1, int(not heals)))
+        if not force:
+            world.outdate()
+        return world
+
+    whole = fresh()
+    roll(whole, Selection(force=force))
+    assert {action for action, _subject in whole.writes} >= {"patch", "cordon", "deregister", "evict", "terminate"}
+    for count in range(len(whole.writes)):
+        world = fresh()
+        world.dies_at = count
+        with pytest.raises(Killed):
+            roll(world, Selection(force=force))
+        world.dies_at = None
+        roll(world)
+        assert_finished(world)
+
+
+def test_a_fleet_that_does_not_heal_is_replenished_after_a_kill_at_its_last_termination():
+    world = MemoryCluster()
+    world.heals = False
+    world.terminate(world.of("nodes")[0])
+    assert roll(world) == [] and len(world.of("nodes")) == 1
+
+
+def test_cleaning_up_leaves_what_a_person_did():
+    world = MemoryCluster()
+    (instance,) = world.of("nodes")
+    node = world.nodes[instance.id]
+    node["spec"] |= {"unschedulable": True, "taints": [{"key": "theirs", "effect": "NoSchedule"}]}
+    node["metadata"]["labels"][marks.EXCLUSION_LABEL] = "true"
+    before = repr(node)
+    marks.mark(world.client, node, instance.id, {marks.TAINT, marks.CORDON, marks.EXCLUSION})
+    assert marks.is_tainted(node)
+    assert roll(world) == [] and repr(node) == before
+
+
+def test_a_lost_lease_stops_every_write():
+    world = MemoryCluster(workers(1, 2))
+    world.outdate("w0")
+
+    def guard():
+        if world.done("cordon"):
+            raise KopsError("lost")
+
+    with pytest.raises(KopsError, match="lost"):
+        roll(world, guard=guard)
+    assert world.writes[-1][0] == "cordon"
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_budgets_are_kept_across_kills(seed):
+    chance = random.Random(seed)
+    groups, limits = [], {}
+    for name in "abcd"[: chance.randint(1, 4)]:
+        surge = chance.randint(0, 3)
+        missing = chance.randint(0 if surge else 1, 2)
+        groups.append(
+            group(name, size=chance.randint(1, 5), rollingUpdate={"maxSurge": surge, "maxUnavailable": missing})
+        )
+        limits[name] = (surge + missing, missing)
+    world = MemoryCluster(groups, boot_looks=lambda: chance.randint(1, 5))
+    world.limits, world.parallel_groups = limits, chance.randint(1, 2)
+    old = world.outdate()
+    for world.dies_at in (chance.randint(0, 30), chance.randint(30, 60), None):
+        with contextlib.suppress(Killed):
+            roll(world, parallel_groups=world.parallel_groups)
+    assert sorted(world.done("terminate")) == sorted(old)
+    assert len(world.done("detach")) <= sum(most - missing for most, missing in limits.values())
+    assert_finished(world)
+
+
+def test_max_nodes_stops_cleanly():
+    world = MemoryCluster(workers(2, 2))
+    world.outdate()
+    assert len(plan(world, Selection(max_nodes=2))[2].postponed) == 3
+    assert [len(roll(world, Selection(max_nodes=2))) + len(world.traces()) for _run in range(3)] == [2, 2, 1]
+    assert_finished(world)
+
+
+def test_a_deadline_finishes_only_what_was_started(monkeypatch):
+    world = MemoryCluster(workers(2, 3))
+    world.outdate("w0", "w1")
+    monkeypatch.setattr(rolling.Roll, "is_late", property(lambda self: bool(world.done("terminate"))))
+    assert sorted(roll(world)) == sorted([*world.done("detach"), world.done("cordon")[0]])
+    assert len(world.done("terminate")) == 3 and world.traces() == []
+
+
+def test_outdated_warm_instances_go_before_they_can_be_used():
+    world = MemoryCluster()
+    warm = world.launch("nodes", "warm")
+    world.outdate("nodes")
+    assert roll(world)[0] == warm
+    assert_finished(world)
+
+
+def test_a_group_that_others_drain_is_tainted_and_surged_once():
+    world = MemoryCluster(workers(1, 3, drainAndTerminate=False))
+    old = world.outdate("w0")
+    assert roll(world) == [] and len(world.done("detach")) == 1
+    assert all(marks.is_tainted(world.nodes[name]) for name in old)
+    work = plan(world)[2]
+    assert not work and len(work.held) == 3
+    assert roll(world, Selection(instances=old[:1])) == old[:1]
+
+
+def test_the_selection():
+    world = MemoryCluster(workers(2, 1))
+    world.outdate("control-a", "w0")
+    world.nodes["w1-2"]["metadata"]["annotations"]["kops.k8s.io/needs-update"] = ""
+
+    def chosen(**options):
+        return [target.instance.group for target in plan(world, Selection(**options))[2].targets]
+
+    assert chosen() == ["control-a", "w0", "w1"]
+    assert chosen(roles=["Node"], excluded_groups=["w0"]) == chosen(groups=["w1"]) == ["w1"]
+    assert chosen(excluded_roles=["Node"]) == ["control-a"]
+    assert chosen(groups=[]) == chosen(instances=[]) == chosen(instances=["gone"]) == []
+    assert "use control-a" in str(*Selection(groups=["controla"]).problems(world.cluster))
+
+
+def test_cloud_only_asks_nothing_of_the_api():
+    world = MemoryCluster(workers(1, 2))
+    old = world.outdate()
+    assert sorted(roll(world, cloud_only=True)) == sorted(old)
+    assert {action for action, _subject in world.writes} == {"terminate"}
+
+
+def test_no_worker_gets_ahead_of_the_control_plane():
+    world = MemoryCluster()
+    world.outdate()
+    world.versions = dict.fromkeys(world.versions, "1.35.0")
+
+    def problems(selection, cloud_only=False):
+        _surveyor, survey, work = plan(world, selection, cloud_only)
+        return skew_problems(world.cluster, survey, work.targets, lambda each: world.versions[each.name])
+
+    only_workers = Selection(roles=["Node"])
+    assert "would boot Kubernetes 1.35.0, but control-a-0 of control-a runs v1.34.3" in str(*problems(only_workers))
+    assert problems(only_workers, cloud_only=True) and not problems(EVERYTHING)
+    world.versions["control-a"] = "1.34.9"
+    with pytest.raises(KopsError, match="stopped before the workers"):
+        roll(world)
+    assert world.done("terminate") == ["control-a-0"] and world.done("detach") == []
+
+
+def test_a_cloud_that_lags_is_not_believed():
+    world = MemoryCluster(workers(1, 2))
+    world.outdate("w0")
+    listed, history = world.groups, []
+
+    def lagging():
+        """Three looks behind, and a detached instance is missing at first."""
+        history.append(listed())
+        seen, older = history[max(-len(history), -4)], history[max(-len(history), -12)]
+        hidden = {each.id for each in older["w0"].instances if not each.detached}
+        shown = tuple(each for each in seen["w0"].instances if not (each.detached and each.id in hidden))
+        return seen | {"w0": replace(seen["w0"], instances=shown)}
+
+    world.groups = lagging
+    roll(world)
+    assert len(world.done("detach")) == 1 and len(world.done("terminate")) == 2
+    assert world.violations == world.traces() == []
+
+
+def test_retiring_shrinks_a_group_and_a_failure_gives_the_rest_back():
+    world = MemoryCluster(workers(1, 3))
+    world.reuses_names = True
+    first, second, third = world.of("w0")
+    world.protected = {f"work-{second.id}"}
+    with pytest.raises(KopsError, match="default/guard") as caught:
+        retire(world.client, world, [first, second, third], False, DrainOptions(0.1), lambda: None)
+    assert caught.value.result["retired"] == world.done("delete") == [first.id]
+    assert world.sizes["w0"] == 2 and world.traces() == []
+
+
+@pytest.mark.parametrize(
+    ("of_cluster", "of_group", "can_surge", "expected"),
+    [
+        ({}, {}, True, Budget(1, 0)),
+        ({}, {}, False, Budget(0, 1)),
+        ({"maxSurge": 0}, {}, True, Budget(0, 1)),
+        ({"maxSurge": 3, "maxUnavailable": 2}, {"maxSurge": 0}, True, Budget(0, 2)),
+        ({}, {"maxSurge": "25%", "maxUnavailable": "25%"}, True, Budget(3, 2)),
+        ({}, {"maxSurge": "0%", "maxUnavailable": "1%"}, True, Budget(0, 1)),
+    ],
+)
+def test_budgets_resolve_as_in_kops(of_cluster, of_group, can_surge, expected):
+    cluster = MemoryCluster(workers(1, 1, **of_group), rollingUpdate=of_cluster).cluster
+    assert budget_of(cluster, cluster.groups_by_name["w0"], 10, can_surge) == expected
+    assert budget_of(cluster, cluster.groups_by_name["control-a"], 10, can_surge) == Budget(0, 1)
