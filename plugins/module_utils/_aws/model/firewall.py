@@ -126,11 +126,9 @@ def managed_ports(cluster: Cluster) -> dict[str, set[tuple[int, int]]]:
 
 def firewall_resources(cluster: Cluster) -> Iterator[Resource]:
     firewall = _Firewall(cluster)
-    borrowed = overrides(cluster) | additional_groups(cluster)
-    for name in sorted(borrowed):
-        yield Resource(
-            "security-group", name, {"vpc": vpc_id(cluster)} if name in overrides(cluster) else {}, shared=True
-        )
+    ruled = overrides(cluster)
+    for name in sorted(ruled | additional_groups(cluster)):
+        yield Resource("security-group", name, {"vpc": vpc_id(cluster)} if name in ruled else {}, shared=True)
     for name, prefix in own_group_names(cluster).items():
         if name in firewall.used:
             fields = {"vpc": vpc_id(cluster), "tags": cluster_tags(cluster, name)}

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..._common.concurrency import Memo
 from ..._plan.resource import Kind
+from ..._spec.cluster import Cluster
 from ..account import Account, AwsKind
 from .classic_load_balancers import ClassicLoadBalancers
 from .dns_records import DnsRecords
@@ -45,4 +50,7 @@ _KINDS: tuple[type[AwsKind], ...] = (
 
 
 def connectivity_kinds(account: Account) -> list[Kind]:
-    return [kind(account) for kind in _KINDS]
+    # Read once, so that applying the plan goes by the same specs although it has replaced them in the store.
+    earlier: Memo[None, Sequence[Cluster]] = Memo(lambda _key: account.earlier())
+    remembering = replace(account, earlier=lambda: earlier(None))
+    return [kind(remembering) for kind in _KINDS]

@@ -10,7 +10,7 @@ from ..._common.data import Json, dig
 from ..._common.errors import CloudError, KopsError
 from ..._plan.resource import Found, Resource, Scope
 from ..account import Account
-from ..tags import filter_by, is_owned, owner_key, to_map
+from ..tags import LEGACY_KEY, filter_by, is_owned, owned_filter, to_map
 from .tagged import GONE, TaggedKind, tags_of
 
 _LIVE = ("pending", "running", "stopping", "stopped")
@@ -126,10 +126,13 @@ class NetworkInterfaces(TaggedKind):
     def observe(self, scope: Scope) -> Iterable[Found]:
         if not self.account.teardown:
             return []
-        marked = interfaces(self.account, filter_by("tag-key", owner_key(self.cluster.name), *_PLUGIN_KEYS))
+        name = self.cluster.name
+        marks = [owned_filter(name), *(filter_by(f"tag:{key}", name) for key in (LEGACY_KEY, *_PLUGIN_KEYS))]
+        pages = parallel(lambda mark: interfaces(self.account, mark), marks)
+        marked = {item["NetworkInterfaceId"]: item for page in pages for item in page}
         return [
-            Found(item["NetworkInterfaceId"])
-            for item in marked
+            Found(identity)
+            for identity, item in marked.items()
             if _is_ours(self.account, item)
             and not item.get("RequesterManaged")
             and not dig(item, "Attachment.DeleteOnTermination")
