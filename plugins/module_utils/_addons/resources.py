@@ -49,7 +49,7 @@ def addon_resources(context: Context, boot_scripts: Mapping[str, Any]) -> list[R
             item if addon.verbatim else _finished(context, addon, item, with_roles) for item in addon.objects if item
         ]
         file = _file(addon, objects)
-        file = replace(file, settings={**file.settings, "outdates": _outdated_groups(context.cluster, addon)})
+        file = replace(file, outdates=tuple(_outdated_groups(context.cluster, addon)))
         files.append(file)
         entries.append(_entry(addon, objects, file))
     channel = {"kind": "Addons", "metadata": {"name": "bootstrap"}, "spec": {"addons": entries}}

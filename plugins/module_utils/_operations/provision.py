@@ -73,7 +73,9 @@ class Provisioner:
         )
         prefetch_checksums(context)
         refuse(provision_problems(completed, lookup, flags))
-        secrets = {name: read_secret(self.home, completed, name) for name in needed_secrets(completed)}
+        # kOps gives Cilium its password whenever one is stored.
+        names = {*needed_secrets(completed), *["ciliumpassword"] * completed.has("networking.cilium")}
+        secrets = {name: read_secret(self.home, completed, name) for name in names}
         context = replace(context, secrets={name: data for name, data in secrets.items() if data is not None})
         informed = self.cloud.inform(context)
         return completed, assets.settle(lambda: self._resources(informed))

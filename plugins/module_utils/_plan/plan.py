@@ -47,7 +47,11 @@ class Plan:
         """The groups whose instances these changes outdate, with the reasons."""
         reasons: dict[str, list[str]] = {}
         for change in self.changes:
-            if change.action == "update" and change.resource and change.resource.rolls and change.group:
+            if change.action != "update" or not change.resource:
+                continue
+            for group in change.resource.outdates:
+                reasons.setdefault(group, []).append(str(change.key))
+            if change.resource.rolls and change.group:
                 reasons.setdefault(change.group, []).extend(
                     f"{change.key}: {difference.field}" for difference in change.differences
                 )

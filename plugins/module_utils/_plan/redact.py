@@ -10,7 +10,8 @@ from .diff import Path
 REDACTED = "(redacted)"
 
 _SECRET_NAME = re.compile(
-    r"(password|passwd|secret|token|(secret|private|access|api)[_-]?(access[_-]?)?key([_-]?id)?|credential_(id|secret))$",
+    r"(password|passwd|secret|token|(secret|private|access|api)[_-]?(access[_-]?)?key([_-]?id)?|credential_(id|secret)"
+    r"|webhook_?url|secret_?secondary)$",
     re.IGNORECASE,
 )
 # Users put anything into files, scripts and hooks for their nodes.
@@ -18,7 +19,9 @@ _FREE_TEXT_IN = re.compile(r"fileAssets|additionalUserData|hooks|parts|container
 _FREE_TEXT = {"content", "manifest", "environment", "command", "configOverride", "configAdditions"}
 _SECRET_DATA = ("data", "stringData")
 _PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
-_SECRET_ASSIGNMENT = re.compile(r"((?:password|secret|token|access[_-]?key(?:[_-]?id)?)=)\S+", re.IGNORECASE)
+_SECRET_ASSIGNMENT = re.compile(
+    r"((?:password|secret(?:-secondary)?|token|webhook[_-]?url|access[_-]?key(?:[_-]?id)?)=)\S+", re.IGNORECASE
+)
 
 
 def _is_secret(path: Path) -> bool:

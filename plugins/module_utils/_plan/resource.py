@@ -38,6 +38,8 @@ class Resource:
     group: str | None = None
     # Whether an update reaches the group's instances only by replacing them.
     rolls: bool = False
+    # Other groups whose instances an update outdates.
+    outdates: tuple[str, ...] = ()
     lifecycle: Lifecycle = Lifecycle.SYNC
 
     @property
