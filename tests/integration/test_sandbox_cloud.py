@@ -62,6 +62,17 @@ def test_an_instance_keeps_its_template_version_and_is_replaced_when_it_goes():
     assert error_code(scaling.delete_auto_scaling_group, **GROUP) == "ResourceInUse"
 
 
+def test_a_group_keeps_its_settings():
+    make_group(MaxInstanceLifetime=86400)
+    scaling = client("autoscaling")
+    scaling.update_auto_scaling_group(**GROUP, CapacityRebalance=True)
+    scaling.enable_metrics_collection(**GROUP, Granularity="1Minute", Metrics=["GroupMinSize", "GroupMaxSize"])
+    scaling.disable_metrics_collection(**GROUP, Metrics=["GroupMinSize"])
+    (group,) = scaling.describe_auto_scaling_groups()["AutoScalingGroups"]
+    assert (group["MaxInstanceLifetime"], group["CapacityRebalance"]) == (86400, True)
+    assert [entry["Metric"] for entry in group["EnabledMetrics"]] == ["GroupMaxSize"]
+
+
 def test_a_warm_instance_enters_service_first_and_the_pool_refills():
     make_group()
     scaling = client("autoscaling")

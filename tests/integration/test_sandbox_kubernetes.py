@@ -193,7 +193,9 @@ def test_a_node_joins_only_once_the_stored_config_fits_its_hash():
 
 def test_spoiled_control_plane_nodes_take_down_the_api_or_etcd():
     def replace():
-        client("ec2").terminate_instances(InstanceIds=nodes("launched", "control")[-1:])
+        old = nodes("launched", "control")[-1]
+        client("ec2").terminate_instances(InstanceIds=[old])
+        eventually(lambda: nodes("launched", "control")[-1] != old)
 
     control("spoil_nodes", cluster=NAME, group="control")
     replace()

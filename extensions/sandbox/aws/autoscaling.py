@@ -8,7 +8,7 @@ from typing import Any
 from moto.autoscaling.exceptions import AutoscalingClientError, ValidationError
 from moto.autoscaling.models import ASG_NAME_TAG, AutoScalingBackend, FakeAutoScalingGroup, InstanceState
 from moto.autoscaling.responses import AutoScalingResponse
-from moto.core.responses import ActionResult
+from moto.core.responses import ActionResult, EmptyResult
 from moto.ec2.utils import convert_tag_spec
 
 from .patching import around
@@ -224,6 +224,30 @@ def delete_auto_scaling_group(self: Any, original: Any) -> Any:
     return original()
 
 
+def _keep_dropped_settings(response: Any) -> None:
+    group = _group(response.autoscaling_backend, response._get_param("AutoScalingGroupName"))
+    if (lifetime := response._get_param("MaxInstanceLifetime")) is not None:
+        group.max_instance_lifetime = int(lifetime) or None
+    if (rebalance := response._get_param("CapacityRebalance")) is not None:
+        group.capacity_rebalance = rebalance
+
+
+@around(AutoScalingResponse)
+def update_auto_scaling_group(self: Any, original: Any) -> Any:
+    _keep_dropped_settings(self)
+    return original()
+
+
+def _disable_metrics(response: Any) -> Any:
+    group = _group(response.autoscaling_backend, response._get_param("AutoScalingGroupName"))
+    unwanted = response._get_param("Metrics") or group.metrics
+    group.metrics = [metric for metric in group.metrics if metric not in unwanted]
+    return EmptyResult()
+
+
+AutoScalingResponse.disable_metrics_collection = _disable_metrics
+
+
 @around(AutoScalingResponse)
 def create_auto_scaling_group(self: Any, original: Any) -> Any:
     """A name is taken only once, and lifecycle hooks can be given at creation."""
@@ -231,6 +255,7 @@ def create_auto_scaling_group(self: Any, original: Any) -> Any:
     if name in backend.autoscaling_groups:
         raise AutoscalingClientError("AlreadyExists", f"AutoScalingGroup by this name already exists - {name}")
     result = original()
+    _keep_dropped_settings(self)
     for hook in self._get_param("LifecycleHookSpecificationList") or []:
         settings = (hook.get(key) for key in ("LifecycleTransition", "HeartbeatTimeout", "DefaultResult"))
         backend.create_lifecycle_hook(hook["LifecycleHookName"], name, *settings)

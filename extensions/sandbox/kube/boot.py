@@ -28,7 +28,7 @@ class Boot:
     group: str
     role: str
     # Workers have none: they ask the control plane.
-    config_base: str | None
+    config_base: str
     config_hash: str
 
     @property
@@ -72,7 +72,7 @@ def read_boot(user_data: bytes) -> Boot | None:
     if not isinstance(settings, dict) or settings.get("InstanceGroupRole") not in _ROLE_FOLDERS:
         return None
     names = ("ClusterName", "InstanceGroupName", "InstanceGroupRole", "ConfigBase", "NodeupConfigHash")
-    return Boot(*(settings.get(name) for name in names))
+    return Boot(*(settings.get(name, "") for name in names))
 
 
 def read_keyset(text: bytes) -> tuple[Authority, bytes]:
