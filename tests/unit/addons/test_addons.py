@@ -101,7 +101,7 @@ def test_the_channel_lists_each_file_with_its_digest():
 
 
 def test_a_change_of_cilium_outdates_all_nodes_and_one_of_coredns_none():
-    outdated = {resource.name.split("/")[1]: resource.settings.get("outdates") for resource in Built().resources}
+    outdated = {resource.name.split("/")[1]: list(resource.outdates) for resource in Built().resources}
     assert outdated[CILIUM] == ["control-a", "nodes"]
     assert outdated["kops-controller.addons.k8s.io"] == ["control-a"]
     assert outdated["coredns.addons.k8s.io"] == []
