@@ -258,3 +258,35 @@ def test_records_of_controllers_stay_until_the_cluster_goes(sandbox, play):
 
     assert not same["changed"]
     assert records() == foreign
+
+
+def test_a_private_zone_that_was_made_for_the_cluster_goes_with_it(sandbox, play):
+    route53, name = sandbox.aws("route53"), "a.inside.test"
+    before = route53.list_hosted_zones()["HostedZones"]
+    step = converge(cluster(name, topology={"dns": {"type": "Private"}}, dnsZone="inside.test"))
+
+    created, same, _deleted = play(step, step, delete(name))
+
+    assert ("create", "dns-zone", f"of {name}") in actions(created)
+    assert not same["changed"]
+    assert route53.list_hosted_zones()["HostedZones"] == before
+
+
+def test_a_dropped_subnet_keeps_its_way_out_while_instances_run_in_it(sandbox, play):
+    ec2 = sandbox.aws("ec2")
+    first = [PRIVATE, UTILITY]
+    second = [
+        subnet | {"name": subnet["name"][:-1] + "b", "zone": f"{REGION}b", "cidr": cidr}
+        for subnet, cidr in zip(first, ["10.10.64.0/19", "10.10.8.0/22"], strict=True)
+    ]
+    play(converge(cluster(groups=[group("nodes", subnets=["b"])], subnets=first + second)))
+    old = one(ec2, "subnets", f"b.{NAME}")["SubnetId"]
+    marks = {f"kubernetes.io/cluster/{NAME}": "owned", "kops.k8s.io/instancegroup": "nodes"}
+    image = ec2.describe_images()["Images"][0]["ImageId"]
+    ec2.run_instances(ImageId=image, MinCount=1, MaxCount=1, SubnetId=old, **tagged("instance", marks))
+
+    (moved,) = play(converge(cluster(subnets=first)))
+
+    assert not [change for change in actions(moved) if change[0] == "delete"]
+    kept = str(moved["plan"]["kept"])
+    assert all(name in kept for name in (f"b.{NAME}", f"utility-b.{NAME}", f"private-{REGION}b.{NAME}"))

@@ -12,6 +12,7 @@ from moto.ec2.models.nat_gateways import NatGatewayBackend
 from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ec2.models.subnets import Subnet, SubnetBackend
 from moto.ec2.models.vpcs import VPCBackend
+from moto.ec2.responses.dhcp_options import DHCPOptions
 from moto.ec2.responses.egress_only_internet_gateways import EgressOnlyInternetGateway
 from moto.ec2.responses.key_pairs import KeyPairs
 from moto.ec2.responses.launch_templates import LaunchTemplates
@@ -126,9 +127,16 @@ def create_load_balancer(self: Any, original: Any, *args: Any, **kwargs: Any) ->
         balancer.arn = balancer.arn.replace(":loadbalancer/app/", ":loadbalancer/net/")
         self.load_balancers[balancer.arn] = balancer
         self.tagging_service.tag_resource(balancer.arn, kwargs.get("tags"))
-    balancer.mappings = {mapping["SubnetId"]: mapping for mapping in kwargs.get("subnet_mappings") or []}
+    _place(self.ec2_backend, balancer, kwargs.get("subnet_mappings") or [])
+    return balancer
+
+
+def _place(ec2: Any, balancer: Any, mappings: list[dict[str, Any]]) -> None:
+    balancer.mappings = {mapping["SubnetId"]: mapping for mapping in mappings}
+    former = {interface.subnet.id: interface for interface in getattr(balancer, "interfaces", [])}
     balancer.interfaces = [
-        self.ec2_backend.create_network_interface(
+        former.pop(subnet.id, None)
+        or ec2.create_network_interface(
             subnet,
             balancer.mappings.get(subnet.id, {}).get("PrivateIPv4Address") or subnet.get_available_subnet_ip(balancer),
             description="ELB " + balancer.arn.partition(":loadbalancer/")[2],
@@ -137,7 +145,19 @@ def create_load_balancer(self: Any, original: Any, *args: Any, **kwargs: Any) ->
     ]
     for interface in balancer.interfaces:
         interface.interface_type = "network_load_balancer"
-    return balancer
+    for interface in former.values():
+        ec2.delete_network_interface(interface.id)
+
+
+@around(ELBv2Backend)
+def set_subnets(self: Any, original: Any, arn: str, subnets: list[str], mappings: list[dict[str, Any]]) -> Any:
+    """A network load balancer needs only one zone, and its interfaces follow its subnets."""
+    if ":loadbalancer/net/" not in arn or arn not in self.load_balancers:
+        return original(arn, subnets, mappings)
+    balancer = self.load_balancers[arn]
+    balancer.subnets = [self.ec2_backend.get_subnet(name) for name in subnets or [m["SubnetId"] for m in mappings]]
+    _place(self.ec2_backend, balancer, mappings)
+    return balancer.availability_zones
 
 
 @around(ELBv2Backend)
@@ -197,6 +217,25 @@ def describe_launch_template_versions(self: Any, original: Any) -> Any:
 def describe_nat_gateways(self: Any, original: Any, filters: Any, *args: Any, **kwargs: Any) -> Any:
     by_tag = {name: values for name, values in (filters or {}).items() if name.startswith("tag")}
     return generic_filter(by_tag, original(filters, *args, **kwargs))
+
+
+@around(NatGatewayBackend)
+def delete_nat_gateway(self: Any, original: Any, nat_gateway_id: str) -> Any:
+    """Its address comes free and its interface goes."""
+    gateway = original(nat_gateway_id)
+    for address in self.addresses:
+        if address.eni is gateway._eni:
+            self.disassociate_address(association_id=address.association_id)
+    self.enis.pop(gateway._eni.id, None)
+    return gateway
+
+
+@around(DHCPOptions)
+def create_dhcp_options(self: Any, original: Any) -> Any:
+    """Tags can be given at creation."""
+    reply = original()
+    reply.result["DhcpOptions"].add_tags(self._parse_tag_specification().get("dhcp-options", {}))
+    return reply
 
 
 @around(LaunchTemplateBackend)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._common.concurrency import Memo, background
 from .._common.data import Json, dig
 from .._common.errors import Problem, Refused
+from .._model.dns import is_within, plain
 from .._sessions.aws import Api, AwsSession
 from .._spec.cluster import Cluster
 from .._spec.lookup import ExistingNetwork, ExistingSubnet, Lookup
@@ -15,10 +16,6 @@ def zone_id(zone: Json) -> str:
     return str(zone["Id"]).removeprefix("/hostedzone/")
 
 
-def is_within(name: str, domain: str) -> bool:
-    return f".{name.rstrip('.')}".endswith(f".{domain.rstrip('.')}")
-
-
 def fitting_zones(zones: list[Json], cluster: Cluster) -> list[Json]:
     """Those that `dnsZone` names or, without it, the closest ones above the cluster's name."""
     given = cluster.get("dnsZone", "")
@@ -26,7 +23,7 @@ def fitting_zones(zones: list[Json], cluster: Cluster) -> list[Json]:
         return [zone for zone in zones if zone_id(zone) == given.removeprefix("/hostedzone/")]
     zones = [zone for zone in zones if dig(zone, "Config.PrivateZone", False) == (cluster.dns == "Private")]
     above = [zone["Name"] for zone in zones if is_within(cluster.name, zone["Name"])]
-    domain = given.lower().rstrip(".") + "." if given else max(above, key=len, default=None)
+    domain = f"{plain(given)}." if given else max(above, key=len, default=None)
     return [zone for zone in zones if zone["Name"] == domain]
 
 

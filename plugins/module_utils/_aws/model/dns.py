@@ -5,29 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._common.errors import Problem, Refused
+from ..._model.dns import PLACEHOLDER_TTL, placeholder_values, placeholders, plain
 from ..._plan.resource import Resource
 from ..._plan.values import Ref
 from ..._spec.cluster import Cluster
 from .load_balancers import balancer_output
 from .network import vpc_id
-
-_PLACEHOLDER_TTL = 10
-
-
-def placeholder_values(cluster: Cluster) -> dict[str, str]:
-    """By type. Nodes that ask too early would cache "no such name" for minutes, so a dummy answers until then."""
-    owner = f'"heritage=external-dns,external-dns/owner=kops-{cluster.name}"'
-    return {"A": "203.0.113.123", "AAAA": "fd00:dead:add::", "TXT": owner}
-
-
-def plain(name: str) -> str:
-    return name.lower().rstrip(".")
-
-
-def public_names(cluster: Cluster) -> set[str]:
-    """The names that the spec chooses."""
-    names = [cluster.get("masterPublicName"), cluster.get("topology.bastion.bastionPublicName")]
-    return {plain(name) for name in names if name}
 
 
 def dns_resources(cluster: Cluster) -> Iterator[Resource]:
@@ -42,19 +25,18 @@ def dns_resources(cluster: Cluster) -> Iterator[Resource]:
     if cluster.dns == "Private":
         yield Resource("dns-zone-association", cluster.name, {"vpc": vpc_id(cluster)}, {"zone": zone.ref()})
 
-    public_name = cluster.get("masterPublicName")
-    internal_type = "AAAA" if cluster.is_ipv6_only else "A"
-    if public_name and cluster.has("api.loadBalancer"):
-        yield from _aliases(cluster, zone.ref(), public_name, "api")
-    elif public_name:
-        yield from _placeholders(cluster, zone.ref(), public_name, {"A", internal_type})
-    if cluster.get("api.loadBalancer.useForInternalApi"):
-        yield from _aliases(cluster, zone.ref(), cluster.api_internal_name, "api")
-    elif public_name != cluster.api_internal_name:
-        yield from _placeholders(cluster, zone.ref(), cluster.api_internal_name, {internal_type})
-    yield from _placeholders(cluster, zone.ref(), f"kops-controller.internal.{cluster.name}", {internal_type})
-    if bastion_name:
-        yield from _aliases(cluster, zone.ref(), bastion_name, "bastion")
+    aliases = {
+        cluster.get("masterPublicName") if cluster.has("api.loadBalancer") else None: "api",
+        cluster.api_internal_name if cluster.get("api.loadBalancer.useForInternalApi") else None: "api",
+        bastion_name: "bastion",
+    }
+    for name, balancer in aliases.items():
+        if name:
+            yield from _aliases(cluster, zone.ref(), name, balancer)
+    for name, record_type in placeholders(cluster):
+        if name not in aliases:
+            settings = {"zone": zone.ref(), "value": placeholder_values(cluster)[record_type], "ttl": PLACEHOLDER_TTL}
+            yield Resource("dns-record", f"{name} {record_type}", {"alias": None}, settings)
 
 
 def zone_name(cluster: Cluster) -> str:
@@ -75,13 +57,3 @@ def _aliases(cluster: Cluster, zone: Ref, name: str, balancer: str) -> Iterator[
     settings = {"zone": zone, "alias_zone": balancer_output(cluster, balancer, "hosted_zone")}
     for record_type in ("A", "AAAA"):
         yield Resource("dns-record", f"{plain(name)} {record_type}", fields, settings)
-
-
-def _placeholders(cluster: Cluster, zone: Ref, name: str, types: set[str]) -> Iterator[Resource]:
-    records = [(plain(name), record_type) for record_type in sorted(types)]
-    if cluster.get("externalDns.provider") == "external-dns":
-        # external-dns changes only the records that a TXT record gives to it.
-        records += [(f"aaaa-{name}" if record_type == "AAAA" else name, "TXT") for name, record_type in records]
-    for owner, record_type in records:
-        settings = {"zone": zone, "value": placeholder_values(cluster)[record_type], "ttl": _PLACEHOLDER_TTL}
-        yield Resource("dns-record", f"{owner} {record_type}", {"alias": None}, settings)

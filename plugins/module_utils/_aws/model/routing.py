@@ -15,6 +15,7 @@ from ..tags import cluster_tags
 from .network import PUBLIC_TYPES, subnet_ref, tags_on_shared, vpc_id
 
 ROLE_TAG = "kubernetes.io/kops/role"
+NAT_GATEWAY_TAG = "AssociatedNatgateway"
 ANY_IPV4, ANY_IPV6 = "0.0.0.0/0", "::/0"
 _NAT64 = "64:ff9b::/96"
 

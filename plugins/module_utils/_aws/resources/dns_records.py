@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Collection, Iterator
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json, dig, without_none
 from ..._common.errors import CloudError
+from ..._model.dns import claimed_names, is_claim, is_kops_name, is_within, placeholder_values, plain, public_names
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..account import Account, AwsKind
-from ..model.dns import placeholder_values, plain, public_names
-from ..network_lookup import is_within
 
 _TYPES = ("A", "AAAA", "CNAME", "TXT")
-_KOPS_HOSTS = r"(api|api\.internal|bastion|kops-controller\.internal|etcd-[^.]+\.internal)"
-# external-dns may put the type of the record that a TXT record claims in front of its name.
-_TYPE_PREFIX = re.compile(r"^(a|aaaa|cname)-")
 
 
 def _target(name: str) -> str:
@@ -76,9 +71,9 @@ class DnsRecords(AwsKind):
         start: Json = {"StartRecordName": root}
         while True:
             page = self.api.call("list_resource_record_sets", HostedZoneId=zone, **start)
-            yield from (record for record in page["ResourceRecordSets"] if is_within(plain(record["Name"]), root))
+            yield from (record for record in page["ResourceRecordSets"] if is_within(record["Name"], root))
             following = page.get("NextRecordName", "") if page["IsTruncated"] else None
-            if not following or (_sort_key(following) > _sort_key(root) and not is_within(plain(following), root)):
+            if not following or (_sort_key(following) > _sort_key(root) and not is_within(following, root)):
                 return
             start = without_none(
                 {f"Start{key}": page.get(f"Next{key}") for key in ("RecordName", "RecordType", "RecordIdentifier")}
@@ -137,7 +132,6 @@ class _Claims:
         cluster = self.cluster = account.cluster
         self.teardown = account.teardown
         self.placeholders = placeholder_values(cluster)
-        self.kops_names = re.compile(rf"{_KOPS_HOSTS}\.{re.escape(cluster.name)}")
         self.chosen = set().union(*map(public_names, (cluster, *account.earlier())))
         self.balancers: set[str] = set()
         self.leaving: set[str] = set()
@@ -147,13 +141,10 @@ class _Claims:
                 self.balancers.add(_target(balancer.outputs["dns_name"]))
                 if balancer.name not in wanted and not balancer.keep:
                     self.leaving.add(_target(balancer.outputs["dns_name"]))
-        claiming = [plain(record["Name"]) for record in records if self._is_claim(record)]
-        self.claimed = {*claiming, *(_TYPE_PREFIX.sub("", name) for name in claiming)}
+        self.claimed = claimed_names(record["Name"] for record in records if self._is_claim(record))
 
     def _is_claim(self, record: Json) -> bool:
-        """Whether it is a TXT record by which the cluster's external-dns marks a name as its own."""
-        owner = f"external-dns/owner=kops-{self.cluster.name}"
-        return record["Type"] == "TXT" and any(owner in value.strip('"').split(",") for value in _values(record))
+        return record["Type"] == "TXT" and is_claim(self.cluster, _values(record))
 
     def owns(self, record: Json) -> bool:
         name, target = plain(record["Name"]), _leads_to(record)
@@ -161,7 +152,7 @@ class _Claims:
             return False  # one of several weighted or failover records, which neither kOps nor dns-controller makes
         if record["Type"] == "TXT":
             return self._is_claim(record) and bool(self.teardown or _values(record) == [self.placeholders["TXT"]])
-        by_kops = bool(self.kops_names.fullmatch(name))
+        by_kops = is_kops_name(self.cluster, name)
         if not self.teardown:
             made_here = (
                 target in self.balancers if target else _values(record) == [self.placeholders.get(record["Type"])]

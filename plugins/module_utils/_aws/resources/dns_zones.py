@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from ..._common.data import Json
 from ..._common.log import log
+from ..._model.dns import plain
 from ..._plan.resource import Found, Resource, Scope
 from ..account import AwsKind
-from ..model.dns import plain, zone_name
+from ..model.dns import zone_name
 from ..network_lookup import fitting_zones, hosted_zones, zone_id
 
 

@@ -8,10 +8,9 @@ from ..._common.data import Json
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..model.network import KARPENTER_GROUP_TAG
+from ..model.routing import NAT_GATEWAY_TAG
 from ..tags import is_shared, owner_key
 from .tagged import TaggedKind
-
-_NAT_GATEWAY_KEY = "AssociatedNatgateway"
 
 
 class SharedTags(TaggedKind):
@@ -49,7 +48,7 @@ class NatGatewayTags(TaggedKind):
     def observe(self, scope: Scope) -> Iterator[Found]:
         gateways = {gateway.outputs["id"]: gateway for gateway in scope.found("nat-gateway")}
         for holder in (*scope.found("subnet"), *scope.found("route-table")):
-            noted = holder.fields["tags"].get(_NAT_GATEWAY_KEY)
+            noted = holder.fields["tags"].get(NAT_GATEWAY_TAG)
             if noted and not (holder.owned and self.account.teardown):
                 ours = holder.owned or noted in gateways
                 stays = holder.keep or (noted in gateways and gateways[noted].keep)
@@ -61,11 +60,11 @@ class NatGatewayTags(TaggedKind):
         return super().compare(resource, found) if found.outputs["ours"] else []
 
     def create(self, resource: Resource) -> Json:
-        self.add_tags(resource.settings["holder"], {_NAT_GATEWAY_KEY: resource.fields["nat_gateway"]})
+        self.add_tags(resource.settings["holder"], {NAT_GATEWAY_TAG: resource.fields["nat_gateway"]})
         return {}
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> Json:
         return self.create(resource)
 
     def delete(self, found: Found) -> None:
-        self.remove_tags(found.outputs["id"], [_NAT_GATEWAY_KEY])
+        self.remove_tags(found.outputs["id"], [NAT_GATEWAY_TAG])

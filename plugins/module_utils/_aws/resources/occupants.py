@@ -11,7 +11,7 @@ from ..._common.errors import CloudError, KopsError
 from ..._plan.resource import Found, Resource, Scope
 from ..account import Account
 from ..tags import LEGACY_KEY, filter_by, is_owned, owned_filter, to_map
-from .tagged import GONE, TaggedKind, tags_of
+from .tagged import GONE, TaggedKind, side_by_side, tags_of
 
 _LIVE = ("pending", "running", "stopping", "stopped")
 # A load balancer's interfaces can outlive it by many minutes.
@@ -52,8 +52,8 @@ def delete_when_vacant(
     refusals: list[CloudError] = []
 
     def look() -> tuple[list[Json], list[str]]:
-        present = interfaces(account, occupied) if occupied else []
-        return present, [*filter(None, parallel(lambda item: _blocker(account, item), present)), *others()]
+        present, named = side_by_side(lambda: interfaces(account, occupied) if occupied else [], others)
+        return present, [*filter(None, parallel(lambda item: _blocker(account, item), present)), *named]
 
     def attempt() -> bool:
         draining, blockers = look()

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json, dig
 from ..._plan.resource import Found, Resource, Scope
 from ..model.network import INTERNAL_BALANCERS_TAG, KARPENTER_GROUP_TAG, PUBLIC_BALANCERS_TAG, subnet_ref
+from ..model.routing import NAT_GATEWAY_TAG
 from ..tags import filter_by, is_owned
 from .occupants import delete_when_vacant, reason_to_stay
 from .tagged import NOT_YET, Ec2Kind, tags_of
@@ -37,9 +39,19 @@ class Subnets(Ec2Kind):
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         borrowed = {subnet["id"] for subnet in self.cluster.subnets if subnet.get("id")}
-        return parallel(
+        found = parallel(
             lambda item: self._found(item, borrowed), self.tagged_or_named("SubnetId", "subnet-id", borrowed)
         )
+        rolling = {subnet.fields["zone"]: subnet.name for subnet in found if subnet.keep}
+        return [self._with_neighbour(subnet, rolling) for subnet in found]
+
+    def _with_neighbour(self, subnet: Found, rolling: dict[str, str]) -> Found:
+        """A subnet that waits for a roll still needs the one that holds its zone's NAT gateway."""
+        neighbour = rolling.get(subnet.fields["zone"])
+        dropped = subnet.owned and not subnet.keep and not self._name_in_spec(subnet.fields)
+        if neighbour and dropped and NAT_GATEWAY_TAG in subnet.fields["tags"]:
+            return replace(subnet, keep=f"it holds the NAT gateway of subnet {neighbour}, which stays")
+        return subnet
 
     def _found(self, item: Json, borrowed: set[str]) -> Found:
         identity, tags, ranges = item["SubnetId"], tags_of(item), ipv6_ranges(item)
