@@ -50,9 +50,9 @@ class GceCloud(Cloud):
         if not (self.place.project and self.place.region):
             return []  # nothing can have been made, and `inform` says what is missing
         project = Project(self.compute, self.cluster, teardown, earlier)
-        kinds = (*NETWORK_KINDS, *BALANCING_KINDS, *IAM_KINDS, Disks, Templates, Managers)
-        leftovers = LEFTOVER_KINDS if teardown else ()
-        return [*(kind(project) for kind in (*kinds, *leftovers)), DnsRecords(project, self.lookup)]
+        kinds: list[Callable[[Project], Kind]] = [*NETWORK_KINDS, *BALANCING_KINDS, *IAM_KINDS]
+        kinds += [Disks, Templates, Managers, *(LEFTOVER_KINDS if teardown else ())]
+        return [*(kind(project) for kind in kinds), DnsRecords(project, self.lookup)]
 
     def prefetch(self) -> None:
         if self.place.project:
@@ -60,7 +60,7 @@ class GceCloud(Cloud):
 
     def inform(self, context: Context) -> Context:
         cluster = context.cluster
-        refuse(spec_problems(cluster, context.flags))
+        refuse(spec_problems(cluster))
         refuse(self.lookup.machine_problems(cluster))
         for path in idle_fields(cluster):
             log.warning("%s has no effect on Google Cloud, as with kOps.", path)

@@ -46,6 +46,11 @@ def zone_shares(count: int, zones: int) -> list[int]:
     return [len(range(index, count, zones)) for index in range(zones)]
 
 
+def is_valid_label(key: str, value: str) -> bool:
+    fits = all(re.fullmatch(r"[\w-]{0,63}", part) and part == part.lower() for part in (key, value))
+    return fits and key[:1].isalpha()
+
+
 def encoded_label(text: str) -> str:
     """As in a URL, with a dash for the percent sign."""
     return re.sub(rb"[^a-z0-9]", lambda match: b"-%02x" % match[0][0], text.encode()).decode()

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from ..._common.errors import Problem
+from ..._model.gce_names import is_valid_label
 from ..._spec.cluster import Cluster, Group
-from ..._spec.flags import FeatureFlags
 from ..place import Place
 
 _NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
@@ -22,7 +22,7 @@ _IDLE_IN_GROUP = (
 _IDLE_IN_CLUSTER = "additionalPolicies externalPolicies sshKeyName api.loadBalancer.subnets topology.bastion"
 
 
-def spec_problems(cluster: Cluster, flags: FeatureFlags) -> Iterator[Problem]:
+def spec_problems(cluster: Cluster) -> Iterator[Problem]:
     place = Place.of(cluster)
     if not place.project:
         yield Problem("spec.project", "is missing; give the ID of the Google project")
@@ -30,9 +30,7 @@ def spec_problems(cluster: Cluster, flags: FeatureFlags) -> Iterator[Problem]:
         yield Problem("metadata.name", "starts with a digit, which names on Google Cloud cannot; start with a letter")
     if "/" in place.network_project:
         yield Problem("spec.networkID", "has several slashes; give it as network or as project/network")
-    if flags.enabled("GoogleCloudBucketAcl"):
-        remedy = "turn it off, and grant the service account its access to the bucket through IAM"
-        yield Problem("feature_flags", f"the built-in engine lacks GoogleCloudBucketAcl; {remedy}")
+    yield from (Problem(*fault) for fault in _label_faults(cluster.get("cloudLabels", {})))
     for index, subnet in enumerate(cluster.subnets):
         path = f"spec.subnets[{index}]"
         if not place.region or subnet.get("region", place.region) != place.region:
@@ -58,8 +56,16 @@ def _group_faults(group: Group, place: Place, pinned: bool) -> Iterator[tuple[st
         yield "spec.zones", "a group with etcd members or behind the API's load balancer has one zone; list one"
     if place.region and not all(map(place.covers, zones)):
         yield "spec.zones", f"not all are in {place.region}; use zones of the subnets' region"
+    yield from _label_faults(group.get("cloudLabels", {}))
     if group.get("image", "").count("/") > 1:
         yield "spec.image", "has several slashes; give it as name or as project/name"
+
+
+def _label_faults(labels: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for key, value in labels.items():
+        if not is_valid_label(key, value):
+            rule = "use up to 63 lower-case letters, digits, dashes and underscores, and start the key with a letter"
+            yield f"spec.cloudLabels.{key}", f"Google Cloud does not take this key or value; {rule}"
 
 
 def idle_fields(cluster: Cluster) -> Iterator[str]:

@@ -15,8 +15,9 @@ from .templates import instance_template
 
 
 def size_limits(group: Group) -> tuple[int, int]:
-    least = group.get("minSize", 2 if group.role == "Node" else 1)
-    return least, max(least, group.get("maxSize", least))
+    default = 2 if group.role == "Node" else 1
+    least = group.get("minSize", default)
+    return least, max(least, group.get("maxSize", default))
 
 
 def group_resources(cluster: Cluster, user_data: Mapping[str, Any], ground: tuple[Key, ...]) -> Iterator[Resource]:

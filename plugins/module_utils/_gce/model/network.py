@@ -54,7 +54,8 @@ def _subnetwork(cluster: Cluster, subnet: Json) -> Iterator[Resource]:
     fields = {
         "network": Place.of(cluster).network,
         "ipCidrRange": subnet.get("cidr"),
-        "stackType": stack_type(cluster),
+        # Its owner may need IPv6 although the cluster does not.
+        "stackType": None if shared and not cluster.is_ipv6_only else stack_type(cluster),
         "ipv6AccessType": "EXTERNAL" if cluster.is_ipv6_only else None,
         "secondaryIpRanges": None if shared else ranges,
     }

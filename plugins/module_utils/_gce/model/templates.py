@@ -40,7 +40,10 @@ def instance_template(cluster: Cluster, group: Group, script: Any) -> Resource:
         "canIpForward": not uses_alias_ranges(cluster),
         "disks": [_boot_disk(cluster, group)],
         "networkInterfaces": [_interface(cluster, group, subnet)],
-        "guestAccelerators": group.get("guestAccelerators", []),
+        "guestAccelerators": [
+            {"acceleratorType": gpu.get("acceleratorType"), "acceleratorCount": gpu.get("acceleratorCount")}
+            for gpu in group.get("guestAccelerators", ())
+        ],
         "scheduling": _scheduling(group),
         "serviceAccounts": [{"email": account, "scopes": list(_scopes(group))}],
         "tags": {"items": [role_tag(cluster, role) for role in roles]},
@@ -109,7 +112,7 @@ def _metadata(cluster: Cluster, group: Group) -> Json:
         {
             CLUSTER_KEY: cluster.name,
             GROUP_KEY: group.name,
-            "ssh-keys": "\n".join(f"admin: {key}" for key in cluster.ssh_keys),
+            "ssh-keys": "\n".join(f"admin: {key.strip()}" for key in cluster.ssh_keys),
             "kube-env": group.role == "Node" and f"AUTOSCALER_ENV_VARS: {_autoscaler_hints(group)}",
         }
     )

@@ -58,13 +58,14 @@ class DnsRecords(GceKind):
         known = [*wanted, *(resource for spec, zone in zones for resource in placeholder_records(spec, zone))]
         hosts = sorted({(resource.settings["zone"], resource.settings["record"]["name"]) for resource in known})
         dummies = [[value] for value in dns.placeholder_values(self.cluster).values()]
-        aliases = set()
+        found, aliases = {}, set()
         for (zone, host), records in zip(hosts, parallel(lambda pair: self._records(*pair), hosts), strict=True):
             for record in records:
-                owned = record.get("rrdatas") in dummies
-                yield Found(_name(zone, record), outputs={"zone": zone, "record": record}, owned=owned)
+                name, owned = _name(zone, record), record.get("rrdatas") in dummies
+                found[name] = Found(name, outputs={"zone": zone, "record": record}, owned=owned)
                 if record["type"] == "CNAME":
                     aliases.add(host)
+        yield from found.values()
         # No record can stand beside a CNAME.
         yield from (Found(each.name, owned=False) for each in wanted if each.settings["record"]["name"] in aliases)
 

@@ -102,7 +102,7 @@ class _Bindings(GceKind):
         accounts = _made_accounts(self.project)
         if not accounts:
             return
-        policies = Memo(lambda target: unless_missing(lambda: self.read(target)))
+        policies: Memo[str, Json | None] = Memo(lambda target: unless_missing(lambda: self.read(target)))
         for target in self.targets():
             policies.start(target)
         staying = {account.name for account in scope.wanted("service-account")}

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..._common.data import Json
+from ..._common.errors import Problem, Refused
 from ..._model.gce_names import suffixed
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
@@ -50,8 +51,10 @@ class Subnetworks(ComputeKind):
         return [kept_if_used(subnet, subnet.outputs["link"], used) for subnet in found]
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        if resource.shared and found.fields.get("stackType") == "IPV4_IPV6":  # its owner may need IPv6
-            resource = replace(resource, fields=resource.fields | {"stackType": "IPV4_IPV6"})
+        actual = found.fields.get("ipCidrRange")
+        if resource.shared and resource.fields.get("ipCidrRange", actual) != actual:
+            message = f"its range is {actual}, not {resource.fields['ipCidrRange']}; give that as the subnet's cidr"
+            raise Refused([Problem(str(resource.key), message)])
         return super().compare(resource, found)
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json
-from ..._common.errors import Problem, Refused
-from ..._model.gce_names import dashed, template_prefix
+from ..._common.errors import CloudError, Problem, Refused
+from ..._model.gce_names import dashed, is_valid_label, template_prefix
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..compute import metadata_of
@@ -26,7 +26,7 @@ def used_by_instances(scope: Scope) -> set[str]:
     return {reference for found in scope.found(Templates.name) for reference in found.outputs["holds"]}
 
 
-def template_fields(template: Json) -> tuple[Json, dict[str, str]]:
+def _fields(template: Json) -> tuple[Json, dict[str, str]]:
     """In the shape of the wanted ones, and the boot scripts as text."""
     metadata = metadata_of(template["properties"])
     scripts = {key: metadata.pop(key) for key in SCRIPT_KEYS if key in metadata}
@@ -36,6 +36,16 @@ def template_fields(template: Json) -> tuple[Json, dict[str, str]]:
 def _references(properties: Json) -> set[str]:
     subnetworks = {interface.get("subnetwork", "") for interface in properties.get("networkInterfaces", ())}
     return subnetworks | {account["email"] for account in properties.get("serviceAccounts", ())}
+
+
+def _valid_labels(properties: Json) -> dict[str, str]:
+    return {key: value for key, value in properties.get("labels", {}).items() if is_valid_label(key, value)}
+
+
+def _significant(fields: Json) -> Json:
+    """Neither the order of SSH keys nor the space around them is worth a roll."""
+    keys = sorted(filter(None, map(str.strip, fields["metadata"].get("ssh-keys", "").splitlines())))
+    return fields | {"labels": _valid_labels(fields), "metadata": fields["metadata"] | {"ssh-keys": keys or None}}
 
 
 def _serial(name: str) -> int:
@@ -81,7 +91,7 @@ class Templates(ComputeKind):
             running = templates_in_use(self.compute, managers)
         found = []
         for template in templates:
-            (fields, scripts), link = template_fields(template), template["selfLink"]
+            (fields, scripts), link = _fields(template), template["selfLink"]
             outputs = {"link": link, "scripts": scripts, "holds": _references(fields) if link in running else ()}
             found.append(kept_if_used(Found(template["name"], fields, outputs), link, running))
         newest = {"serial": max(_serial(template["name"]) for template in templates)}
@@ -92,15 +102,8 @@ class Templates(ComputeKind):
         return found
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        def by_word(fields: Json) -> Json:
-            keys = sorted(
-                " ".join(line.split()) for line in fields["metadata"].get("ssh-keys", "").splitlines() if line
-            )
-            return fields | {"metadata": fields["metadata"] | {"ssh-keys": keys or None}}
-
-        return super().compare(
-            replace(resource, fields=by_word(resource.fields)), replace(found, fields=by_word(found.fields))
-        )
+        wanted = replace(resource, fields=_significant(resource.fields))
+        return super().compare(wanted, replace(found, fields=_significant(found.fields)))
 
     def renewed(self, changed: Collection[str]) -> Collection[str]:
         return ("link",)
@@ -114,10 +117,18 @@ class Templates(ComputeKind):
 
     def _insert(self, resource: Resource, scripts: dict[str, str], last_serial: int) -> Json:
         items = [{"key": key, "value": text} for key, text in (resource.fields["metadata"] | scripts).items() if text]
-        properties = resource.fields | {"metadata": {"items": items}, "bootData": None}
+        properties = sent(resource.fields | {"metadata": {"items": items}, "bootData": None})
         name = f"{resource.name}-{max(int(time.time()), last_serial + 1)}"
-        link = self.place.link(self.collection, name)
-        self.compute.write(
-            "POST", self.place.collection(self.collection), {"name": name, "properties": sent(properties)}
-        )
-        return {"link": link}
+
+        def insert(labels: dict[str, str]) -> None:
+            body = {"name": name, "properties": properties | {"labels": labels}}
+            self.compute.write("POST", self.place.collection(self.collection), body)
+
+        try:
+            insert(properties["labels"])
+        except CloudError as error:
+            # kOps also spells taints as labels, against Google's rules for those. The metadata has them too.
+            if error.status != 400 or _valid_labels(properties) == properties["labels"]:
+                raise
+            insert(_valid_labels(properties))
+        return {"link": self.place.link(self.collection, name)}
