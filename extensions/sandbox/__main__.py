@@ -34,6 +34,8 @@ def client_environment(folder: Path, port: int, ca_file: Path) -> dict[str, str]
         "XDG_CACHE_HOME": str(folder / "sandbox-cache"),
         "DOCKER_CONFIG": str(folder / "sandbox-cache"),
         "NO_GCE_CHECK": "true",
+        # Google's clients go around any proxy to ask the metadata server.
+        "GCE_METADATA_HOST": f"{LOOPBACK}:{port}",
         **{name: value for plugin in PLUGINS for name, value in plugin.environment(folder).items()},
     }
 

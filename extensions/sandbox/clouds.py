@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from .cloud import Cloud, Machine
+from .gce import credentials as google_credentials
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,16 @@ def _aws_environment(folder: Path) -> dict[str, str]:
     }
 
 
-PLUGINS = (Plugin(r".*\.(amazonaws\.com(\.cn)?|api\.aws)", "s3", _load_aws, _aws_environment),)
+def _load_google() -> Cloud:
+    from .gce.account import Google
+
+    return Google()
+
+
+PLUGINS = (
+    Plugin(r".*\.(amazonaws\.com(\.cn)?|api\.aws)", "s3", _load_aws, _aws_environment),
+    Plugin(r".*\.googleapis\.com", "gs", _load_google, google_credentials.environment),
+)
 
 
 class Clouds:

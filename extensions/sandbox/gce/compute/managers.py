@@ -1,0 +1,110 @@
+"""Managed instance groups."""
+
+from __future__ import annotations
+
+import copy
+import random
+import string
+from collections import defaultdict
+
+from ...emulation import Failure, Json
+from ..discovery import invalid, required
+from ..wire import Ask, project_number
+from .instances import Instances
+from .inventory import Inventory
+from .links import beside, completed, last, project_of, scope_of
+
+_MOST_INSTANCES = 1000
+
+
+class Managers:
+    def __init__(self, inventory: Inventory, instances: Instances) -> None:
+        self._inventory, self._instances = inventory, instances
+        # For each manager, its instances and the templates that they were made from.
+        self.members: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._errors: dict[str, Failure] = {}
+
+    def converge(self, manager: Json) -> None:
+        members = self.members[manager["selfLink"]]
+        while len(members) > manager["targetSize"]:
+            self._instances.remove(members.popitem()[0])
+        while len(members) < manager["targetSize"]:
+            suffix = "".join(random.choices(string.ascii_lowercase + string.digits, k=4))
+            link = beside(manager["selfLink"], "instances", f"{manager['baseInstanceName']}-{suffix}")
+            if not self._inventory.find(link):
+                self._launch(manager, link)
+        if manager["updatePolicy"]["type"] == "PROACTIVE":
+            for link in [link for link, template in members.items() if template != manager["instanceTemplate"]]:
+                self._launch(manager, link)
+        self._inventory.add(manager["instanceGroup"], {"size": len(members)})
+
+    def _launch(self, manager: Json, link: str) -> None:
+        """An instance that cannot be made stays a member that is being created."""
+        self._instances.remove(link)
+        template = self.members[manager["selfLink"]][link] = manager["instanceTemplate"]
+        properties = copy.deepcopy(self._inventory.get(template)["properties"])
+        properties["machineType"] = beside(link, "machineTypes", properties["machineType"])
+        project = f"projects/{project_number(project_of(link))}"
+        properties["metadata"].setdefault("items", []).extend(
+            [
+                {"key": "instance-template", "value": f"{project}/global/instanceTemplates/{last(template)}"},
+                {"key": "created-by", "value": f"{project}/{scope_of(link)}/instanceGroupManagers/{manager['name']}"},
+            ]
+        )
+        try:
+            self._instances.start(self._inventory.draft(link, properties))
+        except Failure as failure:
+            self._errors[link] = failure
+
+    def replace_if_managed(self, link: str) -> None:
+        for manager, members in self.members.items():
+            if link in members and manager not in self._inventory.unready:
+                self._launch(self._inventory.get(manager), link)
+
+    def dissolve(self, manager: Json) -> None:
+        for link in self.members.pop(manager["selfLink"], {}):
+            self._instances.remove(link)
+        self._inventory.remove(manager["instanceGroup"])
+
+    def act(self, manager: Json, verb: str, body: Json) -> None:
+        """Recreate, delete or abandon the instances that the request names."""
+        members, named = self.members[manager["selfLink"]], body.get("instances")
+        if not named:
+            raise required("instances")
+        links = {completed(name, manager["selfLink"]) or name for name in named[:_MOST_INSTANCES]}
+        if (strangers := links - members.keys()) and not body.get("skipInstancesOnValidationError"):
+            raise invalid("resource.instances", min(strangers), "The instance is not a member of the group.")
+        for link in links - strangers:
+            if verb == "recreateInstances":
+                self._launch(manager, link)
+                continue
+            del members[link]
+            manager["targetSize"] -= 1
+            if verb == "deleteInstances":
+                self._instances.remove(link)
+            elif item := self._inventory.find(link):
+                item["metadata"]["items"] = [each for each in item["metadata"]["items"] if each["key"] != "created-by"]
+        self.converge(self._inventory.save(manager))
+
+    def status(self, manager: Json) -> Json:
+        members = self.members.get(manager["selfLink"], {})
+        made = sum(self._inventory.find(link) is not None for link in members)
+        reached = set(members.values()) <= {manager["instanceTemplate"]}
+        return {
+            "currentActions": {"none": made, "creating": len(members) - made, "recreating": 0, "deleting": 0},
+            "status": {"isStable": made == len(members), "versionTarget": {"isReached": reached}},
+        }
+
+    def listed(self, manager: Json, ask: Ask) -> Json:
+        members = self.members.get(manager["selfLink"], {})
+        paged = manager["listManagedInstancesResults"] == "PAGINATED"
+        links, more = ask.page(members, 500) if paged else (sorted(members), {})
+        return {"managedInstances": [self._member(link, members[link]) for link in links], **more}
+
+    def _member(self, link: str, template: str) -> Json:
+        member = {"instance": link, "name": last(link), "version": {"instanceTemplate": template}}
+        if item := self._inventory.find(link):
+            action = "NONE" if item["status"] == "RUNNING" else "DELETING"
+            return member | {"id": item["id"], "instanceStatus": item["status"], "currentAction": action}
+        errors = [{"code": error.code, "message": error.message} for error in [self._errors.get(link)] if error]
+        return member | {"currentAction": "CREATING", "lastAttempt": {"errors": {"errors": errors}}}
