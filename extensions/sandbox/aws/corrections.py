@@ -7,6 +7,7 @@ from typing import Any
 from moto.core.responses import ActionResult
 from moto.core.types import Base64EncodedString
 from moto.ec2.models.elastic_network_interfaces import NetworkInterface
+from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateBackend, LaunchTemplateVersion
 from moto.ec2.models.nat_gateways import NatGatewayBackend
 from moto.ec2.models.security_groups import SecurityGroupRule
@@ -20,6 +21,8 @@ from moto.ec2.responses.subnets import Subnets as SubnetResponse
 from moto.ec2.utils import generic_filter
 from moto.elb.models import LoadBalancer
 from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer, FakeTargetGroup
+from moto.iam.exceptions import NotFoundException
+from moto.iam.models import IAMBackend
 
 from .patching import around
 
@@ -258,3 +261,17 @@ def create_listener(self: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
 def deregister(self: Any, original: Any, targets: list[dict[str, Any]]) -> None:
     """Deregistering a target that is not registered succeeds."""
     original([target for target in targets if target["Id"] in self.targets])
+
+
+@around(Instance)
+def terminate(self: Any, original: Any) -> Any:
+    """Doing it again is no error."""
+    return self._state if self.state == "terminated" else original()
+
+
+@around(IAMBackend)
+def remove_role_from_instance_profile(self: Any, original: Any, profile_name: str, role_name: str) -> None:
+    """Doing it again is an error that names the role."""
+    if self.get_role(role_name) not in self.get_instance_profile(profile_name).roles:
+        raise NotFoundException(f"The role with name {role_name} cannot be found.")
+    original(profile_name, role_name)

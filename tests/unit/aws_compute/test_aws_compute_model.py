@@ -17,6 +17,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._model.context impor
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.resource import Resource
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.values import Key, references, resolve
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster, Group
+from ansible_collections.kopsible.kops.plugins.module_utils._spec.validation.formats import policy_statements
 from support.manifests import IMAGE, NAME, cluster, group
 
 FACTS = Facts(
@@ -64,13 +65,11 @@ def test_a_policy_means_the_same_in_any_order():
 
 def test_statements_match_keys_in_any_case_and_lose_their_sid():
     text = '[{"sid": "x", "effect": "Deny", "NOTACTION": "s3:*", "Resource": "*"}]'
-    assert parse_statements(text, "path") == [{"Effect": "Deny", "NotAction": "s3:*", "Resource": "*"}]
+    assert parse_statements(text) == [{"Effect": "Deny", "NotAction": "s3:*", "Resource": "*"}]
 
 
-@pytest.mark.parametrize("text", ["[{", '{"Statement": []}', "[1]", '[{"Actions": "s3:*"}]'])
-def test_bad_statements_are_refused_by_field(text):
-    with pytest.raises(Refused, match=r"spec\.additionalPolicies\.node"):
-        model(additionalPolicies={"node": text})
+def test_a_misspelt_key_of_a_statement_is_refused():
+    assert "cannot have Actions" in policy_statements('[{"Effect": "Allow", "Actions": "s3:*"}]')
 
 
 def test_policies_past_the_size_limit_are_refused():

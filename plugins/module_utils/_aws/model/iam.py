@@ -37,7 +37,7 @@ def iam_resources(context: Context, hosted_zone: Any) -> Iterator[Resource]:
         yield _service_account_role(context, namespace, name, statements, (), "iam")
     for index, account in enumerate(cluster.get("iam.serviceAccountExternalPermissions", ())):
         path, aws = f"iam.serviceAccountExternalPermissions[{index}].aws.inlinePolicy", account.get("aws", {})
-        inline = parse_statements(aws["inlinePolicy"], f"spec.{path}") if aws.get("inlinePolicy") else []
+        inline = parse_statements(aws.get("inlinePolicy"))
         yield _service_account_role(
             context, account["namespace"], account["name"], inline, aws.get("policyARNs", ()), path
         )
@@ -52,7 +52,7 @@ def _instance_role(context: Context, role: str, hosted_zone: Any) -> Iterator[Re
     name, path = instance_role_name(cluster, role), f"additionalPolicies.{key}"
     inline: Json = {
         name: Derived(partial(_instance_statements, context, role), hosted_zone if role == "ControlPlane" else None),
-        f"additional.{name}": parse_statements(cluster.get(path) or "[]", f"spec.{path}"),
+        f"additional.{name}": parse_statements(cluster.get(path)),
     }
     ec2 = "ec2.amazonaws.com.cn" if context.partition == "aws-cn" else "ec2.amazonaws.com"
     trust = {"Effect": "Allow", "Principal": {"Service": ec2}, "Action": "sts:AssumeRole"}

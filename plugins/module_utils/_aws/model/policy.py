@@ -7,12 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._common.data import Json, without_empty
-from ..._common.errors import Problem, Refused
 from ..._model.context import Context
-
-_STATEMENT_KEYS = {
-    key.lower(): key for key in ("Effect", "Principal", "Action", "NotAction", "Resource", "NotResource", "Condition")
-}
+from ..._spec.validation.formats import STATEMENT_KEYS
 
 
 def canonical(value: Any) -> Any:
@@ -45,19 +41,11 @@ def actions(service: str, names: str) -> list[str]:
     return [f"{service}:{name}" for name in names.split()]
 
 
-def parse_statements(text: str, path: str) -> list[Json]:
+def parse_statements(text: str | None) -> list[Json]:
     """A user's list of statements. As in kOps, keys match whatever their case, and `Sid` is dropped."""
-    try:
-        statements = json.loads(text)
-    except ValueError as error:
-        raise Refused([Problem(path, f"is not JSON ({error}); give a JSON list of IAM statements")]) from error
-    if not isinstance(statements, list) or not all(isinstance(statement, dict) for statement in statements):
-        raise Refused([Problem(path, "must be a JSON list of IAM statements, without the policy around it")])
-    if unknown := {key for item in statements for key in item if key.lower() not in (*_STATEMENT_KEYS, "sid")}:
-        raise Refused([Problem(path, f"a role's statement cannot have {', '.join(sorted(unknown))}; remove it")])
     return [
-        {_STATEMENT_KEYS[key.lower()]: value for key, value in statement.items() if value and key.lower() != "sid"}
-        for statement in statements
+        {STATEMENT_KEYS[key.lower()]: value for key, value in statement.items() if value and key.lower() != "sid"}
+        for statement in json.loads(text or "[]") or ()
     ]
 
 

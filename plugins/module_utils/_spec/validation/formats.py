@@ -122,6 +122,12 @@ def port_range(text: str) -> str | None:
     return f"{text!r} is not a range of ports such as 30000-32767"
 
 
+STATEMENT_KEYS = {
+    key.lower(): key
+    for key in ("Sid", "Effect", "Principal", "Action", "NotAction", "Resource", "NotResource", "Condition")
+}
+
+
 def policy_statements(text: str) -> str | None:
     try:
         statements = json.loads(text) or []
@@ -133,6 +139,8 @@ def policy_statements(text: str) -> str | None:
         # kOps reads the keys in any case.
         if {key.lower(): value for key, value in statement.items()}.get("effect") not in ("Allow", "Deny"):
             return f"statement {number} needs an Effect of Allow or Deny"
+        if unknown := [key for key in statement if key.lower() not in STATEMENT_KEYS]:
+            return f"statement {number} cannot have {', '.join(unknown)}; use {', '.join(STATEMENT_KEYS.values())}"
     return None
 
 
