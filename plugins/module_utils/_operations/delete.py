@@ -7,9 +7,10 @@ from .._model.cloud import Teardown
 from .._plan.observe import Observation
 from .._plan.plan import Plan, make_plan
 from .._plan.resource import Kind
+from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
 from .._store.leftovers import LeftoverConfig, LeftoverFiles
-from .._store.stored import KOPS_VERSION_FILE, home_of, read_cluster, read_settings
+from .._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of, read_cluster, read_config, read_settings
 from .._store.stores import scheme_of
 from .._store.superseded import superseded_specs
 from .lifecycles import lifecycle_overrides
@@ -30,7 +31,11 @@ def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
     # Nodes cannot read a local store, so a cloud cluster of the same name is not this one.
     cloud = workspace.cloud(cluster) if params["apply"] and scheme_of(home.base) != "file" else None
     if cloud:
-        kinds += cloud.kinds(Teardown(params["purge_data"]), lambda: superseded_specs(folder))
+
+        def earlier() -> list[Cluster]:
+            return [*superseded_specs(folder), *filter(None, [read_config(home, COMPLETED)])]
+
+        kinds += cloud.kinds(Teardown(params["purge_data"]), earlier)
     elif KOPS_VERSION_FILE in home.entries:
         field, remedy = ("spec.cloudProvider", "delete it with kops") if params["apply"] else ("apply", "leave it out")
         cause = f"{cluster.name} was provisioned, and deleting only its spec would leave the cloud resources behind"

@@ -21,7 +21,10 @@ def _folded(name: object) -> str:
 
 def lifecycle_overrides(given: Json | None, kinds: Iterable[Kind]) -> dict[str, Lifecycle]:
     cloud_kinds = [kind for kind in kinds if not kind.foundation]
-    names = {_folded(name): kind.name for kind in cloud_kinds for name in (kind.name, *kind.kops_names)}
+    names: dict[str, set[str]] = {}
+    for kind in cloud_kinds:
+        for name in (kind.name, *kind.kops_names):
+            names.setdefault(_folded(name), set()).add(kind.name)
     overrides: dict[str, Lifecycle] = {}
     problems = []
     for name, value in (given or {}).items():
@@ -31,7 +34,11 @@ def lifecycle_overrides(given: Json | None, kinds: Iterable[Kind]) -> dict[str, 
             problems.append(Problem(path, f"is no kind of resource in this cloud; use one of {known}"))
         elif lifecycle is None:
             problems.append(Problem(path, f"{value!r} is no lifecycle; use check, warn, ignore or sync"))
-        elif overrides.setdefault(names[_folded(name)], lifecycle) is not lifecycle:
-            problems.append(Problem(path, f"is part of {names[_folded(name)]}, which has another one; make them agree"))
+        else:
+            problems.extend(
+                Problem(path, f"is part of {covered}, which has another lifecycle; make them agree")
+                for covered in sorted(names[_folded(name)])
+                if overrides.setdefault(covered, lifecycle) is not lifecycle
+            )
     refuse(problems)
     return overrides

@@ -82,12 +82,11 @@ class Provisioner:
 
     def _resources(self, context: Context) -> list[Resource]:
         nodes = node_resources(context, self.cloud.addresses(context))
-        return [
-            *pki_resources(context),
-            *nodes.resources,
-            *addon_resources(context, nodes.boot_scripts),
-            *self.cloud.resources(context, nodes.user_data),
-        ]
+        files = [*pki_resources(context), *nodes.resources, *addon_resources(context, nodes.boot_scripts)]
+        # No instance boots before what it reads is stored.
+        stored = tuple(file.key for file in files if not file.group)
+        in_cloud = self.cloud.resources(context, nodes.user_data)
+        return [*files, *(replace(item, after=item.after + stored) if item.group else item for item in in_cloud)]
 
     def _files_with_images(self) -> list[bytes]:
         paths = [COMPLETED, *self.home.paths("manifests/"), *self.home.paths("addons/")]

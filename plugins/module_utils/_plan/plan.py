@@ -52,9 +52,9 @@ class Plan:
             for group in change.resource.outdates:
                 reasons.setdefault(group, []).append(str(change.key))
             if change.resource.rolls and change.group:
-                reasons.setdefault(change.group, []).extend(
-                    f"{change.key}: {difference.field}" for difference in change.differences
-                )
+                for difference in change.differences:
+                    if difference.path[0] not in self.kinds[change.key.kind].in_place:
+                        reasons.setdefault(change.group, []).append(f"{change.key}: {difference.field}")
         return reasons
 
 
@@ -134,7 +134,7 @@ class _Planner:
             if missing:
                 self.held_back.add(key)
         elif missing and resource.shared:
-            self._refuse(key, "the spec names it as existing, but it was not found; check its ID and region")
+            self._refuse(key, f"the spec relies on it to exist, but it was not found; {kind.if_missing}")
         elif missing and lifecycle is not Lifecycle.SYNC:
             self._refuse(key, f"it does not exist, and its lifecycle is {lifecycle.value}; create it first")
         elif lifecycle is Lifecycle.CHECK:

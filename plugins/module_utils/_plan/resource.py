@@ -84,6 +84,10 @@ class Kind(ABC):
     uses: Collection[str] = ()
     # Fields whose change is refused.
     immutable: Collection[str] = ()
+    # Fields whose change outdates no instance.
+    in_place: Collection[str] = ()
+    # What to do about a shared one that is missing.
+    if_missing = "check its ID and region"
     # Fields whose values are never shown.
     secret: Collection[str] = ()
     # The stored spec is written before all else and deleted after all else.

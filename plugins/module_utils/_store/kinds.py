@@ -138,7 +138,8 @@ class SpecFiles(_Files):
     def _write_over(self, resource: Resource, found: Found | None) -> Json:
         content = resource.fields["content"]
         if resource.settings["format"] in (_CLUSTER, _GROUP):
-            content = _stamped(_without_bookkeeping(content), yaml_text.load(found.outputs["data"]) if found else None)
+            former = resource.settings["format"].parse(found.outputs["data"]) if found else None
+            content = _stamped(_without_bookkeeping(content), former)
         return self._write(resource, content)
 
 
@@ -147,6 +148,11 @@ def _stamped(document: Json, former: Json | None) -> Json:
     before = former["metadata"] if former else {}
     now = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
     stamps = {"creationTimestamp": before.get("creationTimestamp") or now}
-    if generation := before.get("generation", 0) + bool(former and former["spec"] != document["spec"]):
+    if generation := next_generation(document, former):
         stamps["generation"] = generation
     return {**document, "metadata": document["metadata"] | stamps}
+
+
+def next_generation(document: Json, former: Json | None) -> int:
+    """The generation that the document gets when it is stored over `former`."""
+    return int(former["metadata"].get("generation", 0)) + (former["spec"] != document["spec"]) if former else 0
