@@ -2,5 +2,10 @@ requires_ansible: ">=2.16.0"
 action_groups:
   kops:
     - kops_cluster
+    - kops_manifest
+    - kops_manifest_info
     - kops_rolling_update
     - kops_status_info
+    - kops_instance_group
+    - kops_kubeconfig
+    - kops_state_store

@@ -9,9 +9,10 @@ import tempfile
 import time
 import warnings
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from .._common.concurrency import WORKERS
-from .._common.errors import KopsError
+from .._common.errors import KopsError, Problem, Refused
 
 _CONNECT_TIMEOUT = 5
 _READ_TIMEOUT = 65  # the server gives up on a request after 60 s
@@ -134,3 +135,14 @@ def _tls_context(endpoint: Endpoint, credentials: Credentials) -> ssl.SSLContext
     except (ssl.SSLError, ValueError, TypeError) as error:
         raise KopsError(f"Failed to load the CA, client certificate or key for {endpoint.url}: {error}") from error
     return context
+
+
+def checked_url(given: str, option: str) -> str:
+    url = given if "://" in given else f"https://{given}"
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "https" and parts.hostname and parts.port != 0 and not (parts.query or parts.username):
+            return url.rstrip("/")
+    except ValueError:
+        pass
+    raise Refused([Problem(option, "is no HTTPS address; give one such as https://127.0.0.1:8443")])

@@ -5,11 +5,10 @@ from __future__ import annotations
 import datetime
 import getpass
 from functools import cached_property
-from urllib.parse import urlsplit
 
 from .._common.errors import KopsError, Problem, Refused
 from .._kube.client import Client
-from .._kube.connection import Credentials, Endpoint
+from .._kube.connection import Credentials, Endpoint, checked_url
 from .._model.cloud import Cloud
 from .._model.fleet import Fleet
 from .._pki.certificates import Keypair, issue_client
@@ -34,7 +33,8 @@ class Access:
         # As stored, with its groups.
         self.cluster = cluster
         self.home = home_of(folder, cluster)
-        self._given_url = _checked_url(workspace.task.params.get("api_server"))
+        given = workspace.task.params.get("api_server")
+        self._given_url = checked_url(given, "api_server") if given else None
 
     @property
     def is_provisioned(self) -> bool:
@@ -102,19 +102,6 @@ def open_access(workspace: Workspace, name: str) -> Access:
         return access
     remedy = "check the name and state_store, or create it with kops_cluster"
     raise Refused([Problem("name", f"no cluster {name} is stored in {workspace.state_store}; {remedy}")])
-
-
-def _checked_url(given: str | None) -> str | None:
-    if not given:
-        return None
-    url = given if "://" in given else f"https://{given}"
-    try:
-        parts = urlsplit(url)
-        if parts.scheme == "https" and parts.hostname and parts.port != 0 and not (parts.query or parts.username):
-            return url.rstrip("/")
-    except ValueError:
-        pass
-    raise Refused([Problem("api_server", "is no HTTPS address; give one such as https://127.0.0.1:8443")])
 
 
 def _user_name() -> str:
