@@ -9,7 +9,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export ANSIBLE_LOCALHOST_WARNING := false
 export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
 
-.PHONY: setup demo test lint pytest sanity
+.PHONY: setup demo molecule test lint pytest sanity
 
 setup: $(VENV)/installed $(LINK)
 
@@ -28,8 +28,11 @@ $(LINK):
 	mkdir -p $(@D)
 	ln -s ../../.. $@
 
-demo: setup
-	ansible-playbook kopsible.kops.demo -e cloud=$(CLOUD)
+demo: setup $(PROGRAMS)/installed
+	KOPS_SANDBOX_DIR=$(CURDIR)/.dev/demo-sandbox ansible-playbook kopsible.kops.demo -e cloud=$(CLOUD)
+
+molecule: setup $(PROGRAMS)/installed
+	CLOUD=$(CLOUD) molecule test --all
 
 test: lint pytest
 

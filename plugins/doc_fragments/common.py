@@ -133,6 +133,12 @@ options:
       - The digest that an earlier run in check mode returned. If the plan is now another one, the task fails and
         writes nothing. If nothing is left to do, it succeeds.
     type: str
+  cloud_only:
+    description:
+      - Do not use the Kubernetes API. The instances that a group loses are ended without a drain, which causes downtime.
+      - In an upgrade, the control plane counts as upgraded once all its instances fit their templates.
+    type: bool
+    default: false
   lifecycle_overrides:
     description:
       - Kinds of resource that somebody else manages, as the plan names them, each with V(check) (must exist and match),

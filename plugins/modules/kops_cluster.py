@@ -14,12 +14,17 @@ description:
   - Give the cluster as a manifest (O(src) or O(definition)), inline (O(name), O(spec) and O(instance_groups)), or in
     the short form (O(name), O(zones) and so on). With O(name) alone, the stored spec is applied.
   - Running instances are not replaced. RV(needs_roll) says which groups the changes outdate.
+  - Nodes are drained before their group is removed, or shrunk below the number that run.
+  - A Kubernetes upgrade goes in stages. Workers keep what they boot from until the whole control plane runs the new
+    version; see RV(waiting_groups). The C(kopsible.kops.cluster) role goes through all the stages.
 extends_documentation_fragment:
   - kopsible.kops.common
   - kopsible.kops.common.lease
   - kopsible.kops.common.manifest
   - kopsible.kops.common.plan
   - kopsible.kops.common.writes
+  - kopsible.kops.kubernetes
+  - kopsible.kops.kubernetes.drain
   - kopsible.kops.short_form
 options:
   name:
@@ -128,16 +133,30 @@ omitted_groups:
   returned: success and O(state=present)
   type: list
   elements: str
+waiting_groups:
+  description:
+    - The groups of workers that wait for the control plane to be upgraded. Their changes are in RV(plan.skipped).
+    - Roll the control plane, and then run the task again.
+  returned: success and O(state=present)
+  type: list
+  elements: str
+drained:
+  description: The instances that were drained and ended, or in check mode would be, each with C(id) and C(group).
+  returned: success and O(state=present)
+  type: list
+  elements: dict
 """
 
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import CONNECTION, LEASE, MANIFEST, PLAN, option
+from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, MANIFEST, PLAN, option
 from ..module_utils._operations.cluster import manage_cluster
 from ..module_utils._spec.short_form.options import OPTIONS as SHORT_FORM
 
 OPERATION = Operation(
     {
         **CONNECTION,
+        **DRAIN,
+        **KUBERNETES,
         **LEASE,
         **MANIFEST,
         **PLAN,

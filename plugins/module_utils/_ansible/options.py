@@ -60,6 +60,7 @@ MANIFEST = {"src": option("path"), "definition": option("raw")}
 PLAN = {
     "apply": option("bool", default=True),
     "plan_digest": option("str"),
+    "cloud_only": option("bool", default=False),
     "lifecycle_overrides": option("dict"),
     "allow_kops_upgrade": option("bool", default=False),
     "allow_kops_downgrade": option("bool", default=False),

@@ -2,179 +2,147 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from .._common import yaml_text
-from .._common.errors import Problem, Refused, refuse
-from .._pki.ssh import fingerprint
+from .._common.data import Json
+from .._common.errors import Problem, refuse
+from .._model.cloud import Cloud
 from .._plan.observe import Observation
 from .._plan.plan import Plan, make_plan
-from .._plan.resource import Resource
-from .._spec.cluster import CLUSTER_LABEL, Cluster, Group
+from .._plan.resource import Lifecycle, Resource
+from .._spec.cluster import Cluster
 from .._spec.defaults import with_defaults
 from .._spec.lookup import Lookup
-from .._spec.parse import Manifest
 from .._spec.pins import pins_of, with_pins
 from .._spec.support import refusals
 from .._spec.validation.changes import change_problems
 from .._spec.validation.input import input_problems
 from .._store.cluster_folder import ClusterFolder
-from .._store.formats import JSON, TEXT, Format
-from .._store.kinds import SPEC, SpecFiles, config_file, group_file, spec_file
-from .._store.stored import (
-    CONFIG,
-    GROUPS,
-    KOPS_VERSION_FILE,
-    OBJECTS,
-    SETTINGS,
-    Settings,
-    home_of,
-    read_cluster,
-    read_settings,
-    ssh_key_files,
-    ssh_key_folder,
-)
+from .._store.kinds import SPEC
+from .._store.stored import KOPS_VERSION_FILE, home_of
 from .._store.superseded import SUPERSEDED, remember, superseded_specs
+from .access import Access
 from .lifecycles import lifecycle_overrides
 from .provision import Provisioner
+from .scope import shrinking_groups
+from .spec_update import Intent, SpecUpdate
 from .transaction import Proposal
+from .upgrade import AppliedVersions, Hold, Upgrade
 from .workspace import Workspace
 
-_OBJECTS = Format(yaml_text.load_all, yaml_text.dump_all)
+if TYPE_CHECKING:
+    from .shrink import Drains
 
-
-@dataclass(frozen=True)
-class Intent:
-    # What the task says, given what is stored. Without a Cluster in it, the stored one holds.
-    manifest: Callable[[Cluster | None], Manifest]
-    # Whether a stored group that the manifest omits is to go.
-    removes: Callable[[str], bool] = lambda group: False
-    deletion_protection: bool | None = None
+__all__ = ["Convergence", "Intent", "propose_converge"]
 
 
 def propose_converge(workspace: Workspace, folder: ClusterFolder, intent: Intent) -> Proposal:
-    return _Convergence(workspace, folder, intent).propose()
+    return Convergence(workspace, folder, intent).propose()
 
 
-class _Convergence:
+class Convergence:
     def __init__(self, workspace: Workspace, folder: ClusterFolder, intent: Intent) -> None:
-        self.workspace = workspace
-        self.folder = folder
-        self.intent = intent
-        self.stored = read_cluster(folder)
-        self.settings = read_settings(folder)
-        self.manifest = intent.manifest(self.stored)
-        self.named = {group.name for group in self.manifest.groups}
-        stored_groups = self.stored.groups if self.stored else ()
-        self.omitted = [
-            group for group in stored_groups if group.name not in self.named and not intent.removes(group.name)
-        ]
+        self._workspace, self._folder, self._params = workspace, folder, workspace.task.params
+        if self._params["apply"]:
+            folder.prefetch(folder.paths("igconfig/"))  # along with the spec, to save a round trip
+        self._update = SpecUpdate(folder, intent)
+        stored = self._stored = self._update.stored
+        home = home_of(folder, stored) if stored else None
+        # None for a cluster that has never been applied.
+        self._applied = AppliedVersions(home) if home and KOPS_VERSION_FILE in home.entries else None
+        self._access: Access | None = None
+        self._hold = Hold()
 
-    def propose(self) -> Proposal:
-        workspace, provisions = self.workspace, self.workspace.task.params["apply"]
-        cluster = self._merged()
+    def plan(self) -> Plan:
+        """For the whole cluster, and without the drains."""
+        workspace, update, provisions = self._workspace, self._update, self._params["apply"]
+        cluster = update.merged()
         cloud = workspace.cloud(cluster)
         lookup = cloud.lookup if cloud else Lookup()
         if cloud and provisions:
             cloud.prefetch()
-        cluster = with_defaults(cluster, self.stored, lookup, workspace.channel(cluster.get("channel")))
-        effective = with_pins(cluster, self.settings.pins, workspace.state_store, lookup)
+        cluster = with_defaults(cluster, self._stored, lookup, workspace.channel(cluster.get("channel")))
+        effective = with_pins(cluster, update.settings.pins, workspace.state_store, lookup)
         problems = self._problems(effective) + (refusals(effective, workspace.flags) if provisions else [])
         if cloud and provisions:
-            earlier = [*superseded_specs(self.folder), *filter(None, [self.stored])]
-            provisioner = Provisioner(workspace, self.folder, effective, cloud, earlier)
-            refuse([*problems, *provisioner.problems()])
-            plan = self._plan_everything(cluster, provisioner)
-        else:
-            refuse(problems)
-            plan = make_plan(Observation([self._spec_kind()]), lambda: self._spec_files(cluster, self.settings.pins))
-        _drop_lone_pins(plan, self._new_settings(self.settings.pins) == self.settings)
-        return self._proposal(plan)
-
-    def _plan_everything(self, cluster: Cluster, provisioner: Provisioner) -> Plan:
-        def everything() -> list[Resource]:
-            completed, resources = provisioner.build()
-            return [*self._spec_files(cluster, pins_of(cluster, completed)), *resources]
-
-        kinds = [self._spec_kind(), *provisioner.kinds()]
-        lifecycles = lifecycle_overrides(self.workspace.task.params["lifecycle_overrides"], kinds)
-        return make_plan(Observation(kinds), everything, lifecycles)
-
-    def _proposal(self, plan: Plan) -> Proposal:
-        replaces_spec = any(change.key.kind == SPEC and change.action == "update" for change in plan.changes)
-
-        def prepare(guard: Callable[[], None]) -> None:
-            if self.stored and replaces_spec and self.was_provisioned:
-                remember(self.folder, self.stored)
-
-        def finish() -> None:
-            if self.workspace.task.params["apply"] and (replaces_spec or SUPERSEDED in self.folder.entries):
-                self.folder.delete([SUPERSEDED])
-
-        return Proposal(plan, {"omitted_groups": [group.name for group in self.omitted]}, prepare, finish)
-
-    @property
-    def was_provisioned(self) -> bool:
-        return self.stored is not None and KOPS_VERSION_FILE in home_of(self.folder, self.stored).entries
-
-    def _merged(self) -> Cluster:
-        manifest, stored = self.manifest, self.stored
-        cluster = manifest.cluster or stored
-        if cluster is None:
-            remedy = "describe it with src, definition, spec or zones, or check the name and state_store"
-            raise Refused([Problem("name", f"no cluster is stored in {self.folder.base}; {remedy}")])
-        groups = [*(_labelled(group, cluster.name) for group in manifest.groups), *self.omitted]
-        keeps_objects = stored and not (manifest.cluster and self.settings.owns_objects)
-        return replace(
-            cluster,
-            groups=tuple(sorted(groups, key=lambda group: group.name)),
-            ssh_keys=manifest.ssh_keys or (stored.ssh_keys if stored else ()),
-            objects=manifest.objects or (stored.objects if stored and keeps_objects else ()),
-        )
+            return self._plan_everything(cluster, effective, cloud, problems)
+        refuse(problems)
+        return make_plan(Observation([update.kind()]), lambda: update.files(cluster, update.settings.pins))
 
     def _problems(self, effective: Cluster) -> list[Problem]:
-        problems = input_problems(effective, self.workspace.flags)
-        if self.stored and self.was_provisioned:
-            before = with_pins(self.stored, {}, self.workspace.state_store, Lookup())
-            problems += change_problems(before, effective)
-        return problems
+        problems = input_problems(effective, self._workspace.flags)
+        if self._stored and self._applied:
+            before = with_pins(self._applied.as_applied(self._stored), {}, self._workspace.state_store, Lookup())
+            problems += (not problems and list(self._applied.problems(effective))) or change_problems(before, effective)
+        return [*self._update.problems(effective), *problems]
 
-    def _spec_kind(self) -> SpecFiles:
-        keys = ssh_key_files(self.folder, self.stored) if self.stored else []
-        untouched = {GROUPS + group.name for group in self.omitted}
-        untouched.update([] if self.manifest.cluster else [CONFIG], [] if self.manifest.ssh_keys else keys)
-        return SpecFiles(self.folder, keys, untouched)
+    def _plan_everything(self, cluster: Cluster, effective: Cluster, cloud: Cloud, problems: list[Problem]) -> Plan:
+        superseded = superseded_specs(self._folder)
+        earlier = [*superseded, *filter(None, [self._stored])]
+        provisioner = Provisioner(self._workspace, self._folder, effective, cloud, earlier)
+        refuse([*problems, *provisioner.problems()])
+        if not self._applied:
+            return self._plan_stage(cluster, provisioner)
+        self._access = Access(self._workspace, self._folder, effective)
+        upgrade = Upgrade(self._access, self._applied, superseded)
+        self._hold = upgrade.hold()
+        plan = self._plan_stage(cluster, provisioner)
+        if not self._hold.groups:
+            self._hold = upgrade.hold_after_all(plan.rolls)
+            plan = self._plan_stage(cluster, provisioner) if self._hold.groups else plan
+        return plan
 
-    def _new_settings(self, pins: dict[str, object]) -> Settings:
-        protection = self.intent.deletion_protection
-        objects, before = self.manifest.objects, self.stored.objects if self.stored else ()
-        # Objects that kOps stored become ours only once a task changes them.
-        owns_objects = self.settings.owns_objects or objects != before
-        return Settings(
-            deletion_protection=self.settings.deletion_protection if protection is None else protection,
-            pins=pins,
-            owns_objects=bool(objects and owns_objects) if self.manifest.cluster else self.settings.owns_objects,
+    def _plan_stage(self, cluster: Cluster, provisioner: Provisioner) -> Plan:
+        def everything() -> list[Resource]:
+            completed, resources = provisioner.build()
+            return [*self._update.files(cluster, pins_of(cluster, completed)), *self._hold.applied_to(resources)]
+
+        kinds = [self._update.kind(), *provisioner.kinds()]
+        lifecycles = lifecycle_overrides(self._params["lifecycle_overrides"], kinds)
+        if self._hold.groups:  # which no override may undo
+            lifecycles = {kind: lifecycle for kind, lifecycle in lifecycles.items() if lifecycle is not Lifecycle.SYNC}
+        return make_plan(Observation(kinds), everything, lifecycles)
+
+    def propose(self) -> Proposal:
+        refuse(
+            Problem(option, "is negative; give 0 or more seconds")
+            for option in ("drain_timeout", "settle_timeout")
+            if self._params[option] < 0
         )
+        plan, folder = self.plan(), self._folder
+        is_partial = self._update.intent.narrow(plan) or bool(self._hold.groups)
+        plan.warnings.extend([self._hold.warning()] if self._hold.groups else [])
+        drains = self._with_drains(plan)
+        self._update.drop_lone_pins(plan)
+        replaces_spec = any(change.key.kind == SPEC for change in plan.changes)
+        result: Json = {
+            "omitted_groups": [group.name for group in self._update.omitted],
+            "waiting_groups": sorted(self._hold.groups),
+            "drained": drains.report if drains else [],
+        }
 
-    def _spec_files(self, cluster: Cluster, pins: dict[str, object]) -> Iterator[Resource]:
-        if self.manifest.cluster:
-            yield config_file(cluster)
-        yield from (group_file(group) for group in cluster.groups if group.name in self.named)
-        for key in self.manifest.ssh_keys:
-            yield spec_file(ssh_key_folder(self.folder, cluster) + fingerprint(key).replace(":", ""), key, TEXT)
-        if cluster.objects:
-            yield spec_file(OBJECTS, list(cluster.objects), _OBJECTS)
-        if (settings := self._new_settings(pins)) != Settings():
-            yield spec_file(SETTINGS, settings.document(), JSON)
+        def prepare(guard: Callable[[], None]) -> None:
+            if drains:
+                drains.guard = guard
+            if self._stored and self._applied and replaces_spec:
+                remember(folder, self._stored)
 
+        def finish() -> None:
+            remembered = (self._applied and replaces_spec) or SUPERSEDED in folder.entries
+            if self._params["apply"] and remembered and not is_partial:
+                folder.delete([SUPERSEDED])
 
-def _labelled(group: Group, cluster_name: str) -> Group:
-    labels = {**group.metadata.get("labels", {}), CLUSTER_LABEL: cluster_name}
-    return replace(group, metadata=group.metadata | {"labels": labels})
+        return Proposal(plan, result, prepare, finish)
 
+    def _with_drains(self, plan: Plan) -> Drains | None:
+        former = self._stored.groups if self._stored else ()
+        # Karpenter drains its own nodes, and a bastion is none.
+        shrinking = shrinking_groups(plan) - {group.name for group in former if group.is_bastion or group.is_karpenter}
+        if not (self._access and shrinking):
+            return None
+        from .shrink import Drains
 
-def _drop_lone_pins(plan: Plan, only_pins_differ: bool) -> None:
-    """Taking over a cluster writes nothing, so its pins wait for the first real change."""
-    if only_pins_differ and [change.key.name for change in plan.changes] == [SETTINGS]:
-        plan.changes.clear()
+        drains = Drains(self._access, plan)
+        drains.add_to(plan, shrinking, replacements_wait=bool(self._hold.new_groups))
+        return drains

@@ -94,6 +94,17 @@ def checked_keypair(certificate: str, private_key: str) -> Keypair:
     return Keypair(_certificate_pem(loaded), _key_pem(key))
 
 
+def is_issued_by(certificate: str, authority: str) -> bool:
+    """By the signature, as every generation of a CA has the same name."""
+    from cryptography.exceptions import InvalidSignature
+
+    try:
+        _load_certificate(certificate).verify_directly_issued_by(_load_certificate(authority))
+    except (ValueError, TypeError, InvalidSignature):
+        return False
+    return True
+
+
 def first_certificate(text: str) -> str:
     """Without what surrounds it, such as the rest of a chain. Raises ValueError if there is none."""
     return _certificate_pem(_load_certificate(text))

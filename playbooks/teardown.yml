@@ -1,0 +1,6 @@
+---
+- name: Delete a kOps cluster
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - kopsible.kops.teardown

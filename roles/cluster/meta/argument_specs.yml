@@ -1,0 +1,63 @@
+---
+argument_specs:
+  main:
+    short_description: Bring a kOps cluster up, or up to date
+    version_added: 0.1.0
+    author: The kopsible.kops contributors (@kopsible)
+    description:
+      - Creates the state store if it is missing, applies the spec, waits until the cluster is healthy, replaces outdated
+        instances and writes a kubeconfig. It goes through all the stages of a Kubernetes upgrade.
+      - After an interruption, run it again. In check mode it shows the plan, and the instances that are outdated already.
+      - It registers C(cluster_result) from M(kopsible.kops.kops_cluster) and C(cluster_roll_result) from
+        M(kopsible.kops.kops_rolling_update).
+    options:
+      cluster_options:
+        description:
+          - The options of M(kopsible.kops.kops_cluster), such as C(src), or C(name) and C(zones).
+          - A C(plan_digest) approves the first stage of an upgrade, which lists the second as skipped.
+        type: dict
+        required: true
+      cluster_connection:
+        description:
+          - The options that all modules share, such as C(state_store), C(aws) and C(mock).
+          - What is left out comes from the play's C(module_defaults) for C(group/kopsible.kops.kops), or the environment.
+        type: dict
+        default: {}
+      cluster_api_server:
+        description: The address of the Kubernetes API, such as that of a tunnel. If empty, the cluster's own.
+        type: str
+        default: ""
+      cluster_create_store:
+        description: Whether to create the state store's bucket if it is missing. One that holds files is never changed.
+        type: bool
+        default: true
+      cluster_store_options:
+        description: Options of M(kopsible.kops.kops_state_store) for a new bucket, such as C(location).
+        type: dict
+        default: {}
+      cluster_wait:
+        description: Whether to wait until the cluster is healthy, and to fail if it does not become so.
+        type: bool
+        default: true
+      cluster_wait_timeout:
+        description: How many seconds to wait.
+        type: int
+        default: 900
+      cluster_roll:
+        description: Whether to replace outdated instances. Without it, an upgrade stops after its first stage.
+        type: bool
+        default: true
+      cluster_roll_options:
+        description:
+          - Options of M(kopsible.kops.kops_rolling_update), such as C(parallel_groups) or C(max_duration).
+          - A limit counts for each of an upgrade's two rolls.
+        type: dict
+        default: {}
+      cluster_kubeconfig:
+        description: The file to merge an admin's kubeconfig into. If empty, none is written.
+        type: str
+        default: ""
+      cluster_kubeconfig_options:
+        description: Options of M(kopsible.kops.kops_kubeconfig), such as C(lifetime) or C(use_context).
+        type: dict
+        default: {}

@@ -1,0 +1,51 @@
+---
+- name: Replace the control plane, and then let the workers follow
+  when: cluster_roll | bool
+  block:
+    - name: Roll the control plane to the new version
+      kopsible.kops.kops_rolling_update:
+        name: "{{ cluster_result.name }}"
+        roles: [ControlPlane, APIServer]
+      module_defaults:
+        kopsible.kops.kops_rolling_update: "{{ _cluster_roll }}"
+      when: cluster_result.waiting_groups | length > 0 and not ansible_check_mode
+      register: cluster_control_plane_result
+
+    - name: Apply the new version to the workers
+      kopsible.kops.kops_cluster:
+        state: present
+      module_defaults:
+        kopsible.kops.kops_cluster: >-
+          {{ _cluster_access | combine(_cluster_given | rejectattr('key', 'eq', 'plan_digest') | items2dict) }}
+      when: cluster_control_plane_result is not skipped and cluster_control_plane_result.remaining | length == 0
+      register: cluster_workers_result
+
+    - name: Stop if the control plane did not come up in the new version
+      ansible.builtin.fail:
+        msg: "{{ cluster_workers_result.waiting_groups | join(', ') }} still wait for the control plane; see the warning."
+      when: cluster_workers_result.waiting_groups | default([]) | length > 0
+
+# An outdated instance may be the one that is unhealthy, so then the roll comes first. It makes its own checks.
+- name: Wait until the cluster is healthy
+  ansible.builtin.import_tasks: wait.yml
+  when: not (cluster_status.healthy or cluster_status.needs_update or cluster_workers_result is changed)
+
+- name: Replace outdated instances
+  kopsible.kops.kops_rolling_update:
+    name: "{{ cluster_result.name }}"
+  module_defaults:
+    kopsible.kops.kops_rolling_update: "{{ _cluster_roll }}"
+  when: cluster_roll | bool and (ansible_check_mode or not _cluster_upgrading)
+  register: cluster_roll_result
+
+- name: Confirm that the cluster is healthy
+  ansible.builtin.import_tasks: wait.yml
+  when: cluster_status.needs_update or cluster_workers_result is changed or cluster_roll_result is changed
+
+- name: Write the kubeconfig
+  kopsible.kops.kops_kubeconfig:
+    name: "{{ cluster_result.name }}"
+    dest: "{{ cluster_kubeconfig }}"
+  module_defaults:
+    kopsible.kops.kops_kubeconfig: "{{ _cluster_access | combine(cluster_kubeconfig_options) }}"
+  when: cluster_kubeconfig | length > 0

@@ -1,0 +1,14 @@
+---
+# Given among cluster_options, these must reach the other modules too.
+_cluster_shared_names: [state_store, aws, gcp, openstack, feature_flags, mock]
+_cluster_given: "{{ cluster_options | dict2items }}"
+_cluster_connection: >-
+  {{ cluster_connection | combine(_cluster_given | selectattr('key', 'in', _cluster_shared_names) | items2dict) }}
+_cluster_api: "{{ cluster_options.api_server | default(cluster_api_server) }}"
+_cluster_access: "{{ _cluster_connection | combine({'api_server': _cluster_api} if _cluster_api else {}) }}"
+_cluster_roll: "{{ _cluster_access | combine(cluster_roll_options) }}"
+_cluster_store: >-
+  {{ _cluster_connection
+     | combine(_cluster_given | selectattr('key', 'eq', 'project') | items2dict, {'update': false}, cluster_store_options) }}
+# Whether the latest apply left workers waiting for the control plane.
+_cluster_upgrading: "{{ cluster_workers_result.waiting_groups | default(cluster_result.waiting_groups) | length > 0 }}"

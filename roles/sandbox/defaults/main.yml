@@ -1,0 +1,4 @@
+---
+sandbox_state: started
+sandbox_cloud: aws
+sandbox_options: {}

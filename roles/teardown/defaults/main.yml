@@ -1,0 +1,4 @@
+---
+teardown_connection: {}
+teardown_purge_data: false
+teardown_options: {}

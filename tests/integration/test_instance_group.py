@@ -1,0 +1,106 @@
+"""kops_instance_group, and the drains before a group loses nodes."""
+
+from support.day_two import HEALTHY, instance_group, planned, present, scaling_groups
+from support.manifests import NAME, cluster, group
+from support.playbooks import checked, refused, task
+
+AUTOSCALED = {"clusterAutoscaler": {"enabled": True}}
+
+
+def test_the_three_forms_agree_and_the_short_one_changes_only_what_it_names(sandbox, play):
+    batch = group("batch", taints=["batch=true:NoSchedule"])
+    _cluster, plan = play(present(cluster()), checked(instance_group("batch", spec=batch["spec"])))
+    created, manifest, short, resized, whole = play(
+        instance_group("batch", spec=batch["spec"], plan_digest=plan["plan_digest"]),
+        task("kops_instance_group", cluster=NAME, definition=batch),
+        instance_group("batch", min_size=1, machine_type="t3.medium"),
+        instance_group("batch", max_size=4),
+        task("kops_cluster", name=NAME),
+    )
+    assert ("create", "autoscaling-group", f"batch.{NAME}") in planned(created) == planned(plan)
+    assert not (manifest["changed"] or short["changed"] or whole["changed"])
+    assert {kind for _action, kind, _name in planned(resized)} == {"spec", "autoscaling-group"}
+    assert scaling_groups(sandbox)["batch"]["MaxSize"] == 4 and b"NoSchedule" in sandbox.read("instancegroup/batch")
+
+
+def test_other_pending_changes_stay_pending(sandbox, play):
+    play(present(cluster(**AUTOSCALED)))
+    sandbox.aws("autoscaling").update_auto_scaling_group(AutoScalingGroupName=f"nodes.{NAME}", MaxSize=9)
+    _stored, added, rest = play(
+        instance_group("batch", min_size=0, apply=False),
+        instance_group("batch"),
+        checked(task("kops_cluster", name=NAME)),
+    )
+    assert any("cluster-autoscaler" in name for _action, _kind, name in planned(added))
+    assert planned(added, "skipped") == planned(rest) == {("update", "autoscaling-group", f"nodes.{NAME}")}
+
+    play(present(cluster(**AUTOSCALED, kubelet={"anonymousAuth": False, "maxPods": 50}), apply=False))
+    sandbox.writes()
+    (tied,) = play(refused(instance_group("batch", max_size=7)))
+    assert "kops_cluster first" in tied["msg"] and sandbox.writes() == []
+
+
+def test_unsafe_and_wrong_requests_write_nothing(sandbox, play):
+    play(present(cluster(groups=[group("nodes", size=2), group("batch")])))
+    sandbox.writes()
+    etcd, stored_only, unknown, mixed, whole, no_api, absent, no_cluster = play(
+        refused(instance_group("control-a", state="absent")),
+        refused(instance_group("control-a", state="absent", apply=False)),
+        refused(instance_group("other")),
+        refused(instance_group("nodes", spec={"role": "Node"}, min_size=1)),
+        refused(task("kops_instance_group", definition=cluster())),
+        refused(instance_group("batch", state="absent")),
+        instance_group("other", state="absent"),
+        task("kops_instance_group", cluster="none.k8s.local", name="nodes", state="absent"),
+    )
+    assert "member of etcd" in etcd["msg"] and "member of etcd" in stored_only["msg"]
+    assert [result["errors"][0]["path"] for result in (unknown, mixed, whole)] == ["name", "min_size", "definition"]
+    assert "does not answer" in no_api["msg"] and "cloud_only" in no_api["msg"]
+    assert not (absent["changed"] or no_cluster["changed"]) and sandbox.writes() == []
+
+    _stored, removed = play(
+        instance_group("batch", state="absent", apply=False), task("kops_cluster", name=NAME, cloud_only=True)
+    )
+    assert [item["group"] for item in removed["drained"]] == ["batch"]
+    assert set(scaling_groups(sandbox)) == {"control-a", "nodes"}
+
+
+def workload(unavailable):
+    pod = {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "web", "image": "web"}]}}
+    selector = {"matchLabels": {"app": "web"}}
+    objects = [
+        ("apps/v1", "Deployment", {"replicas": 2, "selector": selector, "template": pod}),
+        ("policy/v1", "PodDisruptionBudget", {"maxUnavailable": unavailable, "selector": selector}),
+    ]
+    metadata = {"name": "web", "namespace": "default"}
+    documents = [{"apiVersion": api, "kind": kind, "metadata": metadata, "spec": spec} for api, kind, spec in objects]
+    return task("kops_manifest", cluster=NAME, definition=documents, wait=True)
+
+
+def test_nodes_are_drained_first_and_a_failed_drain_loses_nothing(kube_sandbox, play):
+    renamed = cluster(groups=[group("next", size=2)])
+    *_ready, plan, blocked = play(
+        present(cluster()),
+        HEALTHY,
+        workload(unavailable=0),
+        checked(present(renamed, purge_instance_groups=True)),
+        refused(present(renamed, purge_instance_groups=True, drain_timeout=10)),
+    )
+    assert ("create", "drain", "nodes") in planned(plan) and "default/web" in play.last.output
+    assert "default/web" in blocked["msg"]
+    assert len(scaling_groups(kube_sandbox)["nodes"]["Instances"]) == 1
+    assert "instancegroup/nodes" in kube_sandbox.files()
+
+    _budget, purged, shrunk, again, status = play(
+        workload(unavailable=1),
+        present(renamed, purge_instance_groups=True),
+        instance_group("next", min_size=1, max_size=1),
+        task("kops_cluster", name=NAME),
+        HEALTHY,
+    )
+    assert purged["drained"] == plan["drained"] and len(shrunk["drained"]) == 1 and not again["changed"]
+    assert sorted(instance["group"] for instance in status["instances"]) == ["control-a", "next"]
+    assert not any(instance["cordoned"] for instance in status["instances"])
+    events = [(event["event"], event["node"]) for event in kube_sandbox.control("events", cluster=NAME)]
+    for ended in (*purged["drained"], *shrunk["drained"]):
+        assert events.index(("cordoned", ended["id"])) < events.index(("left", ended["id"]))

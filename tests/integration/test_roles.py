@@ -1,0 +1,65 @@
+"""The roles, through their playbooks. The molecule scenarios and the tests of upgrades run them too."""
+
+import json
+
+from support.day_two import present, role
+from support.manifests import NAME, cluster
+from support.playbooks import task
+
+MOCK = {"mock": True}
+
+
+def run(play, name, *flags, succeeds=True, **variables):
+    extra = json.dumps({f"{name}_{key}": value for key, value in variables.items()})
+    results = play.start_playbook(f"kopsible.kops.{name}", flags=["-e", extra, *flags]).wait(succeeds)
+    return any(result.get("changed") for result in results)
+
+
+def test_a_state_store_is_private_versioned_and_encrypted(sandbox, play):
+    store = {"url": "s3://new-store/clusters", "location": "eu-west-1", "connection": MOCK}
+    assert run(play, "state_store", "--check", "--diff", **store) and sandbox.writes() == []
+    assert run(play, "state_store", **store) and not run(play, "state_store", **store)
+    s3, bucket = sandbox.aws("s3"), {"Bucket": "new-store"}
+    assert s3.get_bucket_location(**bucket)["LocationConstraint"] == "eu-west-1"
+    assert s3.get_bucket_versioning(**bucket)["Status"] == "Enabled"
+    assert list(s3.get_public_access_block(**bucket)["PublicAccessBlockConfiguration"].values()) == [True] * 4
+    assert s3.get_bucket_encryption(**bucket)["ServerSideEncryptionConfiguration"]["Rules"]
+
+
+def test_a_bucket_in_use_is_changed_only_on_request_and_keeps_its_key(sandbox, play):
+    s3, bucket = sandbox.aws("s3"), {"Bucket": "kops-state"}
+    own_key = {"SSEAlgorithm": "aws:kms", "KMSMasterKeyID": "mine"}
+    s3.put_bucket_encryption(
+        **bucket, ServerSideEncryptionConfiguration={"Rules": [{"ApplyServerSideEncryptionByDefault": own_key}]}
+    )
+    sandbox.write("config", b"")
+    left, shared, updated = play(
+        task("kops_state_store", update=False),
+        task("kops_state_store", update=False, state_store="s3://kops-state/empty"),
+        task("kops_state_store"),
+    )
+    assert not (left["changed"] or shared["changed"]) and updated["enabled"] == ["private", "versioned"]
+    (rule,) = s3.get_bucket_encryption(**bucket)["ServerSideEncryptionConfiguration"]["Rules"]
+    assert rule["ApplyServerSideEncryptionByDefault"] == own_key
+
+
+def test_check_mode_works_before_the_cluster_or_its_store_exists(sandbox, play, tmp_path):
+    options = {"definition": cluster(), **MOCK}
+    assert run(play, "cluster", "--check", options=options, kubeconfig=str(tmp_path / "config"))
+    assert run(play, "cluster", "--check", options=options | {"state_store": "s3://not-yet"})
+    assert sandbox.writes() == [] and not (tmp_path / "config").exists()
+
+
+def test_an_unhealthy_cluster_fails_the_role_and_the_plays_defaults_hold(sandbox, play):
+    step = role("cluster", options={"definition": cluster()}, connection={}, wait_timeout=0)
+    play.start(step, module_defaults={"group/kopsible.kops.kops": MOCK}).wait(succeeds=False)
+    assert f"{NAME} is not healthy" in play.last.output
+
+
+def test_teardown_needs_a_name_and_honours_check_mode(sandbox, play):
+    play(present(cluster()))
+    sandbox.writes()
+    run(play, "teardown", connection=MOCK, succeeds=False)
+    assert "teardown_name" in play.last.output
+    assert run(play, "teardown", "--check", name=NAME, connection=MOCK) and sandbox.writes() == []
+    assert run(play, "teardown", name=NAME, connection=MOCK) and sandbox.files() == []
