@@ -6,6 +6,11 @@ action_groups:
     - kops_manifest_info
     - kops_rolling_update
     - kops_status_info
+    - kops_ssh_key_info
+    - kops_secret_info
+    - kops_keypair_info
+    - kops_instance_group_info
+    - kops_cluster_info
     - kops_instance_group
     - kops_kubeconfig
     - kops_state_store

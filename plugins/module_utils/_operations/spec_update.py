@@ -26,6 +26,7 @@ from .._store.stored import (
     ssh_key_files,
     ssh_key_folder,
 )
+from .unredact import unredacted
 
 _OBJECTS = Format(yaml_text.load_all, yaml_text.dump_all)
 
@@ -47,7 +48,7 @@ class SpecUpdate:
         self.intent = intent
         self.stored = read_cluster(folder)
         self.settings = read_settings(folder)
-        self.manifest = intent.manifest(self.stored)
+        self.manifest = unredacted(intent.manifest(self.stored), self.stored)
         self.named = {group.name for group in self.manifest.groups}
         unnamed = [group for group in self.stored.groups if group.name not in self.named] if self.stored else []
         self.omitted = [group for group in unnamed if not intent.removes(group.name)]

@@ -23,6 +23,10 @@ _STORE_URL = re.compile(r"file:///.+|(?!file)\w+://[\w.-]+(/[^\s?#]*)?")
 _CLUSTER_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 
 
+def is_cluster_name(name: str) -> bool:
+    return bool(_CLUSTER_NAME.fullmatch(name))
+
+
 class Workspace:
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -45,7 +49,7 @@ class Workspace:
 
     def folder(self, name: str) -> ClusterFolder:
         """A fresh view of the cluster's folder."""
-        if not _CLUSTER_NAME.fullmatch(name):
+        if not is_cluster_name(name):
             remedy = "use a DNS name in lower case, such as demo.k8s.local"
             raise Refused([Problem("metadata.name", f"{name!r} cannot name a cluster; {remedy}")])
         return ClusterFolder(self.stores, f"{self.state_store}/{name}")

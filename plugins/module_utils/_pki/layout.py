@@ -30,3 +30,7 @@ def keyset_locations(cluster: Cluster, name: str) -> list[str]:
 def secret_locations(cluster: Cluster, name: str) -> list[str]:
     """Its place, then where it would be from before `secretStore` was set."""
     return [f"{store}/{name}" for store in dict.fromkeys([secret_store(cluster), SECRETS])]
+
+
+def present_name(keyset: str) -> str:
+    return next((name for name, former in _FORMER_NAMES.items() if former == keyset), keyset)

@@ -1,0 +1,69 @@
+"""Reading all the clusters of a state store side by side, so that a broken one hides no other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from .._common.concurrency import WORKERS, parallel
+from .._common.data import Json
+from .._common.errors import KopsError
+from .._common.log import log
+from .._spec.cluster import Cluster
+from .._store.cluster_folder import ClusterFolder
+from .._store.stored import read_cluster
+from .workspace import Workspace, is_cluster_name
+
+T = TypeVar("T")
+
+# What a stored file of the wrong shape makes its readers raise.
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+
+
+@dataclass
+class StoreSurvey(Generic[T]):
+    # Both by the cluster's name, in order.
+    found: dict[str, T] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+
+
+def survey_store(
+    workspace: Workspace,
+    look: Callable[[ClusterFolder, Cluster], T],
+    names: Collection[str] | None = None,
+    workers: int = WORKERS,
+) -> StoreSurvey[T]:
+    """What `look` says of each stored cluster, or of the named ones. A folder without a spec is no cluster."""
+    survey: StoreSurvey[T] = StoreSurvey()
+
+    def visit(name: str) -> None:
+        folder = workspace.folder(name)
+        try:
+            if cluster := read_cluster(folder):
+                survey.found[name] = look(folder, cluster)
+        except (KopsError, OSError) as error:
+            survey.errors[name] = str(error)
+        except _MALFORMED as error:
+            survey.errors[name] = f"A file in {folder.base} is malformed ({type(error).__name__}). Restore it."
+
+    if names is None:
+        store = workspace.state_store
+        names = list(filter(is_cluster_name, workspace.stores.of(store).folders(store)))
+    parallel(visit, names, workers)
+    return StoreSurvey(dict(sorted(survey.found.items())), dict(sorted(survey.errors.items())))
+
+
+def listing(
+    workspace: Workspace, name: str | None, key: str, look: Callable[[ClusterFolder, Cluster], list[Json]]
+) -> Json:
+    """An info module's result. Only a cluster that the task names fails it by being unreadable."""
+    survey = survey_store(workspace, look, None if name is None else [name])
+    if name in survey.errors:
+        raise KopsError(survey.errors[name])
+    for broken, message in survey.errors.items():
+        log.warning("%s is left out: %s", broken, message)
+    return {
+        key: [entry for entries in survey.found.values() for entry in entries],
+        "unreadable": [{"name": broken, "message": message} for broken, message in survey.errors.items()],
+    }
