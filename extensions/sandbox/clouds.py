@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from .cloud import Cloud, Machine
 from .gce import credentials as google_credentials
+from .openstack import site
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,16 @@ def _load_google() -> Cloud:
     return Google()
 
 
+def _load_openstack() -> Cloud:
+    from .openstack.account import OpenStack
+
+    return OpenStack()
+
+
 PLUGINS = (
     Plugin(r".*\.(amazonaws\.com(\.cn)?|api\.aws)", "s3", _load_aws, _aws_environment),
     Plugin(r".*\.googleapis\.com", "gs", _load_google, google_credentials.environment),
+    Plugin(site.HOSTS, "swift", _load_openstack, site.environment),
 )
 
 
