@@ -68,7 +68,7 @@ options:
     suboptions:
       service_account_file:
         description:
-          - The path of a service account's JSON key, or of a workload identity federation's configuration.
+          - The path of a service account's JSON key.
           - Falls back on E(GCP_SERVICE_ACCOUNT_FILE) and E(GCE_CREDENTIALS_FILE_PATH), which AWX sets.
         type: path
       service_account_contents:

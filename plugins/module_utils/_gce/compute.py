@@ -61,9 +61,9 @@ class Compute:
         return self.session.items(_address(self.place.collection(collection, scope)), filter=matching)
 
     def aggregated(self, collection: str, matters: Callable[[str], bool], matching: str | None = None) -> list[Json]:
-        """An outage elsewhere is no obstacle, but a zone that matters and does not answer is not empty."""
+        """A zone that matters and does not answer is not empty."""
         address, items = _address(self.place.collection(collection, "aggregated")), []
-        for page in self.session.pages(address, filter=matching, returnPartialSuccess="true"):
+        for page in self.session.pages(address, filter=matching):
             scopes = {last(scope): content for scope, content in page.get("items", {}).items()}
             silent = [scope for scope, content in scopes.items() if dig(content, "warning.code") == "UNREACHABLE"]
             for scope in filter(matters, [*silent, *map(last, page.get("unreachables", ()))]):

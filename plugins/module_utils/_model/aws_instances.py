@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from .._common.data import Json, without_none
 from .._spec.cluster import Cluster, Group
+from .volumes import root_volume_size
 
 DEFAULT_VOLUME_TYPE = "gp3"
 
 _LEAST_IOPS = {"gp3": 3000, "io1": 100, "io2": 100}
 _LEAST_THROUGHPUT = {"gp3": 125}
-_ROOT_SIZES = {"Bastion": 32, "ControlPlane": 64, "APIServer": 128, "Node": 128}
 _IMAGE_OWNERS = {
     "amazon": "137112412989",
     "amazon.com": "137112412989",
@@ -43,7 +43,7 @@ def root_volume(group: Group) -> Json:
     # As in kOps, the key counts only if encryption is asked for in so many words.
     key = group.get("rootVolumeEncryption") and group.get("rootVolumeEncryptionKey")
     volume = {
-        "VolumeSize": group.get("rootVolumeSize") or _ROOT_SIZES[group.role],
+        "VolumeSize": root_volume_size(group),
         "VolumeType": volume_type,
         "Iops": iops,
         "Throughput": throughput,

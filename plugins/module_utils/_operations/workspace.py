@@ -14,6 +14,8 @@ from .._sessions.sessions import Sessions
 from .._spec.channel import Channel
 from .._spec.cluster import Cluster
 from .._spec.flags import FeatureFlags
+from .._spec.lookup import Lookup
+from .._spec.pins import with_pins
 from .._store.cluster_folder import ClusterFolder
 from .._store.stores import SCHEMES, Stores, scheme_of
 from .task import Task
@@ -69,5 +71,6 @@ class Workspace:
         if cluster.cloud == "gce":
             from .._gce.cloud import GceCloud
 
-            return GceCloud(self.sessions.google, cluster)
+            # It has to know the bucket, on which it grants roles.
+            return GceCloud(self.sessions.google, with_pins(cluster, {}, self.state_store, Lookup()))
         return None

@@ -23,7 +23,7 @@ T = TypeVar("T")
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 # Waiting on an operation holds a request for up to two minutes.
 _TIMEOUT = (10, 150)
-_ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 4
+_ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 6
 _LONGEST_PAUSE = 20
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 # Compute reports throttling as a 403.
@@ -59,10 +59,12 @@ def _own_credentials(options: GoogleOptions) -> Any:
         return Credentials(options.access_token)
     contents, path = options.service_account_contents, options.service_account_file
     if contents or path:
+        from google.oauth2 import service_account
+
         try:
             key = json.loads(contents or Path(path or "").read_text())
-            return google.auth.load_credentials_from_dict(key, _SCOPES)[0]
-        except (OSError, ValueError, GoogleAuthError) as error:
+            return service_account.Credentials.from_service_account_info(dict(key), scopes=_SCOPES)
+        except (OSError, TypeError, ValueError, GoogleAuthError) as error:
             # The library's message may quote the key.
             cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "holds no valid key"
             option = "gcp.service_account_contents" if contents else "gcp.service_account_file"
@@ -139,14 +141,15 @@ class GoogleSession:
 
     def request(self, method: str, url: str, query: Json | None = None, **content: Any) -> requests.Response:
         """`content` holds `json`, or `data` and `headers`. Parameters that are None are left out."""
-        attempt = 0
+        attempt = unanswered = 0
         while True:
             attempt += 1
             try:
                 return self._send(method, url, params=without_none(query or {}), **content)
             except CloudError as error:
-                transient = error.status in _TRANSIENT or error.code in _THROTTLED
-                if attempt >= (_ATTEMPTS if transient else _ATTEMPTS_WITHOUT_REPLY if error.status == 0 else 1):
+                unanswered += error.status == 0
+                transient = error.status in (0, *_TRANSIENT) or error.code in _THROTTLED
+                if not transient or attempt == _ATTEMPTS or unanswered == _ATTEMPTS_WITHOUT_REPLY:
                     raise
             pause(random.uniform(0.5, 1) * min(0.1 * 2**attempt, _LONGEST_PAUSE))
 

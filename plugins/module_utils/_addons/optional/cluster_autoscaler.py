@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._common.data import Json
 from ..._model.context import Context
-from ..._model.gce_names import group_manager_name
+from ..._model.gce_names import group_manager_name, zone_shares
 from ..._spec.cluster import Cluster, Group
 from ..addon import Addon
 from ..builders.containers import container, http_probe, port
@@ -90,8 +90,8 @@ def _node_groups(context: Context) -> list[str]:
 def _zonal_groups(context: Context, group: Group) -> Iterator[tuple[str, str]]:
     """On Google Cloud, each zone has a managed group with its share of the sizes."""
     zones = context.cluster.zones_of(group)
-    for index, zone in enumerate(zones):
-        least, most = (len(range(index, group.get(size, 0), len(zones))) for size in ("minSize", "maxSize"))
+    shares = (zone_shares(group.get(size, 0), len(zones)) for size in ("minSize", "maxSize"))
+    for zone, least, most in zip(zones, *shares, strict=True):
         manager = group_manager_name(context.cluster, group, zone)
         url = f"https://www.googleapis.com/compute/v1/projects/{context.account}/zones/{zone}/instanceGroups/{manager}"
         if len(zones) == 1:

@@ -98,7 +98,8 @@ class DnsRecords(GceKind):
 
         def attempt() -> None:
             """Google deletes only an exact match, and a controller may have changed the record since it was read."""
-            if current := [record for record in self._records(zone, seen["name"]) if record["type"] == seen["type"]]:
+            current = [record for record in self._records(zone, seen["name"]) if record["type"] == seen["type"]]
+            if current and (self.project.teardown or current == [seen]):
                 unless_missing(lambda: self._change(zone, {"deletions": current}))
 
         persevere(attempt, lambda error: error.status == 412)

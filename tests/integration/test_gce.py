@@ -1,0 +1,233 @@
+"""Clusters on the sandbox's Google Cloud."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+from ansible_collections.kopsible.kops.plugins.module_utils._store.gcs import GcsStore
+from ansible_collections.kopsible.kops.plugins.module_utils._store.lease import LEASE
+from support.gce import DNS_ZONES, PROJECT, REGION, STORE, ZONE, Google, cluster, group
+from support.manifests import NAME
+from support.playbooks import checked, refused, task
+
+PRIVATE = [{"name": "a", "type": "Private", "region": REGION, "cidr": "10.0.16.0/20"}]
+ALIASES = {
+    "networking": {"gce": {}},
+    "nonMasqueradeCIDR": "10.0.0.0/8",
+    "podCIDR": "10.4.0.0/14",
+    "serviceClusterIPRange": "10.1.0.0/16",
+}
+PUBLIC_DNS = {"topology": {"dns": {"type": "Public"}}}
+NODES = "a-nodes-test-k8s-local"
+
+
+@pytest.fixture
+def google(sandbox):
+    return Google()
+
+
+def present(documents=None, **options):
+    return task("kops_cluster", definition=documents or cluster(), state_store=STORE, **options)
+
+
+def absent(name=NAME, **options):
+    return task("kops_cluster", name=name, state="absent", state_store=STORE, **options)
+
+
+def changes(result):
+    return {(change["action"], change["kind"]) for change in result["plan"]["changes"]}
+
+
+def add_zone(google):
+    google.session.call("POST", DNS_ZONES, {"name": "example", "dnsName": "example.com.", "description": ""})
+
+
+def test_a_cluster_with_many_options_is_made_changed_and_deleted(sandbox, google, play):
+    add_zone(google)
+    before, name = google.everything(), "big.example.com"
+    spot = {"gcpProvisioningModel": "SPOT", "taints": ["batch=true:NoSchedule"], "zones": [ZONE, f"{REGION}-b"]}
+    groups = [group("nodes", size=3, **spot), group("bastions", "Bastion")]
+    first = cluster(name, groups, subnets=PRIVATE, **ALIASES, **PUBLIC_DNS)
+    sandbox.writes()
+    assert play(checked(present(first)))[0]["changed"] and sandbox.writes() == []
+    play(present(first))
+    sandbox.writes()
+    assert not play(present(first))[0]["changed"] and sandbox.writes() == []
+    assert sorted(manager["targetSize"] for manager in google.named("instanceGroupManagers").values()) == [1, 1, 1, 2]
+
+    internal = {"loadBalancer": {"type": "Internal"}}
+    second = cluster(name, groups[:1], subnets=PRIVATE, api=internal, sshAccess=[], **ALIASES, **PUBLIC_DNS)
+    for etcd in second[0]["spec"]["etcdClusters"]:
+        etcd["etcdMembers"][0]["volumeSize"] = 30
+    changed, settled = play(present(second, purge_instance_groups=True, cloud_only=True), present(second))
+    assert list(changed["needs_roll"]) == ["control-a"] and not settled["changed"]
+    assert not [line for line in google.everything() if re.search("bastion|^targetPools|^httpHealthChecks", line)]
+    assert google.named("firewalls")["ssh-external-to-node-big-example-com"]["disabled"]
+    assert google.named("disks")["a-etcd-main-big-example-com"]["sizeGb"] == "30"
+
+    play(absent(name))
+    assert google.everything() == before
+
+
+def test_drift_is_shown_and_undone_but_an_autoscaled_size_stays(sandbox, google, play):
+    documents = cluster(groups=[group("nodes", maxSize=9)], subnets=PRIVATE)
+    play(present(documents))
+    write, link = google.compute.write, google.link
+    write("POST", f"{link('instanceGroupManagers', NODES, ZONE)}/resize", size=7)
+    assert not play(present(documents))[0]["changed"]
+
+    before, name = google.everything(), "api-test-k8s-local"
+    write("POST", f"{link('instanceGroupManagers', NODES, ZONE)}/resize", size=0)
+    write("PATCH", link("firewalls", "node-to-master-test-k8s-local"), {"sourceRanges": ["0.0.0.0/0"]})
+    write("PATCH", link("routers", "nat-test-k8s-local"), {"nats": []})
+    checks = [{"healthCheck": link("httpHealthChecks", name)}]
+    write("POST", f"{link('targetPools', name)}/removeHealthCheck", {"healthChecks": checks})
+    google.compute.amend(
+        link("backendServices", name), "PATCH", "", lambda item: {"backends": [], "fingerprint": item["fingerprint"]}
+    )
+    google.compute.delete(link("forwardingRules", name))
+    planned, repaired, settled = play(checked(present(documents)), present(documents), present(documents))
+    updated = ("group-manager", "firewall", "router", "target-pool", "backend-service")
+    assert (
+        changes(planned)
+        == changes(repaired)
+        == {("create", "forwarding-rule"), *(("update", kind) for kind in updated)}
+    )
+    assert not settled["changed"] and f"forwardingRules {name}" in before & google.everything()
+    assert google.named("instanceGroupManagers")[NODES]["targetSize"] == 1
+
+
+def test_a_roll_replaces_the_instances_and_then_their_template(kube_sandbox, google, play):
+    def on_cluster(module, **options):
+        return task(module, name=NAME, state_store=STORE, **options)
+
+    def of_nodes(collection):
+        return [item for name, item in google.named(collection).items() if name.startswith("nodes-")]
+
+    bigger, smaller = (cluster(groups=[group("nodes", size=size, machineType="e2-standard-4")]) for size in (2, 1))
+    healthy = on_cluster("kops_status_info", wait=True, wait_timeout=240)
+    *_, changed, waiting = play(
+        present(cluster(groups=[group("nodes", size=2)])), healthy, present(bigger), present(bigger)
+    )
+    assert list(changed["needs_roll"]) == ["nodes"] and not waiting["changed"]
+    assert len(of_nodes("instanceTemplates")) == 2
+
+    roll = on_cluster("kops_rolling_update", control_plane_stable_time=0)
+    rolled, status, again, settled = play(roll, healthy, roll, present(bigger))
+    assert rolled["changed"] and not (status["needs_update"] or again["changed"] or settled["changed"])
+    assert [item["machineType"].rpartition("/")[2] for item in of_nodes("instances")] == ["e2-standard-4"] * 2
+    assert len(of_nodes("instanceTemplates")) == 1
+
+    shrunk, status = play(present(smaller), healthy)
+    assert ("create", "drain") in changes(shrunk) and len(status["instances"]) == 2
+    play(absent())
+
+
+def test_delete_takes_what_controllers_made_and_spares_neighbours(sandbox, google, play):
+    add_zone(google)
+    network = google.make("networks", "shared", autoCreateSubnetworks=False)
+    google.make("subnetworks", "shared", network=network, ipCidrRange="10.0.16.0/20")
+    subnets = [PRIVATE[0] | {"id": "shared"}]
+    ours, *neighbours = ("c.example.com", "x.c.example.com", "ipv6.d.example.com")
+    play(*(present(cluster(name, networkID="shared", subnets=subnets, **PUBLIC_DNS)) for name in neighbours))
+
+    def serve(uid, tag):
+        name = f"a{uid * 31}"
+        check = google.make("httpHealthChecks", f"k8s-{uid * 16}-node", port=10256)
+        for rule in (f"k8s-fw-{name}", f"k8s-{uid * 16}-node-http-hc"):
+            google.make(
+                "firewalls",
+                rule,
+                network=network,
+                targetTags=[tag],
+                allowed=[{"IPProtocol": "tcp"}],
+                sourceRanges=["0.0.0.0/0"],
+            )
+        google.make(
+            "forwardingRules", name, target=google.make("targetPools", name, healthChecks=[check]), portRange="80-80"
+        )
+
+    def add_records(*hosts):
+        records = [{"name": f"{host}.", "type": "A", "ttl": 60, "rrdatas": ["192.0.2.1"]} for host in hosts]
+        google.session.call("POST", f"{DNS_ZONES}/example/changes", {"additions": records})
+
+    serve("1", "x-c-example-com-k8s-io-role-node")
+    add_records(f"shop.{ours}")
+    before = google.everything()
+
+    documents = cluster(ours, networkID="shared", subnets=subnets, **PUBLIC_DNS, **ALIASES)
+    play(present(documents))
+    serve("2", "c-example-com-k8s-io-role-node")
+    add_records(f"api.{ours}")
+    google.make("disks", "pvc-1", ZONE, sizeGb="10", labels={"k8s-io-cluster-name": "c-example-com"})
+    google.grant("roles/viewer", f"serviceAccount:node-c-example-com@{PROJECT}.iam.gserviceaccount.com")
+    again, purge, deleted = play(present(documents), checked(absent(ours, purge_data=True)), absent(ours))
+    assert not again["changed"]
+    assert "pvc-1" in str(purge["plan"]["changes"]) and "pvc-1" in str(deleted["plan"]["kept"])
+    assert google.everything() == before | {"disks pvc-1"}
+    assert not google.named("subnetworks")["shared"].get("secondaryIpRanges")
+
+
+def test_a_name_that_is_a_neighbours_is_refused(sandbox, google, play):
+    play(present(cluster("a.b.k8s.local")))
+    sandbox.writes()
+    # The subnet a of b.k8s.local gives an address the name that a.b.k8s.local has for its public one.
+    twin, overlapping = play(*(refused(present(cluster(name))) for name in ("a-b.k8s.local", "b.k8s.local")))
+    assert "holds the cluster a.b.k8s.local" in twin["msg"]
+    assert "api-a-b-k8s-local: another cluster's has the same name" in overlapping["msg"]
+    assert sandbox.writes() == []
+
+    before = google.everything()
+    play(present(cluster("b.k8s.local"), apply=False), absent("b.k8s.local"))
+    assert google.everything() == before
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {"throttle": 0.3, "one_item_pages": True},
+        {"server_error": 0.1, "lost_reply": 0.15},
+        {"lag": 0.5},
+    ],
+    ids="+".join,
+)
+def test_faults_change_nothing_of_the_outcome(sandbox, google, play, faults):
+    before = google.everything()
+    sandbox.control("faults", seed=1, **faults)
+    play(present())
+    sandbox.control("faults")
+    assert not play(present())[0]["changed"]
+    assert len(google.named("instanceTemplates")) == 2
+    sandbox.control("faults", seed=2, **faults)
+    play(absent())
+    sandbox.control("faults")
+    assert google.everything() == before
+
+
+@pytest.mark.parametrize("write", [25, 78])
+def test_a_killed_run_is_finished_by_the_next(sandbox, google, play, write):
+    before = google.everything()
+    for step, at in ((present(), write), (absent(), write // 4)):
+        sandbox.control("faults", hold_at_write=at)
+        run = play.start(step)
+        assert sandbox.control("wait_for_hold", timeout=120)
+        for child in Path(f"/proc/{run.process.pid}/task").glob("*/children"):
+            for pid in child.read_text().split():
+                os.kill(int(pid), signal.SIGKILL)
+        run.wait(succeeds=False)
+        sandbox.control("release")
+        sandbox.control("faults")
+        GcsStore(google.session).delete([f"{STORE}/{NAME}/{LEASE}"])  # rather than wait for it to lapse
+        assert [result["changed"] for result in play(step, step)] == [True, False]
+    assert google.everything() == before
+
+
+def test_a_refusal_is_not_taken_for_absence(sandbox, google, play):
+    play(present())
+    sandbox.control("faults", deny=True, only="firewalls")
+    sandbox.writes()
+    for result in play(refused(present()), refused(absent())):
+        assert "403" in result["msg"] and "firewalls" in result["msg"]
+    assert sandbox.writes() == []
