@@ -112,7 +112,7 @@ def _new_group(cluster: Cluster, name: str, given: Json) -> Group:
     """With the defaults of `kops create instancegroup`."""
     group = Group({"name": name}, {"role": given.get("role", "Node")})
     size = 2 if group.role == "Node" else 1
-    least = given.get("minSize", min(size, given.get("maxSize", size)))
+    least: int = given.get("minSize", min(size, given.get("maxSize", size)))
     subnets = subnet_names(cluster, group)
     if cluster.cloud != "gce" and "zones" in given:
         in_zones = {subnet["name"] for subnet in cluster.subnets if subnet.get("zone") in given["zones"]}

@@ -13,8 +13,8 @@ from .._common import yaml_text
 from .._common.concurrency import wait_until
 from .._common.data import Json
 from .._common.errors import Problem, Refused, refuse
+from .._kube.admin_config import AdminConfig
 from .._kube.connection import Endpoint
-from .._kube.kubeconfig import Kubeconfig
 from .._pki.certificates import Keypair, checked_keypair, facts, is_issued_by
 from .._sessions.sandbox import api_address
 from .._store.local import LocalStore
@@ -76,14 +76,14 @@ class _Export:
     def returned(self) -> Json:
         keypair = self._access.admin_keypair(self._lifetime)
         return self._described(keypair) | {
-            "kubeconfig": Kubeconfig(self._context).merged(self._endpoint, keypair, True)
+            "kubeconfig": AdminConfig(self._context).merged(self._endpoint, keypair, True)
         }
 
     def merged_into(self, path: Path) -> Json:
         files, url = LocalStore(), f"file://{path}"
         blob = files.read(url)
         try:
-            existing = Kubeconfig(self._context, blob.data if blob else b"")
+            existing = AdminConfig(self._context, blob.data if blob else b"")
         except ValueError as error:
             raise Refused([Problem("dest", f"{path} is no kubeconfig, as {error}; mend it or name another")]) from None
         refuse(existing.problems())
@@ -104,7 +104,7 @@ class _Export:
         diff = {"diff": {"prepared": lines}} if self._task.diff and lines else {}
         return {"changed": bool(lines), "dest": str(path), **self._described(keypair), **diff}
 
-    def _still_good(self, existing: Kubeconfig) -> Keypair | None:
+    def _still_good(self, existing: AdminConfig) -> Keypair | None:
         renew_before = self._task.params["renew_before"]
         margin = self._lifetime / 2 if renew_before is None else timedelta(seconds=renew_before)
         try:
