@@ -29,6 +29,8 @@ class Quirks:
     one_item_pages: bool = False
     # For how many seconds a new resource is unknown to other calls.
     lag: float = 0
+    # If this write ends asynchronously, it is accepted and then fails.
+    fails_late: bool = False
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Faults:
     throttle: float = 0
     server_error: float = 0
     lost_reply: float = 0
+    late_failure: float = 0
     deny: bool = False
     expire_at_call: int = 0
     hold_at_write: int = 0
@@ -31,7 +32,7 @@ class Faults:
     one_item_pages: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("throttle", "server_error", "lost_reply"):
+        for name in ("throttle", "server_error", "lost_reply", "late_failure"):
             if not 0 <= getattr(self, name) <= 1:
                 raise ValueError(f"{name} is a share of the calls, from 0 to 1")
         for name in ("latency", "lag", "expire_at_call", "hold_at_write"):
@@ -43,6 +44,7 @@ class Faults:
 class Fate:
     refusal: Refusal | None = None
     loses_reply: bool = False
+    fails_late: bool = False
     holds_before: bool = False
     holds_after: bool = False
 
@@ -79,7 +81,7 @@ class Injector:
             self._writes += 1
             if self._writes == faults.hold_at_write:
                 return Fate(holds_before=faults.hold_before_effect, holds_after=not faults.hold_before_effect)
-            return Fate(loses_reply=dice.random() < faults.lost_reply)
+            return Fate(loses_reply=dice.random() < faults.lost_reply, fails_late=dice.random() < faults.late_failure)
 
     def _refusal(self, call: Call, dice: random.Random) -> Refusal | None:
         if self._calls <= self.faults.expire_at_call and call.credential:

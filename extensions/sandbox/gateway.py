@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from . import releases
@@ -53,9 +54,10 @@ class Gateway:
             entry["fault"] = "held"
         if fate.holds_before:
             injector.hold()
+        quirks = replace(injector.quirks, fails_late=fate.fails_late)
         try:
             with self._clouds.lock:
-                response = injector.lagging(call, request, lambda: cloud.answer(request, injector.quirks))
+                response = injector.lagging(call, request, lambda: cloud.answer(request, quirks))
         except Exception as error:  # a gap in the emulator; a 400 keeps the client from retrying
             logging.exception("%s %s failed", call.service, call.operation)
             response = text_response(f"The sandbox cannot answer {call.operation}: {error!r}", 400)

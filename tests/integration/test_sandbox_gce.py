@@ -221,3 +221,9 @@ def test_faults_are_worded_as_google_words_them(client):
     control("calls", clear=True)
     assert client.get(f"{STORAGE}/o/a").ok
     assert [call["status"] for call in control("calls")] == [401, 200, 200]
+
+
+def test_an_accepted_operation_can_fail(client):
+    control("faults", late_failure=1)
+    assert client.add(f"{DISKS}/a")["error"]["errors"][0]["code"] == "INTERNAL_ERROR"
+    assert client.names(DISKS) == []

@@ -175,3 +175,17 @@ def test_faults(cloud):
     control("calls", clear=True)
     assert len(list(cloud.network.networks(name="made"))) == 1
     assert [call["status"] for call in control("calls")] == [401, 201, 200]
+
+
+def test_what_was_accepted_can_end_in_error_and_be_deleted(cloud, subnet):
+    control("faults", late_failure=1)
+    server = make_server(cloud, cloud.network.create_port(network_id=subnet.network_id))
+    volume = cloud.block_storage.create_volume(size=1)
+    balancer = cloud.load_balancer.create_load_balancer(vip_subnet_id=subnet.id)
+    eventually(lambda: cloud.load_balancer.get_load_balancer(balancer.id).provisioning_status == "ERROR")
+    assert cloud.compute.get_server(server).status == "ERROR"
+    assert cloud.block_storage.get_volume(volume).status == "error"
+    cloud.block_storage.delete_volume(volume)
+    cloud.load_balancer.delete_load_balancer(balancer.id)
+    eventually(lambda: not list(cloud.load_balancer.load_balancers()))
+    assert not list(cloud.block_storage.volumes())

@@ -136,7 +136,7 @@ class Document:
             (Path(package.origin).parent / f"discovery_cache/documents/{service}.v1.json").read_bytes()
         )
         self._routes: defaultdict[tuple[str, int], list[tuple[list[str], Json]]] = defaultdict(list)
-        paths = [(method.get("flatPath", method["path"]), method) for method in _methods(self._content)]
+        paths = [(method.get("flatPath") or method["path"], method) for method in _methods(self._content)]
         # A fixed word wins over a variable.
         for path, method in sorted(paths, key=lambda entry: (entry[0].count("{"), "}:" not in entry[0])):
             template = f"/{self._content['servicePath']}{path}".split("/")

@@ -83,9 +83,12 @@ class Volumes(WithMetadata):
 
     def create(self, given: Json, ask: Ask) -> Json:
         item = self.add(**given, status="creating")
-        self.world.timeline.after(
-            ask.delay, lambda: item.update(status="in-use" if item["attachments"] else "available")
-        )
+
+        def finish() -> None:
+            if item["status"] == "creating":
+                item["status"] = "error" if ask.quirks.fails_late else "available"
+
+        self.world.timeline.after(ask.delay, finish)
         return item
 
     def _on_extend(self, ask: Ask) -> Response:
@@ -98,7 +101,7 @@ class Volumes(WithMetadata):
         return Response(202)
 
     def delete(self, item: Json, ask: Ask) -> None:
-        if item["status"] != "available":
+        if item["status"] not in ("available", "error"):
             raise bad_request("Invalid volume: Volume status must be available or error, and must not be attached.")
         item["status"] = "deleting"
         self.world.timeline.after(ask.delay, lambda: self.remove(item))

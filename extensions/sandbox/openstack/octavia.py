@@ -48,7 +48,9 @@ class _Part(Table):
                 for item in table.where(loadbalancer_id=balancer["id"]):
                     if "PENDING_DELETE" in (item["provisioning_status"], balancer["provisioning_status"]):
                         table.remove(item)
-                    else:
+                    elif ask.quirks.fails_late and item["provisioning_status"] == "PENDING_CREATE":
+                        item["provisioning_status"] = "ERROR"
+                    elif item["provisioning_status"] != "ERROR":
                         item.update(provisioning_status="ACTIVE", operating_status="ONLINE")
 
         if balancer["provisioning_status"] == "ACTIVE":
@@ -131,6 +133,8 @@ class Balancers(_Part):
     def delete(self, item: Json, ask: Ask) -> None:
         if any(self.relations(item).values()) and ask.request.query.get("cascade", "").lower() != "true":
             raise bad_request(f"Cannot delete Load Balancer {item['id']} with children")
+        if item["provisioning_status"] == "ERROR":  # it can be deleted, though not changed
+            item["provisioning_status"] = "ACTIVE"
         super().delete(item, ask)
 
     def remove(self, item: Json) -> None:

@@ -86,17 +86,20 @@ class Servers(WithMetadata):
         given = self.accepted(ask.part("server"))
         hints = ask.body.get("os:scheduler_hints") or ask.body.get("OS-SCH-HNT:scheduler_hints") or {}
         self._check(given, hints, ask)
-        item = self.add(**given, group=hints.get("group"))
+        # A server that finds no host is given neither ports nor volumes.
+        item = self.add(**given, group=hints.get("group"), has_host=not ask.quirks.fails_late)
 
         def start() -> None:
             if item["task_state"] == "spawning":
-                item.update(status="ACTIVE", task_state=None)
+                item.update(status="ACTIVE" if item["has_host"] else "ERROR", task_state=None)
 
         self.world.timeline.after(ask.delay, start)
         return json_response({"server": {"id": item["id"], "links": [], "adminPass": "sandbox"}}, 202)
 
     def added(self, item: Json) -> None:
         """`own` lists what Nova makes for the server, and deletes with it."""
+        if not item["has_host"]:
+            return
         ports, volumes = self.world["ports"], self.world["volumes"]
         names = {group["name"] for group in item["security_groups"]}
         groups = [each["id"] for each in self.world["security_groups"].where() if names & {each["id"], each["name"]}]
@@ -125,7 +128,9 @@ class Servers(WithMetadata):
         """Those that etcd-manager would attach: a free one of each etcd cluster."""
         own, chosen = server["metadata"], dict[str, Json]()
         for volume in self.world["volumes"].where(attachments=[]) if own.get("KopsRole") == "ControlPlane" else ():
-            is_ours = volume["metadata"].get(_CLUSTER_KEY) == own.get(_CLUSTER_KEY)
+            is_ours = volume["status"] in ("creating", "available") and volume["metadata"].get(_CLUSTER_KEY) == own.get(
+                _CLUSTER_KEY
+            )
             if is_ours and volume["availability_zone"] == server["availability_zone"]:
                 chosen |= {key: volume for key in volume["metadata"] if key.startswith("k8s.io/etcd/")}
         return list(chosen.values())
@@ -185,12 +190,13 @@ class Servers(WithMetadata):
             "user_id": USER_ID,
             "OS-EXT-AZ:availability_zone": item["availability_zone"],
             "OS-EXT-STS:task_state": item["task_state"],
-            "OS-EXT-STS:vm_state": "active" if item["status"] == "ACTIVE" else "building",
+            "OS-EXT-STS:vm_state": item["status"].lower().replace("build", "building"),
+            **({"fault": {"code": 500, "message": "No valid host was found."}} if item["status"] == "ERROR" else {}),
             "os-extended-volumes:volumes_attached": [{"id": volume["id"]} for volume in self._volumes(item)],
         }
 
     def machines(self) -> list[Machine]:
-        return [self._machine(item) for item in self.where() if item["task_state"] != "deleting"]
+        return [self._machine(item) for item in self.where() if item["has_host"] and item["task_state"] != "deleting"]
 
     def _machine(self, item: Json) -> Machine:
         addresses = {kind: address for _network, kind, address in reversed(list(self._addresses(item)))}

@@ -38,6 +38,8 @@ class Operations:
             return self._by_request[key]
         outcome: Json = {}
         try:
+            if ask.quirks.fails_late:
+                raise LateFailure(503, "INTERNAL_ERROR", "Internal error. Please try again.")
             ending = begin()
         except LateFailure as failure:
             ending = None

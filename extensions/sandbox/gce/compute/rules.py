@@ -179,7 +179,7 @@ def _template(inventory: Inventory, item: Json) -> None:
 
 def _manager(_inventory: Inventory, item: Json) -> None:
     _require(item, "instanceTemplate")
-    name = item.setdefault("baseInstanceName", item["name"])
+    name = item["baseInstanceName"] = item.get("baseInstanceName") or item["name"]
     _demand(re.fullmatch("[a-z][-a-z0-9]{0,57}", name), "baseInstanceName", name, "Must be at most 58 characters.")
     _demand(item["targetSize"] >= 0, "targetSize", item["targetSize"], "Must be greater than or equal to 0")
     item["instanceGroup"] = beside(item["selfLink"], "instanceGroups", item["name"])
