@@ -80,6 +80,11 @@ options:
     description: Seconds that a new control-plane node must stay healthy before the next one is touched.
     type: float
     default: 10
+  lifecycle_overrides:
+    description:
+      - Where the cloud does not replace instances itself, as on OpenStack, the roll applies the stored spec to do so.
+        Give the overrides that you give to M(kopsible.kops.kops_cluster).
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -161,6 +166,7 @@ OPERATION = Operation(
         "max_duration": option("float"),
         "health_timeout": option("float", default=900),
         "control_plane_stable_time": option("float", default=10),
+        "lifecycle_overrides": option("dict"),
     },
     rolling_update,
 )

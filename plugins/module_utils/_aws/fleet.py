@@ -22,12 +22,13 @@ from .resources.claimed import GROUP_TAG
 from .resources.classic_load_balancers import ClassicLoadBalancers
 from .resources.load_balancers import LoadBalancers
 from .resources.tagged import batches
-from .tags import owned_filter, to_list, to_map
+from .tags import filter_by, owned_filter, to_list, to_map
 
 # kOps finds detached instances by the same tag, so either tool can finish the other's roll.
 _DETACHED_TAG = "kops.k8s.io/detached-from-asg"
 _DETACHED_PER_CALL = 20
 _BUSY = ("ScalingActivityInProgress", "ResourceContention")
+_ENDING = ("shutting-down", "terminated")
 _UNKNOWN_INSTANCE = ("InvalidInstanceID.NotFound",)
 
 
@@ -171,7 +172,12 @@ class AwsFleet(Fleet):
             with self._shrinking:
                 self._shrink(group["AutoScalingGroupName"], instance.id)
         # The group would wait for its termination hook, while a control-plane instance still holds its etcd volumes.
-        self._account.api("ec2").optional("terminate_instances", _UNKNOWN_INSTANCE, InstanceIds=[instance.id])
+        if not (group and self._is_ending(instance.id)):
+            self._account.api("ec2").optional("terminate_instances", _UNKNOWN_INSTANCE, InstanceIds=[instance.id])
+
+    def _is_ending(self, instance_id: str) -> bool:
+        query = [filter_by("instance-id", instance_id), filter_by("instance-state-name", *_ENDING)]
+        return bool(self._account.api("ec2").items("describe_instances", "Reservations", Filters=query))
 
     def _shrink(self, name: str, instance_id: str) -> None:
         api, group = self._account.api("autoscaling"), self._scaling_group(name)
@@ -198,7 +204,7 @@ def _staying(group: Json) -> list[str]:
 
 
 def _state(machine_state: str, lifecycle: str) -> Literal["pending", "running", "warm", "terminating"]:
-    if machine_state in ("shutting-down", "terminated") or "Terminat" in lifecycle:
+    if machine_state in _ENDING or "Terminat" in lifecycle:
         return "terminating"
     if lifecycle.startswith("Warmed"):
         return "warm"

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from .._common.concurrency import parallel, wait_until
+from functools import partial
+
+from .._common.concurrency import wait_until
 from .._common.data import Json, dig
 from .account import Account
+from .resources.tagged import side_by_side
 
 # Connections drain for at most an hour.
 _DRAINED_WITHIN = 3700
@@ -40,9 +43,9 @@ def deregister(account: Account, group: Json, instance_id: str) -> None:
         api.optional("deregister_instances_from_load_balancer", _NOT_A_MEMBER, LoadBalancerName=name, Instances=member)
         wait_until(drained, what, _DRAINED_WITHIN)
 
-    leaving = [(from_target_group, arn) for arn in group.get("TargetGroupARNs", ())]
-    leaving += [(from_classic, name) for name in group.get("LoadBalancerNames", ())]
-    parallel(lambda call: call[0](call[1]), leaving)
+    leaving = [partial(from_target_group, arn) for arn in group.get("TargetGroupARNs", ())]
+    leaving += [partial(from_classic, name) for name in group.get("LoadBalancerNames", ())]
+    side_by_side(*leaving)
 
 
 def register(account: Account, group: Json, instance_id: str) -> None:

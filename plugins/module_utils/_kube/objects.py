@@ -52,6 +52,7 @@ def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:
 
 
 def _holds(rule: Json, labels: Mapping[str, str]) -> bool:
-    if rule["operator"] in ("Exists", "DoesNotExist"):
-        return (rule["key"] in labels) == (rule["operator"] == "Exists")
-    return (labels.get(rule["key"]) in rule["values"]) == (rule["operator"] == "In")
+    operator: str = rule["operator"]
+    if operator in ("Exists", "DoesNotExist"):
+        return (rule["key"] in labels) == (operator == "Exists")
+    return (labels.get(rule["key"]) in rule["values"]) == (operator == "In")

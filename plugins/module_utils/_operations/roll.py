@@ -26,6 +26,7 @@ from .._spec.parse import Manifest
 from .._store.lease import Lease
 from .access import Access, open_access
 from .task import Task
+from .transaction import Proposal
 from .workspace import Workspace
 
 _ROLES_BY_SPELLING = {role.lower(): role for role in ROLES} | {"master": "ControlPlane"}
@@ -99,6 +100,8 @@ class _Planned:
         self.work = find_work(cluster, access.fleet, self._survey, selection)
         if not self._survey.api_error:
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
+        if self.work.targets and not access.fleet.heals:
+            self._propose_stored()  # if the spec is refused, let that be before an instance is gone
 
     def _first_look(self) -> Survey:
         """An interrupted run may have left the only API server booting."""
@@ -163,19 +166,17 @@ class _Planned:
             raise
         return self.result(roll.replaced, roll.changed, roll.survey)
 
-    def _replenish(self, guard: Callable[[], None]) -> None:
-        """Applies the stored spec, under the lease that is already held."""
+    def _propose_stored(self) -> Proposal:
         from .converge import Intent, propose_converge
 
-        defaults = {
-            "apply": True,
-            "lifecycle_overrides": None,
-            "allow_kops_upgrade": False,
-            "allow_kops_downgrade": False,
-        }
+        defaults = {"apply": True, "allow_kops_upgrade": False, "allow_kops_downgrade": False}
         workspace = Workspace(Task(self._task.params | defaults))
         folder = workspace.folder(self.access.cluster.name)
-        proposal = propose_converge(workspace, folder, Intent(lambda stored: Manifest()))
+        return propose_converge(workspace, folder, Intent(lambda stored: Manifest()))
+
+    def _replenish(self, guard: Callable[[], None]) -> None:
+        """Applies the stored spec, under the lease that is already held."""
+        proposal = self._propose_stored()
         proposal.prepare(guard)
         apply_plan(proposal.plan, guard)
         proposal.finish()

@@ -30,7 +30,7 @@ def cluster_status(task: Task) -> Json:
     if access is None or not access.is_provisioned:
         cause = "is stored, but has not been applied" if access else "is not in the state store"
         failure = Failure("Cluster", name, f"cluster {name} {cause}")
-        status = _status(name, [failure], [], {}) | {"exists": access is not None, "api_server": None}
+        status: Json = _status(name, [failure], [], {}) | {"exists": access is not None, "api_server": None}
     else:
         status = watch_health(access, params["wait_timeout"] if params["wait"] else 0)
     if params["wait"] and not status["healthy"]:
