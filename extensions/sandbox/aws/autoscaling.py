@@ -187,9 +187,10 @@ def set_capacity_within_bounds(self: Any, original: Any) -> Any:
 @around(FakeAutoScalingGroup)
 def update(self: Any, original: Any, **changes: Any) -> None:
     """An update that does not mention the launch template keeps the mixed instances policy."""
-    if not changes.get("launch_template") and not changes.get("mixed_instances_policy"):
-        changes["mixed_instances_policy"] = self.mixed_instances_policy
+    policy = self.mixed_instances_policy
     original(**changes)
+    if not changes.get("launch_template") and not changes.get("mixed_instances_policy"):
+        self.mixed_instances_policy = policy
     self.set_desired_capacity(max(self.min_size, min(self.max_size, self.desired_capacity)))
 
 

@@ -19,7 +19,7 @@ from moto.ec2.responses.key_pairs import KeyPairs
 from moto.ec2.responses.launch_templates import LaunchTemplates
 from moto.ec2.responses.subnets import Subnets as SubnetResponse
 from moto.ec2.utils import generic_filter
-from moto.elb.models import LoadBalancer
+from moto.elb.models import ELBBackend, LoadBalancer
 from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer, FakeTargetGroup
 from moto.iam.exceptions import NotFoundException
 from moto.iam.models import IAMBackend
@@ -275,3 +275,10 @@ def remove_role_from_instance_profile(self: Any, original: Any, profile_name: st
     if self.get_role(role_name) not in self.get_instance_profile(profile_name).roles:
         raise NotFoundException(f"The role with name {role_name} cannot be found.")
     original(profile_name, role_name)
+
+
+@around(ELBBackend)
+def deregister_instances(self: Any, original: Any, name: str, ids: Any, from_autoscaling: bool = False) -> Any:
+    """It does not matter who registered them."""
+    original(name, ids, not from_autoscaling)
+    return original(name, ids, from_autoscaling)
