@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import logging
 import signal
@@ -34,7 +35,12 @@ class Operation:
         """The one edge where failures become results."""
         warnings: list[str] = []
         try:
-            with _logging_to(progress, warnings), _stoppable(), environment(_sandbox_variables(task)):
+            with (
+                _logging_to(progress, warnings),
+                _stoppable(),
+                _rare_collection(),
+                environment(_sandbox_variables(task)),
+            ):
                 result = self.run(task)
         except KopsError as error:
             result = {"failed": True, "msg": str(error), **error.result}
@@ -95,6 +101,17 @@ def _logging_to(progress: Progress, warnings: list[str]) -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
+
+
+@contextlib.contextmanager
+def _rare_collection() -> Iterator[None]:
+    """A run loads API models of many small objects and keeps them, so frequent garbage collection only costs time."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextlib.contextmanager

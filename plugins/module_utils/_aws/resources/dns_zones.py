@@ -20,6 +20,7 @@ class DnsZones(AwsKind):
 
     name, service = "dns-zone", "route53"
     uses = ("vpc",)
+    if_missing = "create the hosted zone, or correct spec.dnsZone"
 
     @property
     def _maker(self) -> str:

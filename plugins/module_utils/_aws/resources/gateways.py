@@ -31,6 +31,7 @@ def _reason_to_stay(scope: Scope, gateway: str) -> str | None:
 class _VpcGateway(Ec2Kind):
     """A VPC has at most one. That of a shared VPC is used as it is."""
 
+    if_missing = "attach one to the shared VPC, or give its subnets `egress: External`"
     id_key: str
     uses = ("vpc",)
 

@@ -17,6 +17,7 @@ class SharedTags(TaggedKind):
     """The cluster's tags on what it borrows. Those that do not name it may serve others too, and stay."""
 
     name = "shared-tags"
+    kops_names = ("Subnet",)
 
     def observe(self, scope: Scope) -> Iterator[Found]:
         for kind in ("subnet", "nat-gateway", "elastic-ip"):
@@ -43,6 +44,7 @@ class NatGatewayTags(TaggedKind):
     """kOps notes a NAT gateway on its subnet and, if it is borrowed, on its route table. It finds it by that."""
 
     name = "nat-gateway-tag"
+    kops_names = ("NatGateway",)
     uses = ("nat-gateway", "subnet", "route-table")
 
     def observe(self, scope: Scope) -> Iterator[Found]:
