@@ -61,7 +61,8 @@ class Gateway:
         except Exception as error:  # a gap in the emulator; a 400 keeps the client from retrying
             logging.exception("%s %s failed", call.service, call.operation)
             response = text_response(f"The sandbox cannot answer {call.operation}: {error!r}", 400)
-        if call.write:
+        # Under lag, instances also come and go between writes. A client that waits for that keeps reading.
+        if call.write or quirks.lag:
             self._after_write()
         if fate.holds_after:
             injector.hold()

@@ -227,3 +227,15 @@ def test_an_accepted_operation_can_fail(client):
     control("faults", late_failure=1)
     assert client.add(f"{DISKS}/a")["error"]["errors"][0]["code"] == "INTERNAL_ERROR"
     assert client.names(DISKS) == []
+
+
+def test_under_lag_instances_are_only_flagged_at_first(client):
+    client.add_network()
+    client.add(MANAGER, targetSize=2, instanceTemplate=client.add_template("template"))
+    first, second = client.members()
+    for lag, verb, member in ((60, "delete", first), (0.1, "recreate", second)):
+        control("faults", lag=lag)
+        client.write("POST", f"{MANAGER}/{verb}Instances", {"instances": [member["instance"]]})
+    eventually(lambda: client.members()[1]["id"] != second["id"])
+    assert [member["currentAction"] for member in client.members()] == ["DELETING", "NONE"]
+    assert client.read(MANAGER)["targetSize"] == 1

@@ -107,6 +107,7 @@ class Google(Cloud):
         return found[1] if found else None
 
     def machines(self) -> list[Machine]:
+        self._timeline.catch_up()
         return self._compute.instances.machines()
 
     def api_hosts(self, cluster_name: str) -> set[str]:

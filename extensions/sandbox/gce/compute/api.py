@@ -16,13 +16,12 @@ from .instances import CLUSTER_LABEL, Instances
 from .inventory import Inventory
 from .kinds import KINDS
 from .links import ROOT, collection_of, in_project, last, parent, project_of, scope_of
-from .managers import Managers
+from .managers import ACTIONS, Managers
 from .operations import Ending, Operations
 from .rules import RULES, LateFailure
 
 _LONGEST_PAGE = 500
 _DISK_UPDATES = ("provisionedIops", "provisionedThroughput", "sizeGb", "accessMode")
-_MEMBER_VERBS = ("recreateInstances", "deleteInstances", "abandonInstances")
 # Methods that set the field of this name.
 _SETTERS = {
     "setLabels": "labels",
@@ -48,7 +47,7 @@ class Compute:
     def __init__(self, iam: Iam, timeline: Timeline) -> None:
         self._iam, self._inventory, self._operations = iam, Inventory(), Operations(timeline)
         self.instances = Instances(self._inventory)
-        self._managers = Managers(self._inventory, self.instances)
+        self._managers = Managers(self._inventory, self.instances, timeline)
 
     def handler(self, method_id: str) -> Callable[[Ask], Json] | None:
         _service, resource, verb = method_id.split(".")
@@ -63,7 +62,7 @@ class Compute:
         collection = re.sub("^(?:region|global)(.)", lambda match: match[1].lower(), resource)
         if collection not in KINDS or resource == "regionInstanceGroupManagers":
             return None
-        if verb in ("insert", "delete", *_MEMBER_VERBS, *_SETTERS, *_OTHER_CHANGES):
+        if verb in ("insert", "delete", *ACTIONS, *_SETTERS, *_OTHER_CHANGES):
             return partial(self._write, verb)
         return {
             "get": self._get,
@@ -215,8 +214,8 @@ class Compute:
 
     def _change(self, link: str, verb: str, ask: Ask) -> Ending:
         item, kind = self._inventory.ready(link), KINDS[collection_of(link)]
-        if verb in _MEMBER_VERBS:
-            self._managers.act(item, verb, ask.body)
+        if verb in ACTIONS:
+            self._managers.act(item, verb, ask)
             return None
         changed = self._checked(link, self._changed(item, verb, ask))
         for name in kind.fixed if verb in ("patch", "update") else ():

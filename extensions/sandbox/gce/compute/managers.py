@@ -5,34 +5,39 @@ from __future__ import annotations
 import copy
 import random
 import string
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import partial
 
-from ...emulation import Failure, Json
+from ...emulation import Failure, Json, Timeline
 from ..discovery import invalid, required
 from ..wire import Ask, project_number
 from .instances import Instances
 from .inventory import Inventory
 from .links import beside, completed, last, project_of, scope_of
 
-_MOST_INSTANCES = 1000
+ACTIONS = {"recreateInstances": "RECREATING", "deleteInstances": "DELETING", "abandonInstances": "ABANDONING"}
 
 
 class Managers:
-    def __init__(self, inventory: Inventory, instances: Instances) -> None:
-        self._inventory, self._instances = inventory, instances
+    def __init__(self, inventory: Inventory, instances: Instances, timeline: Timeline) -> None:
+        self._inventory, self._instances, self._timeline = inventory, instances, timeline
+        self._actions: dict[str, str] = {}
         # For each manager, its instances and the templates that they were made from.
         self.members: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._errors: dict[str, Failure] = {}
 
     def converge(self, manager: Json) -> None:
         members = self.members[manager["selfLink"]]
-        while len(members) > manager["targetSize"]:
-            self._instances.remove(members.popitem()[0])
-        while len(members) < manager["targetSize"]:
+        staying = [link for link in members if self._actions.get(link) in (None, "RECREATING")]
+        for link in staying[manager["targetSize"] :]:
+            del members[link]
+            self._instances.remove(link)
+        while len(staying) < manager["targetSize"]:
             suffix = "".join(random.choices(string.ascii_lowercase + string.digits, k=4))
             link = beside(manager["selfLink"], "instances", f"{manager['baseInstanceName']}-{suffix}")
             if not self._inventory.find(link):
                 self._launch(manager, link)
+                staying.append(link)
         if manager["updatePolicy"]["type"] == "PROACTIVE":
             for link in [link for link, template in members.items() if template != manager["instanceTemplate"]]:
                 self._launch(manager, link)
@@ -66,21 +71,37 @@ class Managers:
             self._instances.remove(link)
         self._inventory.remove(manager["instanceGroup"])
 
-    def act(self, manager: Json, verb: str, body: Json) -> None:
+    def act(self, manager: Json, verb: str, ask: Ask) -> None:
         """Recreate, delete or abandon the instances that the request names."""
-        members, named = self.members[manager["selfLink"]], body.get("instances")
+        members, named = self.members[manager["selfLink"]], ask.body.get("instances")
         if not named:
             raise required("instances")
-        links = {completed(name, manager["selfLink"]) or name for name in named[:_MOST_INSTANCES]}
-        if (strangers := links - members.keys()) and not body.get("skipInstancesOnValidationError"):
+        links = {completed(name, manager["selfLink"]) or name for name in named}
+        if (strangers := links - members.keys()) and not ask.body.get("skipInstancesOnValidationError"):
             raise invalid("resource.instances", min(strangers), "The instance is not a member of the group.")
-        for link in links - strangers:
-            if verb == "recreateInstances":
+        links -= strangers | self._actions.keys()
+        self._actions |= dict.fromkeys(links, ACTIONS[verb])
+        if verb != "recreateInstances":
+            manager["targetSize"] -= len(links)
+        carry_out = partial(self._carry_out, manager["selfLink"], links)
+        # The operation only flags the instances, and may be done long before they are.
+        if ask.quirks.lag:
+            self._timeline.after(2 * ask.quirks.lag, carry_out)
+        else:
+            carry_out()
+
+    def _carry_out(self, manager_link: str, links: set[str]) -> None:
+        actions = {link: self._actions.pop(link) for link in links}
+        manager = self._inventory.find(manager_link)
+        if manager is None or manager_link in self._inventory.unready:
+            return
+        members = self.members[manager_link]
+        for link in links & members.keys():
+            if actions[link] == "RECREATING":
                 self._launch(manager, link)
                 continue
             del members[link]
-            manager["targetSize"] -= 1
-            if verb == "deleteInstances":
+            if actions[link] == "DELETING":
                 self._instances.remove(link)
             elif item := self._inventory.find(link):
                 item["metadata"]["items"] = [each for each in item["metadata"]["items"] if each["key"] != "created-by"]
@@ -88,11 +109,13 @@ class Managers:
 
     def status(self, manager: Json) -> Json:
         members = self.members.get(manager["selfLink"], {})
-        made = sum(self._inventory.find(link) is not None for link in members)
+        actions = Counter(self._member(*member)["currentAction"].lower() for member in members.items())
         reached = set(members.values()) <= {manager["instanceTemplate"]}
         return {
-            "currentActions": {"none": made, "creating": len(members) - made, "recreating": 0, "deleting": 0},
-            "status": {"isStable": made == len(members), "versionTarget": {"isReached": reached}},
+            "currentActions": {
+                name: actions[name] for name in ("none", "creating", "recreating", "deleting", "abandoning")
+            },
+            "status": {"isStable": actions["none"] == len(members), "versionTarget": {"isReached": reached}},
         }
 
     def listed(self, manager: Json, ask: Ask) -> Json:
@@ -104,7 +127,7 @@ class Managers:
     def _member(self, link: str, template: str) -> Json:
         member = {"instance": link, "name": last(link), "version": {"instanceTemplate": template}}
         if item := self._inventory.find(link):
-            action = "NONE" if item["status"] == "RUNNING" else "DELETING"
+            action = self._actions.get(link, "NONE") if item["status"] == "RUNNING" else "DELETING"
             return member | {"id": item["id"], "instanceStatus": item["status"], "currentAction": action}
         errors = [{"code": error.code, "message": error.message} for error in [self._errors.get(link)] if error]
         return member | {"currentAction": "CREATING", "lastAttempt": {"errors": {"errors": errors}}}
