@@ -99,6 +99,25 @@ def test_drift_is_shown_and_undone_but_an_autoscaled_size_stays(sandbox, google,
     assert google.named("instanceGroupManagers")[NODES]["targetSize"] == 1
 
 
+def test_api_servers_are_added_and_removed_and_a_disk_is_tuned(sandbox, google, play):
+    def step(groups, iops, **options):
+        documents = cluster(groups=[group("nodes"), *groups], topology=None)
+        for etcd in documents[0]["spec"]["etcdClusters"]:
+            etcd["etcdMembers"][0] |= {"volumeType": "hyperdisk-balanced", "volumeIops": iops}
+        return present(documents, feature_flags=["+APIServerNodes"], **options)
+
+    def backend():
+        return google.named("forwardingRules")["kops-controller-a-test-k8s-local"]["backendService"].split("/")[-1]
+
+    with_servers = step([group("api", "APIServer")], 4000)
+    assert [each["changed"] for each in play(step([], 3000), with_servers, with_servers)] == [True, True, False]
+    assert backend() == "kops-controller-test-k8s-local"
+    assert google.named("disks")["a-etcd-main-test-k8s-local"]["provisionedIops"] == "4000"
+    without = step([], 4000, purge_instance_groups=True, cloud_only=True)
+    assert [each["changed"] for each in play(without, without)] == [True, False]
+    assert [backend()] == list(google.named("backendServices")) == ["api-test-k8s-local"]
+
+
 def test_a_roll_replaces_the_instances_and_then_their_template(kube_sandbox, google, play):
     def on_cluster(module, **options):
         return task(module, name=NAME, state_store=STORE, **options)

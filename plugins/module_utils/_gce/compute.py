@@ -10,7 +10,8 @@ from typing import Any
 from .._common.concurrency import wait_until
 from .._common.data import Json, dig
 from .._common.errors import CloudError
-from .._sessions.google import GoogleSession, persevere, unless_missing
+from .._common.retries import persevere, unless_missing
+from .._sessions.google import GoogleSession
 from .place import API_ROOT, LINK_ROOT, Place, last
 
 _OPERATION_TIMEOUT = 1800

@@ -5,20 +5,19 @@ from __future__ import annotations
 import json
 import random
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from .._common.concurrency import WORKERS, TimedOut, pause, wait_until
+from .._common.concurrency import WORKERS, pause
 from .._common.data import Json, dig, without_none
 from .._common.errors import CloudError, KopsError, Problem, Refused
 from .._common.log import log
+from .._common.retries import unless_missing
 
 if TYPE_CHECKING:
     import requests
-
-T = TypeVar("T")
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 # Waiting on an operation holds a request for up to two minutes.
@@ -74,37 +73,6 @@ def _own_credentials(options: GoogleOptions) -> Any:
     except GoogleAuthError as error:
         remedy = "Set gcp.service_account_file, or GOOGLE_APPLICATION_CREDENTIALS."
         raise KopsError(f"No Google credentials could be loaded: {error.args[0]} {remedy}") from None
-
-
-def persevere(attempt: Callable[[], T], not_yet: Callable[[CloudError], object], patience: float = 120) -> T:
-    """Repeat after errors that pass by themselves. When patience runs out, the last of them is raised."""
-    errors: list[CloudError] = []
-
-    def probe() -> list[T] | None:
-        try:
-            return [attempt()]
-        except CloudError as error:
-            if not not_yet(error):
-                raise
-            errors.append(error)
-            return None
-
-    try:
-        return wait_until(probe, "Google to accept a change", patience)[0]
-    except TimedOut:
-        if not errors:
-            raise
-        raise errors[-1] from None
-
-
-def unless_missing(call: Callable[[], T]) -> T | None:
-    """No error but a 404 means that something is not there."""
-    try:
-        return call()
-    except CloudError as error:
-        if error.status != 404:
-            raise
-        return None
 
 
 def _refusal(what: str, reply: requests.Response) -> CloudError:

@@ -13,7 +13,8 @@ from urllib.parse import quote
 from .._common.concurrency import Memo, parallel
 from .._common.data import Json, dig
 from .._common.errors import CloudError, KopsError
-from .._sessions.google import GoogleSession, unless_missing
+from .._common.retries import unless_missing
+from .._sessions.google import GoogleSession
 from .store import ABSENT, Blob, Conflict, Entry, Store, bucket_and_key
 
 _HOST = "https://storage.googleapis.com"

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
+from ..._common.retries import persevere
 from ..._model.gce_names import CLUSTER_LABEL, dashed
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource
-from ..._sessions.google import persevere
 from ..compute import is_in_use
 from ..model.disks import ETCD_LABEL
 from ..project import labelled

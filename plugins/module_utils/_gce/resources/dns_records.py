@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._common.errors import CloudError
+from ..._common.retries import persevere, unless_missing
 from ..._model import dns
 from ..._plan.resource import Found, Resource, Scope
-from ..._sessions.google import persevere, unless_missing
 from ..._spec.cluster import Cluster
 from ..lookup import GceLookup
 from ..project import Project

@@ -10,8 +10,8 @@ from urllib.parse import quote
 from ..._common.concurrency import Memo, parallel
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError
+from ..._common.retries import persevere, unless_missing
 from ..._plan.resource import Found, Resource, Scope
-from ..._sessions.google import persevere, unless_missing
 from ..._store.gcs import bucket_address
 from ..compute import account_is_unknown
 from ..model.identities import backup_buckets, binding_name, given_account, identities, own_accounts, state_buckets
