@@ -119,7 +119,7 @@ class _Reader:
         anchored = self._anchors.get(event.anchor)
         if anchored is None:
             _refuse(
-                _line(event), f"the alias *{event.anchor} has no complete anchor before it; if it is text, quote it"
+                _line(event), "an alias has no complete anchor before it; if it is text that starts with *, quote it"
             )
         self._deepest = max(self._deepest, depth + anchored.height)
         self._budget.spend(anchored.values, anchored.characters, self._deepest)
@@ -127,7 +127,7 @@ class _Reader:
 
     def _content(self, event: Any, depth: int) -> Any:
         if event.tag not in _TAGS:
-            _refuse(_line(event), f"the YAML tag {event.tag} is not supported; write the value itself, in quotes")
+            _refuse(_line(event), "a YAML tag (!name) is not supported here; write the value itself, in quotes")
         if type(event).__name__ == "ScalarEvent":
             self._budget.spend(1, len(event.value), 0)
             if event.tag in ("!", _TAG + "str") or (event.style and not event.tag):

@@ -75,7 +75,7 @@ def test_scalars_take_the_type_of_their_field():
         (CLUSTER + "  sshAccess: [~]", r"spec.sshAccess\[0\]: must be text"),
         (CLUSTER + "  kubelet: {housekeepingInterval: 30}", "must be a duration"),
         (CLUSTER + "  kubeProxy: {memoryLimit: 1GB}", "must be a quantity"),
-        (CLUSTER + "  dnsZone: !vault x", "line 17: the YAML tag !vault"),
+        (CLUSTER + "  dnsZone: !vault x", "line 17: a YAML tag"),
         (CLUSTER + "  dnsZone: {{ zone }}", "line 17: a key must be text"),
         (CLUSTER + "\tdnsZone: x", "line 17: is not valid YAML"),
         (CLUSTER.encode() + b"  dnsZone: gr\xf6\xdfe", "save it as UTF-8"),
