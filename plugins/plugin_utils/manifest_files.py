@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ansible import template as templating
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._common.data import Json
@@ -52,9 +52,14 @@ class ManifestFilesAction(OperationAction):
         roots = [*task_vars.get("ansible_search_path", ()), self._loader.get_basedir(), os.path.dirname(path)]
         search = [place for root in roots for place in (os.path.join(root, "templates"), root)]
         templar = self._templar.copy_with_new_env(searchpath=search, available_variables=task_vars)
-        if hasattr(templating, "trust_as_template"):  # ansible-core 2.19 and newer
-            return str(templar.template(templating.trust_as_template(text), escape_backslashes=False) or "")
-        return str(templar.do_template(text, escape_backslashes=False, convert_data=False) or "")
+        try:
+            if hasattr(templating, "trust_as_template"):  # ansible-core 2.19 and newer
+                return str(templar.template(templating.trust_as_template(text), escape_backslashes=False) or "")
+            return str(templar.do_template(text, escape_backslashes=False, convert_data=False) or "")
+        except AnsibleError as error:
+            # Ansible quotes the whole template, and it may hold a Secret.
+            cause = str(error).replace(text.strip(), "...")
+        raise AnsibleActionFail(f"Failed to render {path}: {cause}")
 
 
 def _files_in(folder: Path, suffixes: tuple[str, ...], recursive: bool) -> Iterator[str]:

@@ -22,6 +22,8 @@ from .removal import remove
 from .step import DEFINITION, NAMESPACE, Step, content_of
 
 _LOOKS = 5
+# These decide what else a namespace admits.
+_GATES = (("", "ResourceQuota"), ("", "LimitRange"))
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Applier:
         self._client, self._discovery, self._options, self._mark = client, discovery, options, mark
         # What the task itself brings, and the dry run therefore cannot see.
         self._new_namespaces: set[str] = set()
+        self._changing_namespaces: set[str] = set()
         self._definitions: dict[tuple[str, str], Step] = {}
 
     def plan(self, steps: list[Step]) -> None:
@@ -68,9 +71,15 @@ class Applier:
         for step, problem in zip(foundations, problems, strict=True):
             if step.type == NAMESPACE and step.action == "create":
                 self._new_namespaces.add(step.identity.name)
+            elif step.type == NAMESPACE and step.action != "none":
+                self._changing_namespaces.add(step.identity.name)
             elif step.type == DEFINITION and step.action != "none" and not (problem or step.obstacle):
                 self._definitions[dig(step.body, "spec.group"), dig(step.body, "spec.names.kind")] = step
-        problems += parallel(self._problem, [step for step in steps if step.type not in (NAMESPACE, DEFINITION)])
+        gates = [step for step in steps if step.type in _GATES]
+        problems += parallel(self._problem, gates)
+        self._changing_namespaces |= {step.identity.namespace for step in gates if step.action != "none"}
+        others = [step for step in steps if step.type not in (NAMESPACE, DEFINITION, *_GATES)]
+        problems += parallel(self._problem, others)
         refuse([*duplicates(steps), *filter(None, problems)])
 
     def is_awaited(self, step: Step) -> bool:
@@ -137,12 +146,16 @@ class Applier:
         except KubeError as error:
             if error.status in (0, 401):
                 raise
-            # A changed definition takes a moment to reach the handler of its kind.
-            outdated = step.type in self._definitions and self._definitions[step.type].action == "update"
-            outdated &= error.status == 422 or "not declared in schema" in error.detail
-            if not (may_pass(error) or outdated):
+            if not (may_pass(error) or self._may_be_outdated(step, error)):
                 raise _Rejected(explained(error, step)) from None
             step.obstacle = explained(error, step)
+
+    def _may_be_outdated(self, step: Step, error: KubeError) -> bool:
+        """Whether it may come from rules that this task changes. New ones also take a moment to come into force."""
+        if error.status == 403:
+            return step.identity.namespace in self._changing_namespaces
+        has_new_schema = step.type in self._definitions and self._definitions[step.type].action == "update"
+        return has_new_schema and (error.status == 422 or "not declared in schema" in error.detail)
 
     def _resolve(self, step: Step) -> bool:
         version, definition = step.body["apiVersion"], self._definitions.get(step.type)
@@ -156,6 +169,7 @@ class Applier:
             raise _Rejected(f"{definition} does not serve {version}; correct the apiVersion")
         if other := self._discovery.find_in_group(*step.type):
             step.obstacle += f", but in {other.api_version}"
+            step.place(other.namespaced, self._options.namespace)  # or pruning would not recognize it
         if "." not in step.identity.group or (other and step.is_built_in):
             raise _Rejected(f"{step.obstacle}; correct the kind or the apiVersion")
         return False

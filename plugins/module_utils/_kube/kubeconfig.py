@@ -47,7 +47,7 @@ def _reading() -> Iterator[None]:
 def _loaded(given: Any) -> Any:
     from kubernetes.config.kube_config import ConfigNode, KubeConfigMerger
 
-    if isinstance(given, str) and "\n" in given:
+    if isinstance(given, str) and ("\n" in given or given.startswith("{")):
         given = yaml_text.load(given)
     elif given is None or isinstance(given, str):
         paths = given or os.environ.get("KUBECONFIG") or "~/.kube/config"

@@ -100,12 +100,14 @@ class NamedSet:
         if namespace:
             kinds = [kind for kind in self._discovery.stored_kinds() if kind.namespaced and kind.kind != "Event"]
         items = [item for found in parallel(lambda kind: kind.items(self._client, namespace), kinds) for item in found]
+        uids = {item["metadata"].get("uid") for item in items}
         for item in items:
             identity = identity_of(item)
             if identity.kind == "Endpoints":  # goes with its Service, without an owner reference
                 identity = identity._replace(kind="Service")
             # What has an owner in a namespace is judged by that owner.
-            follows = namespace and (_is_owned_within(item, items) or (identity.kind, identity.name) in _FURNITURE)
+            is_owned = any(owner["uid"] in uids for owner in dig(item, "metadata.ownerReferences", ()))
+            follows = namespace and (is_owned or (identity.kind, identity.name) in _FURNITURE)
             if not (identity in going or follows or is_leaving(item)):
                 return item
         return None
@@ -140,8 +142,3 @@ def _is_inside(step: Step, container: Step) -> bool:
     if container.type == NAMESPACE:
         return step.identity.namespace == container.identity.name
     return step.type == (dig(container.body, "spec.group"), dig(container.body, "spec.names.kind"))
-
-
-def _is_owned_within(item: Json, neighbours: list[Json]) -> bool:
-    owners = {owner["uid"] for owner in dig(item, "metadata.ownerReferences", ())}
-    return bool(owners) and any(other["metadata"].get("uid") in owners for other in neighbours)

@@ -45,7 +45,8 @@ def rehearse_removal(client: Client, steps: list[Step]) -> None:
 
 def remove_all(client: Client, steps: list[Step], timeout: float, wait: bool) -> None:
     def delete(step: Step) -> None:
-        remove(client, step, "Foreground" if wait and dig(step.live, "spec.template") else "Background")
+        has_pods = step.is_built_in and dig(step.live, "spec.template")
+        remove(client, step, "Foreground" if wait and has_pods else "Background")
         step.due = False
         log.log(DETAIL, "%s: delete", step)
 

@@ -79,9 +79,12 @@ class Step:
 
     def resolve(self, resource: Resource, default_namespace: str) -> None:
         self.resource = resource
+        self.place(resource.namespaced, default_namespace)
+
+    def place(self, namespaced: bool, default_namespace: str) -> None:
         metadata = dict(self.body["metadata"])
         namespace = metadata.pop("namespace", None) or default_namespace
-        self.body = self.body | {"metadata": metadata | ({"namespace": namespace} if resource.namespaced else {})}
+        self.body = self.body | {"metadata": metadata | ({"namespace": namespace} if namespaced else {})}
 
     def plan_creation(self) -> None:
         self.action, self.due, self.changes = "create", True, list(differences({}, self.body))

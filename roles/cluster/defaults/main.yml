@@ -9,3 +9,4 @@ cluster_roll: true
 cluster_roll_options: {}
 cluster_kubeconfig: ""
 cluster_kubeconfig_options: {}
+cluster_manifests: []

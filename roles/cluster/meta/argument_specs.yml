@@ -61,3 +61,11 @@ argument_specs:
         description: Options of M(kopsible.kops.kops_kubeconfig), such as C(lifetime) or C(use_context).
         type: dict
         default: {}
+      cluster_manifests:
+        description:
+          - What to apply once the cluster is healthy, in this order. Each entry holds options of
+            M(kopsible.kops.kops_manifest), such as C(src), C(template), C(definition), C(set) and C(wait).
+          - The results are registered as C(cluster_manifests_result). Check mode skips them unless the cluster is healthy.
+        type: list
+        elements: dict
+        default: []
