@@ -17,8 +17,13 @@ def boots(sandbox, folder="node/nodes"):
     return yaml.safe_load(sandbox.read(f"igconfig/{folder}/nodeupconfig.yaml"))["KubernetesVersion"]
 
 
+def test_a_run_without_an_upgrade_looks_at_no_instance(sandbox, play):
+    play(present(at(OLD)), present(at(OLD)))
+    assert "DescribeInstances" not in {call["operation"] for call in sandbox.control("calls")}
+
+
 def test_a_version_is_judged_by_the_one_that_was_applied(sandbox, play):
-    _old, _stored, skipped, _undone, _new, back, unfinished = play(
+    _old, _stored, skipped, _undone, staged, back, unfinished = play(
         present(at(OLD)),
         present(at(NEW), apply=False),
         refused(present(at(NEXT), apply=False)),
@@ -29,7 +34,7 @@ def test_a_version_is_judged_by_the_one_that_was_applied(sandbox, play):
     )
     assert "cannot skip" in skipped["msg"] and "cannot go back" in back["msg"] and "not finished" in unfinished["msg"]
     assert (boots(sandbox), boots(sandbox, "control-plane/control-a")) == (OLD, NEW)
-    assert ("update", "launch-template", f"nodes.{NAME}") in planned(_new, "skipped")
+    assert ("update", "launch-template", f"nodes.{NAME}") in planned(staged, "skipped")
 
     no_api, outdated, _rolled, released = play(
         present(at(NEW)),
@@ -41,15 +46,12 @@ def test_a_version_is_judged_by_the_one_that_was_applied(sandbox, play):
     assert released["waiting_groups"] == [] and boots(sandbox) == NEW
 
 
-@pytest.mark.parametrize("write", ["s3 PutObject .*igconfig/control-plane", "ec2 CreateLaunchTemplateVersion"])
+@pytest.mark.parametrize("write", ["CreateLaunchTemplateVersion", "ModifyLaunchTemplate"])
 def test_workers_wait_after_an_interruption(sandbox, play, write):
     play(present(at(OLD)))
-    sandbox.control("faults", hold_at_write=1, only=write)
-    run = play.start(present(at(NEW)))
-    assert sandbox.control("wait_for_hold", timeout=120)
-    run.process.terminate()
-    sandbox.control("release")
-    run.wait(succeeds=False)
+    sandbox.control("faults", deny=1, only=write)
+    (stopped,) = play(refused(present(at(NEW))))
+    assert "Failed to update" in stopped["msg"] and boots(sandbox, "control-plane/control-a") == NEW
     sandbox.control("faults")
     (resumed,) = play(present(at(NEW), cloud_only=True))
     assert resumed["waiting_groups"] == ["nodes"] and boots(sandbox) == OLD

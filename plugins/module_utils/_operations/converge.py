@@ -19,7 +19,7 @@ from .._spec.support import refusals
 from .._spec.validation.changes import change_problems
 from .._spec.validation.input import input_problems
 from .._store.cluster_folder import ClusterFolder
-from .._store.kinds import SPEC
+from .._store.kinds import SPEC, with_generations
 from .._store.stored import KOPS_VERSION_FILE, home_of
 from .._store.superseded import SUPERSEDED, remember, superseded_specs
 from .access import Access
@@ -50,7 +50,7 @@ class Convergence:
         stored = self._stored = self._update.stored
         home = home_of(folder, stored) if stored else None
         # None for a cluster that has never been applied.
-        self._applied = AppliedVersions(home) if home and KOPS_VERSION_FILE in home.entries else None
+        self._applied = AppliedVersions(home, stored) if stored and home and KOPS_VERSION_FILE in home.entries else None
         self._access: Access | None = None
         self._hold = Hold()
 
@@ -63,7 +63,8 @@ class Convergence:
         if cloud and provisions:
             cloud.prefetch()
         cluster = with_defaults(cluster, self._stored, lookup, workspace.channel(cluster.get("channel")))
-        effective = with_pins(cluster, update.settings.pins, workspace.state_store, lookup)
+        coming = with_generations(cluster, self._stored) if cluster.cloud == "openstack" else cluster
+        effective = with_pins(coming, update.settings.pins, workspace.state_store, lookup)
         problems = self._problems(effective) + (refusals(effective, workspace.flags) if provisions else [])
         if cloud and provisions:
             return self._plan_everything(cluster, effective, cloud, problems)
@@ -72,8 +73,8 @@ class Convergence:
 
     def _problems(self, effective: Cluster) -> list[Problem]:
         problems = input_problems(effective, self._workspace.flags)
-        if self._stored and self._applied:
-            before = with_pins(self._applied.as_applied(self._stored), {}, self._workspace.state_store, Lookup())
+        if self._applied:
+            before = with_pins(self._applied.as_applied(), {}, self._workspace.state_store, Lookup())
             problems += (not problems and list(self._applied.problems(effective))) or change_problems(before, effective)
         return [*self._update.problems(effective), *problems]
 
@@ -94,15 +95,19 @@ class Convergence:
         return plan
 
     def _plan_stage(self, cluster: Cluster, provisioner: Provisioner) -> Plan:
+        resources: list[Resource] = []
+
         def everything() -> list[Resource]:
-            completed, resources = provisioner.build()
+            completed, resources[:] = provisioner.build()
             return [*self._update.files(cluster, pins_of(cluster, completed)), *self._hold.applied_to(resources)]
 
         kinds = [self._update.kind(), *provisioner.kinds()]
         lifecycles = lifecycle_overrides(self._params["lifecycle_overrides"], kinds)
         if self._hold.groups:  # which no override may undo
             lifecycles = {kind: lifecycle for kind, lifecycle in lifecycles.items() if lifecycle is not Lifecycle.SYNC}
-        return make_plan(Observation(kinds), everything, lifecycles)
+        plan = make_plan(Observation(kinds), everything, lifecycles)
+        self._hold.explain(plan, resources)
+        return plan
 
     def propose(self) -> Proposal:
         refuse(
@@ -112,7 +117,6 @@ class Convergence:
         )
         plan, folder = self.plan(), self._folder
         is_partial = self._update.intent.narrow(plan) or bool(self._hold.groups)
-        plan.warnings.extend([self._hold.warning()] if self._hold.groups else [])
         drains = self._with_drains(plan)
         self._update.drop_lone_pins(plan)
         replaces_spec = any(change.key.kind == SPEC for change in plan.changes)

@@ -12,6 +12,7 @@ from functools import cached_property
 
 from .._common.errors import Problem
 from .._node.resources import config_folder
+from .._plan.plan import Change, Plan
 from .._plan.resource import Lifecycle, Resource
 from .._spec.cluster import Cluster, version_tuple
 from .._store.cluster_folder import ClusterFolder
@@ -37,9 +38,10 @@ def _version_of(cluster: Cluster) -> Version:
 class AppliedVersions:
     """What instances would boot now, whatever has been stored since with `apply: false`."""
 
-    def __init__(self, home: ClusterFolder) -> None:
-        self._home = home
-        self._paths = [path for path in home.paths("igconfig/") if path.endswith("/nodeupconfig.yaml")]
+    def __init__(self, home: ClusterFolder, stored: Cluster) -> None:
+        self._home, self._stored = home, stored
+        # kOps leaves the configs of removed groups behind.
+        self._paths = [f"{config_folder(group)}/nodeupconfig.yaml" for group in stored.groups]
 
     @cached_property
     def by_folder(self) -> dict[str, Version]:
@@ -49,8 +51,9 @@ class AppliedVersions:
     def below(self, folders: tuple[str, ...]) -> list[Version]:
         return [version for folder, version in self.by_folder.items() if folder.startswith(folders)]
 
-    def as_applied(self, stored: Cluster) -> Cluster:
-        """`stored` with the version that a change has to start from."""
+    def as_applied(self) -> Cluster:
+        """The stored spec, with the version that a change has to start from."""
+        stored = self._stored
         versions = self.below(_SERVERS) or list(map(_version_of, filter(None, [read_config(self._home, COMPLETED)])))
         return replace(stored, spec=stored.spec | {"kubernetesVersion": _text(max(versions))}) if versions else stored
 
@@ -80,8 +83,16 @@ class Hold:
             waits = resource.group in (self.groups if boots_from else self.new_groups)
             yield replace(resource, lifecycle=Lifecycle.IGNORE) if waits else resource
 
-    def warning(self) -> str:
-        return (
+    def explain(self, plan: Plan, resources: Iterable[Resource]) -> None:
+        """A template differs only once its config does, but it waits all the same."""
+        if not self.groups:
+            return
+        skipped = {change.key for change in plan.skipped}
+        for resource in resources:
+            follows = resource.key not in skipped and not skipped.isdisjoint(plan.needs[resource.key])
+            if follows and resource.rolls and resource.group in self.groups:
+                plan.skipped.append(Change("update", resource.key, resource))
+        plan.warnings.append(
             f"The upgrade waits for the control plane, as {self.reason}. These groups stay as they are: "
             f"{', '.join(sorted(self.groups))}. Roll the control plane and apply again, as the cluster role does."
         )

@@ -14,6 +14,7 @@ argument_specs:
       cluster_options:
         description:
           - The options of M(kopsible.kops.kops_cluster), such as C(src), or C(name) and C(zones).
+          - Its C(state) is always C(present). The teardown role deletes a cluster.
           - A C(plan_digest) approves the first stage of an upgrade, which lists the second as skipped.
         type: dict
         required: true
