@@ -82,6 +82,67 @@ options:
           - The address of a service account to act as. Any delegates come before it, separated by commas.
           - Falls back on E(GOOGLE_IMPERSONATE_SERVICE_ACCOUNT).
         type: str
+  openstack:
+    description:
+      - How to reach OpenStack and V(swift://) stores. What is left out comes from the C(OS_*) variables, or from the
+        C(clouds.yaml) that E(OS_CLIENT_CONFIG_FILE) names, as AWX sets it.
+      - As with kOps, the control plane is given these credentials.
+    type: dict
+    suboptions:
+      cloud:
+        description: The name of a cloud in C(clouds.yaml). Falls back on E(OS_CLOUD), or on the file's only cloud.
+        type: str
+      auth_url:
+        description: Keystone's address. Falls back on E(OS_AUTH_URL).
+        type: str
+      region_name:
+        description: The region. Falls back on E(OS_REGION_NAME).
+        type: str
+      username:
+        description: The user's name. Falls back on E(OS_USERNAME).
+        type: str
+      password:
+        description: The user's password. Falls back on E(OS_PASSWORD).
+        type: str
+      project_name:
+        description: The project's name. Falls back on E(OS_PROJECT_NAME).
+        type: str
+      project_id:
+        description: The project's ID. Falls back on E(OS_PROJECT_ID).
+        type: str
+      tenant_name:
+        description: The project's name, under its older name. Falls back on E(OS_TENANT_NAME).
+        type: str
+      tenant_id:
+        description: The project's ID, under its older name. Falls back on E(OS_TENANT_ID).
+        type: str
+      domain_name:
+        description: The name of the domain of both user and project. Falls back on E(OS_DOMAIN_NAME).
+        type: str
+      domain_id:
+        description: The ID of the domain of both user and project. Falls back on E(OS_DOMAIN_ID).
+        type: str
+      user_domain_name:
+        description: The name of the user's domain. Falls back on E(OS_USER_DOMAIN_NAME).
+        type: str
+      user_domain_id:
+        description: The ID of the user's domain. Falls back on E(OS_USER_DOMAIN_ID).
+        type: str
+      project_domain_name:
+        description: The name of the project's domain. Falls back on E(OS_PROJECT_DOMAIN_NAME).
+        type: str
+      project_domain_id:
+        description: The ID of the project's domain. Falls back on E(OS_PROJECT_DOMAIN_ID).
+        type: str
+      application_credential_id:
+        description: An application credential's ID. Falls back on E(OS_APPLICATION_CREDENTIAL_ID).
+        type: str
+      application_credential_secret:
+        description: Its secret. Falls back on E(OS_APPLICATION_CREDENTIAL_SECRET).
+        type: str
+      ca_cert:
+        description: A file of the authorities to trust. Falls back on E(OS_CACERT).
+        type: path
   feature_flags:
     description:
       - The kOps feature flags to turn on (V(+APIServerNodes)) or off (V(-ImageDigest)).

@@ -36,6 +36,19 @@ _GCP = {
     "impersonate_service_account": option("str", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"),
 }
 
+# openstacksdk itself reads the OS_* variables and clouds.yaml.
+_OPENSTACK = {
+    **{name: option("str") for name in ("cloud", "auth_url", "region_name", "username", "application_credential_id")},
+    **{
+        f"{owner}_{part}": option("str")
+        for owner in ("project", "tenant", "domain", "user_domain", "project_domain")
+        for part in ("name", "id")
+    },
+    "password": option("str", no_log=True),
+    "application_credential_secret": option("str", no_log=True),
+    "ca_cert": option("path"),
+}
+
 CONNECTION = {
     "state_store": option("str", "KOPS_STATE_STORE"),
     "aws": option(
@@ -45,6 +58,7 @@ CONNECTION = {
         required_together=[("access_key", "secret_key"), ("s3_access_key", "s3_secret_key")],
     ),
     "gcp": option("dict", options=_GCP, apply_defaults=True),
+    "openstack": option("dict", options=_OPENSTACK),
     "feature_flags": option("list", "KOPS_FEATURE_FLAGS", elements="str"),
     "mock": option("bool", default=False),
 }

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._common.data import Json
-from .._common.errors import CloudError, Problem, Refused
-from .._store.buckets import Bucket, GcsBucket, S3Bucket
+from .._common.errors import CloudError
+from .._store.buckets import Bucket, GcsBucket, S3Bucket, SwiftContainer
 from .._store.store import bucket_and_key
 from .._store.stores import scheme_of
 from .task import Task
@@ -44,11 +44,7 @@ def _bucket(workspace: Workspace, url: str) -> Bucket | None:
         return S3Bucket(workspace.sessions.aws, name, params["location"])
     if scheme == "gs":
         return GcsBucket(workspace.sessions.google, name, params["location"], params["project"])
-    if scheme == "file":
-        return None
-    raise Refused(
-        [Problem("state_store", f"a {scheme}:// store cannot be created here; create it with the cloud's tools")]
-    )
+    return SwiftContainer(workspace.sessions.openstack, name) if scheme == "swift" else None
 
 
 def _serves_others(bucket: Bucket) -> bool:

@@ -10,6 +10,7 @@ from .._common.errors import Problem, Refused
 from .._model.cloud import Cloud
 from .._sessions.aws import AwsOptions
 from .._sessions.google import GoogleOptions
+from .._sessions.openstack import OpenStackOptions
 from .._sessions.sessions import Sessions
 from .._spec.channel import Channel
 from .._spec.cluster import Cluster
@@ -35,7 +36,11 @@ class Workspace:
         self.sandboxed = bool(task.params.get("mock"))
         self.flags = FeatureFlags(task.params.get("feature_flags") or ())
         given = {} if self.sandboxed else task.params
-        self.sessions = Sessions(AwsOptions(**given.get("aws") or {}), GoogleOptions(**given.get("gcp") or {}))
+        self.sessions = Sessions(
+            AwsOptions(**given.get("aws") or {}),
+            GoogleOptions(**given.get("gcp") or {}),
+            OpenStackOptions.of(given.get("openstack") or {}),
+        )
         self.stores = Stores(self.sessions)
         self.channel = Memo(lambda location: Channel(location, self.read))
 
@@ -73,4 +78,8 @@ class Workspace:
 
             # It has to know the bucket, on which it grants roles.
             return GceCloud(self.sessions.google, with_pins(cluster, {}, self.state_store, Lookup()))
+        if cluster.cloud == "openstack":
+            from .._openstack.cloud import OpenStackCloud
+
+            return OpenStackCloud(self.sessions.openstack, cluster)
         return None

@@ -11,15 +11,19 @@ from .._common.data import without_none
 from .aws import AwsOptions, AwsSession
 from .google import GoogleOptions, GoogleSession
 from .http import Http
+from .openstack import OpenStackOptions, OpenStackSession
 
 T = TypeVar("T")
 
 
 class Sessions:
-    def __init__(self, aws: AwsOptions | None = None, gcp: GoogleOptions | None = None) -> None:
+    def __init__(
+        self, aws: AwsOptions | None = None, gcp: GoogleOptions | None = None, openstack: OpenStackOptions | None = None
+    ) -> None:
         self.http = Http()
         self.google = GoogleSession(gcp or GoogleOptions())
         self._aws_options = aws or AwsOptions()
+        self._openstack_options = openstack or OpenStackOptions()
         self._opened: dict[str, Any] = {}
         self._lock = threading.Lock()
 
@@ -34,10 +38,17 @@ class Sessions:
     def aws(self) -> AwsSession:
         return self._once("aws", lambda: AwsSession(self._aws_options))
 
+    @property
+    def openstack(self) -> OpenStackSession:
+        return self._once("openstack", lambda: OpenStackSession(self._openstack_options))
+
     def environment(self) -> dict[str, str]:
         """The environment with the options laid over it, as the variables that kOps knows."""
-        aws = self._aws_options
-        return dict(os.environ) | without_none(
+        aws, inherited = self._aws_options, dict(os.environ)
+        if "openstack" in self._opened:
+            others = {name: value for name, value in inherited.items() if not name.startswith("OS_")}
+            inherited = others | self.openstack.variables()
+        return inherited | without_none(
             {
                 "S3_ENDPOINT": aws.s3_endpoint,
                 "S3_REGION": aws.s3_region,

@@ -56,6 +56,7 @@ _CLUSTER = {
     ): Support(Status.IGNORED, "kOps's Cilium add-on never reads it; networking.cilium.extraConfig reaches Cilium"),
     "cloudControllerManager.azureNodeManagerImage": Support(Status.IGNORED, "it is read only on Azure"),
     "etcdClusters.heartbeatInterval etcdClusters.leaderElectionTimeout": _refused("etcd-manager has no such setting"),
+    "cloudConfig.openstack.loadbalancer.subnetID": _UNREAD,
     "target": Support(Status.IGNORED, "it shapes only kOps's Terraform output"),
     "cloudConfig.azure": _refused("the built-in engine has no Azure"),
     "cloudConfig.spotinstOrientation cloudConfig.spotinstProduct": _refused("the built-in engine has no Spotinst"),

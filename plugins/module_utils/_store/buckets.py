@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from .._common.concurrency import parallel
 from .._common.data import Json, dig
 from .._common.errors import CloudError, Problem, Refused
+from .._common.retries import unless_missing
 from .._sessions.aws import AwsSession
 from .._sessions.google import GoogleSession
+from .._sessions.openstack import OpenStackSession
 from .gcs import bucket_address
 
 PRIVATE, VERSIONED, ENCRYPTED = "private", "versioned", "encrypted"
@@ -121,3 +123,35 @@ class GcsBucket(Bucket):
             VERSIONED: {"versioning": {"enabled": True}},
         }
         self._session.call("PATCH", self._address, settings[protection])
+
+
+class SwiftContainer(Bucket):
+    # Encryption is the operator's setting. Versions would keep every renewal of a lease, and kOps cannot delete them.
+    protections = (PRIVATE,)
+
+    def __init__(self, session: OpenStackSession, name: str) -> None:
+        self._session, self._name = session, name
+
+    def holds_files(self, prefix: str) -> bool | None:
+        query = {"prefix": prefix, "limit": 1, "format": "json"}
+        reply = unless_missing(lambda: self._session.request("GET", "object-store", self._name, query))
+        return None if reply is None else bool(reply.content and reply.json())
+
+    def create(self) -> None:
+        self._session.request("PUT", "object-store", self._name)
+
+    def _readers(self) -> list[str]:
+        headers = self._session.request("HEAD", "object-store", self._name).headers
+        return [entry.strip() for entry in headers.get("X-Container-Read", "").split(",")]
+
+    def missing_protections(self) -> list[str]:
+        return [PRIVATE] * any(map(_is_anonymous, self._readers()))
+
+    def protect(self, protection: str) -> None:
+        named = ",".join(entry for entry in self._readers() if not _is_anonymous(entry))
+        self._session.request("PUT", "object-store", self._name, headers={"X-Container-Read": named})
+
+
+def _is_anonymous(entry: str) -> bool:
+    """Whether it is a referrer's, or lets every user of the cloud read."""
+    return entry.startswith(".r") or entry == "*:*"

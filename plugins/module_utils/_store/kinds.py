@@ -156,3 +156,15 @@ def _stamped(document: Json, former: Json | None) -> Json:
 def next_generation(document: Json, former: Json | None) -> int:
     """The generation that the document gets when it is stored over `former`."""
     return int(former["metadata"].get("generation", 0)) + (former["spec"] != document["spec"]) if former else 0
+
+
+def with_generations(cluster: Cluster, stored: Cluster | None) -> Cluster:
+    """With the generations that it and its groups will have once stored. OpenStack's servers are marked with them."""
+
+    def metadata(new: Cluster | Group, former: Cluster | Group | None) -> Json:
+        generation = next_generation(new.document(), former.document() if former else None)
+        return new.metadata | ({"generation": generation} if generation else {})
+
+    former = stored.groups_by_name if stored else {}
+    groups = tuple(replace(group, metadata=metadata(group, former.get(group.name))) for group in cluster.groups)
+    return replace(cluster, metadata=metadata(cluster, stored), groups=groups)

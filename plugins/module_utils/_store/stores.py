@@ -9,8 +9,9 @@ from .gcs import GcsStore
 from .local import LocalStore
 from .s3 import S3Store
 from .store import Store
+from .swift import SwiftStore
 
-SCHEMES = ("s3", "gs", "file")
+SCHEMES = ("s3", "gs", "swift", "file")
 
 
 def scheme_of(url: str) -> str:
@@ -33,4 +34,6 @@ class Stores:
             return S3Store(self._sessions.aws)
         if scheme == "gs":
             return GcsStore(self._sessions.google)
+        if scheme == "swift":
+            return SwiftStore(self._sessions.openstack)
         return LocalStore()

@@ -1,0 +1,99 @@
+"""OpenStack, as the operations see it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._common.concurrency import background
+from .._common.errors import refuse
+from .._common.log import log
+from .._model.cloud import Addresses, Cloud, Teardown
+from .._model.context import Context
+from .._model.fleet import Fleet
+from .._plan.resource import Kind, Resource
+from .._sessions.openstack import OpenStackSession
+from .._spec.cluster import Cluster
+from .api import Api
+from .facts import gather
+from .fleet import OpenStackFleet
+from .lookup import OpenStackLookup
+from .model.balancer import balancer_resources
+from .model.checks import credential_problems, spec_problems, surprises
+from .model.facts import Facts
+from .model.firewall import firewall
+from .model.network import network_resources
+from .model.places import addresses, place_resources, places
+from .model.servers import key_pair, server_groups, servers
+from .model.volumes import etcd_volumes
+from .names import setting
+from .project import Project
+from .resources.balancing import BALANCING_KINDS
+from .resources.dns_records import DnsRecords, placeholder_records
+from .resources.firewall import Rules, SecurityGroups
+from .resources.network import NETWORK_KINDS
+from .resources.ports import FloatingIps, Ports
+from .resources.servers import KeyPairs, ServerGroups, Servers
+from .resources.volumes import Volumes
+
+_KINDS = (
+    *NETWORK_KINDS,
+    *(SecurityGroups, Rules, Ports, FloatingIps),
+    *(KeyPairs, ServerGroups, Servers, Volumes),
+    *BALANCING_KINDS,
+    DnsRecords,
+)
+
+
+def cloud_resources(cluster: Cluster, facts: Facts, user_data: Mapping[str, Any]) -> list[Resource]:
+    # A server needs all of these as it boots.
+    ground = [
+        *network_resources(cluster, facts),
+        *firewall(cluster, facts),
+        *etcd_volumes(cluster, facts),
+        *(placeholder_records(cluster, facts.dns_zone) if facts.dns_zone else ()),
+    ]
+    return [
+        *ground,
+        key_pair(cluster),
+        *server_groups(cluster),
+        *(resource for place in places(cluster, *cluster.groups) for resource in place_resources(place, facts)),
+        *servers(cluster, facts, user_data, tuple(resource.key for resource in ground)),
+        *balancer_resources(cluster, facts),
+    ]
+
+
+class OpenStackCloud(Cloud):
+    lookup: OpenStackLookup
+
+    def __init__(self, session: OpenStackSession, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.api = Api(session)
+        self.lookup = OpenStackLookup(self.api)
+        if setting(cluster, "insecureSkipVerify"):
+            session.skips_verification = True
+
+    def kinds(self, teardown: Teardown | None = None, earlier: Callable[[], Sequence[Cluster]] = tuple) -> list[Kind]:
+        project = Project(self.api, self.lookup, self.cluster, teardown, earlier)
+        return [kind(project) for kind in _KINDS]
+
+    def prefetch(self) -> None:
+        background(lambda: gather(self.cluster, self.lookup))
+
+    def inform(self, context: Context) -> Context:
+        cluster = context.cluster
+        facts = gather(cluster, self.lookup)
+        refuse([*credential_problems(context.environ), *spec_problems(cluster, facts)])
+        for surprise in surprises(cluster, facts):
+            log.warning("%s", surprise)
+        return replace(context, region=context.environ["OS_REGION_NAME"], facts=facts)
+
+    def addresses(self, context: Context) -> Addresses:
+        return addresses(context.cluster)
+
+    def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
+        return cloud_resources(context.cluster, context.facts, user_data)
+
+    def fleet(self) -> Fleet:
+        return OpenStackFleet(self.api, self.lookup, self.cluster)
