@@ -93,15 +93,15 @@ def logins(folder, admin, delay):
 
 
 class Bench:
-    def __init__(self, play, client):
-        self._play, self._client, self._numbers = play, client, itertools.count()
+    def __init__(self, play):
+        self._play, self._numbers = play, itertools.count()
         paths = [str(CHECKOUT / ".dev"), os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections")]
         self._variables = {"ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(paths), "TMPDIR": str(play.folder)}
 
     def create_and_repeat(self, tool, login, count):
         """The seconds of both runs, in a new namespace."""
         name, source = f"benchmark-{next(self._numbers)}", self._play.folder / "objects.yaml"
-        self._client.request("POST", "/api/v1/namespaces", namespace(name))
+        self._play({TOOLS["ours"][0]: {"definition": namespace(name), **login}})
         objects = [item for number in range(count) for item in application(f"app-{number}")][:count]
         source.write_text(yaml.safe_dump_all(objects))
         module, options = TOOLS[tool]
@@ -128,8 +128,7 @@ class Bench:
 
 def measure(play, options):
     play(task("kops_cluster", definition=cluster()), task("kops_status_info", name=NAME, wait=True))
-    admin = access()
-    bench, ways = Bench(play, admin.client), logins(play.folder, admin, options.delay)
+    bench, ways = Bench(play), logins(play.folder, access(), options.delay)
     # The relay is reached directly, and not through the sandbox's proxy.
     with environment({name: None for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "all_proxy")}):
         for way in options.login:
