@@ -6,8 +6,12 @@ action_groups:
     - kops_manifest_info
     - kops_rolling_update
     - kops_status_info
+    - kops_fleet_info
+    - kops_ssh_key
     - kops_ssh_key_info
+    - kops_secret
     - kops_secret_info
+    - kops_keypair
     - kops_keypair_info
     - kops_instance_group_info
     - kops_cluster_info

@@ -209,15 +209,23 @@ def test_spoiled_control_plane_nodes_take_down_the_api_or_etcd():
     eventually(lambda: status() == 200 and pods(labelSelector="k8s-app=etcd-manager-main"))
 
 
-def test_a_staged_rotation_works_and_a_distrusted_ca_does_not():
+def test_the_api_server_keeps_the_keys_that_its_instance_booted_with():
+    def reboot():
+        old = nodes("joined", "control")[-1]
+        client("ec2").terminate_instances(InstanceIds=[old])
+        eventually(lambda: nodes("joined", "control")[-1] != old)
+
     new = Authority.create()
-    assert status(signer=new) == 401
     store_keyset(CA, new)
+    control("clusters")  # makes the sandbox catch up
+    assert status(signer=new) == 401
+    reboot()
     eventually(lambda: status(signer=new) == 200)
-    store_keyset(new, CA)
-    eventually(lambda: status(trusts=new) == 200)
+    assert nodes("locked_out", "workers") == []
     store_keyset(new, distrusted=[CA])
+    control("clusters")
+    assert (status(), status(trusts=new)) == (200, None)
+    reboot()
     eventually(lambda: status(trusts=new) == 401)
     assert status(signer=new, trusts=new) == 200
-    store_keyset(CA)
-    eventually(lambda: status() == 200)
+    assert nodes("locked_out", "workers")

@@ -9,14 +9,9 @@ import gzip
 import hashlib
 import re
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import yaml
-from cryptography.hazmat.primitives.asymmetric.types import CertificateIssuerPrivateKeyTypes
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from cryptography.x509 import load_pem_x509_certificate
-
-from ..certificates import Authority
 
 Json = dict[str, Any]
 _ROLE_FOLDERS = {"ControlPlane": "control-plane", "APIServer": "apiserver", "Node": "node"}
@@ -30,6 +25,8 @@ class Boot:
     # Workers have none: they ask the control plane.
     config_base: str
     config_hash: str
+    # The certificates that a worker trusts. Other nodes have them in their config.
+    authorities: str = ""
 
     @property
     def config_path(self) -> str:
@@ -72,15 +69,5 @@ def read_boot(user_data: bytes) -> Boot | None:
     if not isinstance(settings, dict) or settings.get("InstanceGroupRole") not in _ROLE_FOLDERS:
         return None
     names = ("ClusterName", "InstanceGroupName", "InstanceGroupRole", "ConfigBase", "NodeupConfigHash")
-    return Boot(*(settings.get(name, "") for name in names))
-
-
-def read_keyset(text: bytes) -> tuple[Authority, bytes]:
-    """The primary CA, and the certificates of all that are trusted."""
-    spec = parse(text)["spec"]
-    trusted = {str(key["id"]): key for key in spec["keys"] if not key.get("distrustTimestamp")}
-    primary = trusted[str(spec.get("primaryId") or max(trusted, key=int))]
-    key = load_pem_private_key(base64.b64decode(primary["privateMaterial"]), None, unsafe_skip_rsa_key_validation=True)
-    certificate = load_pem_x509_certificate(base64.b64decode(primary["publicMaterial"]))
-    bundle = b"\n".join(base64.b64decode(item.get("publicMaterial", "")) for item in trusted.values())
-    return Authority(certificate, cast(CertificateIssuerPrivateKeyTypes, key)), bundle
+    authorities = settings.get("ConfigServer", {}).get("CACertificates", "")
+    return Boot(*[*(settings.get(name, "") for name in names), authorities])

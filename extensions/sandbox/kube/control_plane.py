@@ -7,13 +7,14 @@ import socket
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..certificates import PEM, Authority, key_pem, new_key
 from ..proxy import LOOPBACK
 from .api import INTERNAL_NAME, Api
-from .boot import read_keyset
 from .programs import NAMES, Programs
+from .trust import Trust
 
 _START_TIMEOUT = 180
 
@@ -31,7 +32,7 @@ class ControlPlane:
         self._folder, self._programs = folder, programs
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._lock = threading.Lock()
-        self._trusted: tuple[bytes, frozenset[str]] | None = None
+        self._trusted: tuple[Sequence[Trust], frozenset[str]] | None = None
         self._reservation = _reserve_port()
         self.port: int = self._reservation.getsockname()[1]
         self.address = f"https://{LOOPBACK}:{self.port}"
@@ -61,13 +62,16 @@ class ControlPlane:
         }
         return json.dumps(config).encode()
 
-    def trust(self, keyset: bytes, hosts: frozenset[str]) -> None:
-        """The API server notices when these files change."""
-        if (keyset, hosts) != self._trusted:
-            primary, bundle = read_keyset(keyset)
-            self._write("client-ca.pem", bundle)
-            self._write("serving.pem", primary.server_pem(sorted(hosts | {LOOPBACK, "localhost"})))
-            self._trusted = (keyset, hosts)
+    def trust(self, servers: Sequence[Trust], hosts: frozenset[str]) -> None:
+        """One API server stands for all, the oldest first, so it accepts only whom they all accept.
+
+        It notices when these files change.
+        """
+        if (servers, hosts) != self._trusted:
+            common = frozenset.intersection(*(server.trusted for server in servers)) or servers[0].trusted
+            self._write("client-ca.pem", b"".join(certificate.public_bytes(PEM) for certificate in common))
+            self._write("serving.pem", servers[0].signer.server_pem(sorted(hosts | {LOOPBACK, "localhost"})))
+            self._trusted = (servers, hosts)
 
     def start(self) -> None:
         paths = {name: self._programs.find(name) for name in NAMES}

@@ -22,8 +22,8 @@ from .control_plane import ControlPlane
 from .kubelets import Kubelets
 from .programs import Programs
 from .script import Script
+from .trust import KEYSET, Trust, read_trust
 
-_KEYSET = "pki/private/kubernetes-ca/keyset.yaml"
 _API_ADDRESS = re.compile(r"[\d.]+|.*:.*|.*\.elb\..*|api\.(?!.*\.amazonaws\.com).*")
 # A burst of writes is looked at once.
 _PAUSE = 0.05
@@ -33,7 +33,9 @@ class Cluster:
     def __init__(self, name: str, config_base: str, folder: Path, clouds: Clouds, programs: Programs, script: Script):
         self._name, self.config_base, self._folder, self._clouds = name, config_base, folder, clouds
         self.control_plane = ControlPlane(folder, programs)
-        self._kubelets = Kubelets(self.control_plane.api, config_base, clouds.read, script)
+        self._kubelets = Kubelets(self.control_plane.api, config_base, clouds.read, script, self._serve_as)
+        self._servers: list[Trust] = []
+        self._renewing = threading.Lock()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._error: str | None = None
         self.hosts: frozenset[str] = frozenset()
@@ -59,11 +61,19 @@ class Cluster:
         addresses = [address for server in servers for address in (server.private_address, server.public_address)]
         names = [f"api.{self._name}", f"api.internal.{self._name}", *self._configured_names(), *addresses]
         hosts = frozenset(name.lower() for name in [*names, *self._clouds.api_hosts(self._name)] if name)
-        if keyset := self._clouds.read(f"{self.config_base}/{_KEYSET}"):
-            self.control_plane.trust(keyset, hosts)
-            if self._thread.ident is None:
-                self._thread.start()
-        self.hosts = hosts
+        with self._renewing:
+            if not self._servers and (keyset := self._clouds.read(f"{self.config_base}/{KEYSET}")):
+                self._servers = [read_trust(keyset, {})]  # to start with, as no node can join before
+            if self._servers:
+                self.control_plane.trust(self._servers, hosts)
+                if self._thread.ident is None:
+                    self._thread.start()
+            self.hosts = hosts
+
+    def _serve_as(self, servers: list[Trust]) -> None:
+        with self._renewing:
+            self._servers = servers
+            self.control_plane.trust(servers, self.hosts)
 
     def _configured_names(self) -> list[str | None]:
         spec = parse(self._clouds.read(f"{self.config_base}/config") or "spec: {}")["spec"]
@@ -129,7 +139,7 @@ class Fleet:
                     if boot.role == "ControlPlane" and boot.config_base and boot.cluster not in self._clusters:
                         self._add(boot.cluster, boot.config_base)
             for name, cluster in list(self._clusters.items()):
-                stored = self._clouds.read(f"{cluster.config_base}/{_KEYSET}") is not None
+                stored = self._clouds.read(f"{cluster.config_base}/{KEYSET}") is not None
                 if self.settings.kubernetes and (machines[name] or stored):
                     cluster.follow(machines[name])
                 else:

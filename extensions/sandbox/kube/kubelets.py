@@ -14,6 +14,7 @@ from .agenda import Agenda
 from .api import Api
 from .boot import Boot, Json, parse
 from .script import Script
+from .trust import KEYSET, Trust, read_trust
 
 _SYSTEM_PODS = "namespaces/kube-system/pods"
 
@@ -25,6 +26,7 @@ class Member:
     flaw: str | None
     state: str = "booting"  # then "refused" or "joined", and at last "left"
     cordoned: bool = False
+    trust: Trust | None = None
     mirror_pods: dict[str, Json] = field(default_factory=dict)
 
 
@@ -33,8 +35,19 @@ def _path(pod: Json) -> str:
 
 
 class Kubelets:
-    def __init__(self, api: Api, config_base: str, read: Callable[[str], bytes | None], script: Script) -> None:
+    def __init__(
+        self,
+        api: Api,
+        config_base: str,
+        read: Callable[[str], bytes | None],
+        script: Script,
+        serve_as: Callable[[list[Trust]], None],
+    ) -> None:
+        """`serve_as` is told what the nodes that run an API server trust, whenever they change."""
         self._api, self._config_base, self._read, self._script = api, config_base, read, script
+        self._serve_as = serve_as
+        # By machine ID, the oldest first.
+        self._servers: dict[str, Trust] = {}
         self._agenda = Agenda()
         self._pod_addresses = ipaddress.ip_network("100.96.0.0/11").hosts()
         self._stopping_pods: set[str] = set()
@@ -82,7 +95,16 @@ class Kubelets:
             return "a test asked for it"
         if config is None:
             return f"{member.boot.config_path} is not in the state store"
-        return None if member.boot.fits(config) else "NodeupConfigHash does not fit the stored config"
+        if not member.boot.fits(config):
+            return "NodeupConfigHash does not fit the stored config"
+        keyset = self._read(f"{self._config_base}/{KEYSET}")
+        if keyset is None:
+            return f"{KEYSET} is not in the state store"
+        member.trust = read_trust(keyset, parse(config), member.boot.authorities)
+        signers = {server.keypair_id for server in self._servers.values()}
+        if signers and not member.boot.serves_api and member.trust.keypair_id not in signers:
+            return "no kops-controller signs with the keypair that its config names"
+        return None
 
     def _join(self, member: Member) -> None:
         if member.state not in ("booting", "refused") or self.members.get(member.machine.node_name) is not member:
@@ -103,14 +125,29 @@ class Kubelets:
             pod = objects.mirror_pod(static, node, healthy=not sick)
             member.mirror_pods[pod["metadata"]["name"]] = pod
             self._api.send("POST", _SYSTEM_PODS, pod)
+        if member.boot.serves_api and member.trust:
+            self._servers[member.machine.id] = member.trust
+            self._servers_changed()
         member.state = "joined"
         self._record("joined", member, version=wanted["status"]["nodeInfo"]["kubeletVersion"])
+
+    def _servers_changed(self) -> None:
+        servers = list(self._servers.values())
+        if servers:
+            self._serve_as(servers)
+        for member in self.members.values():
+            if member.state == "refused":
+                self._agenda.add(partial(self._join, member))
+            elif member.state == "joined" and member.trust and not all(map(member.trust.talks_to, servers)):
+                self._record("locked_out", member)
 
     def _leave(self, member: Member) -> None:
         """Does at once what the cloud controller and the pod garbage collector would do within a minute."""
         name, had_joined, member.state = member.machine.node_name, member.state == "joined", "left"
         if had_joined:
             self._record("left", member)
+        if self._servers.pop(member.machine.id, None):
+            self._servers_changed()
         self._api.send("DELETE", f"nodes/{name}")
         for pod in self._api.send("GET", f"pods?fieldSelector=spec.nodeName%3D{name}")["items"]:
             self._remove(pod)

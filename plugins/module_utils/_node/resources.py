@@ -17,7 +17,7 @@ from .._common.log import log
 from .._model.cloud import Addresses
 from .._model.context import Context
 from .._pki.kinds import CERTIFICATES, KEYSET, PRIMARY_ID, PUBLIC_KEYS, SERVICE_ACCOUNT
-from .._pki.resources import CLUSTER_CA, etcd_keysets, keyset_names
+from .._pki.resources import CLUSTER_CA, DISCOVERY_CA, etcd_keysets, keyset_names
 from .._plan.resource import Resource
 from .._plan.values import Derived, Ref
 from .._spec.cluster import KOPS_VERSION, Cluster, Group
@@ -169,20 +169,25 @@ class _GroupBuilder:
         return Derived(finish, config_digest, Ref(KEYSET, CLUSTER_CA, CERTIFICATES), addresses)
 
 
+def signing_keysets(cluster: Cluster, group: Group) -> list[str]:
+    """The keysets that the group's instances get certificates or keys from."""
+    if group.is_control_plane:
+        return keyset_names(cluster)
+    if group.is_bastion:
+        return []
+    signers = [CLUSTER_CA]
+    if any(etcd["name"] == "cilium" for etcd in cluster.etcd_clusters):
+        signers.append(etcd_keysets("cilium")[-1])
+    if group.has_api_server:
+        signers += ["apiserver-aggregator-ca", "etcd-clients-ca", SERVICE_ACCOUNT]
+    return signers
+
+
 def _keys(cluster: Cluster, group: Group) -> Json:
     """The authorities that the group trusts, and the keypair that each one signs with."""
-    if group.is_control_plane:
-        signers = keyset_names(cluster)
-    elif group.is_bastion:
-        signers = []
-    else:
-        signers = [CLUSTER_CA]
-        if any(etcd["name"] == "cilium" for etcd in cluster.etcd_clusters):
-            signers.append(etcd_keysets("cilium")[-1])
-        if group.has_api_server:
-            signers += ["apiserver-aggregator-ca", "etcd-clients-ca", SERVICE_ACCOUNT]
+    signers = signing_keysets(cluster, group)
     # A node that fetches its configuration has the cluster's authority in its user data.
-    untold = (SERVICE_ACCOUNT, "discovery-ca", CLUSTER_CA if endpoints.fetches_config(cluster, group) else None)
+    untold = (SERVICE_ACCOUNT, DISCOVERY_CA, CLUSTER_CA if endpoints.fetches_config(cluster, group) else None)
     return {
         "CAs": {name: Ref(KEYSET, name, CERTIFICATES) for name in signers if name not in untold},
         "KeypairIDs": {name: Ref(KEYSET, name, PRIMARY_ID) for name in signers},

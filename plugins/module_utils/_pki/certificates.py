@@ -55,12 +55,15 @@ def new_serial() -> int:
     return time.time_ns() << 32 | secrets.randbits(32)
 
 
-def create_ca(common_name: str, private_key: str | None = None, key_size: int = KEY_SIZE) -> Keypair:
-    """Self-signed, for the given key or a new one."""
+def create_ca(
+    common_name: str, private_key: str | None = None, key_size: int = KEY_SIZE, numbered: bool = False
+) -> Keypair:
+    """Self-signed, for the given key or a new one. A number in its name tells it from its predecessor."""
     from cryptography import x509
 
     key = _load_key(private_key) if private_key else _new_key(key_size)
-    subject = _name(common_name)
+    number = [x509.NameAttribute(x509.NameOID.SERIAL_NUMBER, str(new_serial()))] if numbered else []
+    subject = x509.Name([*_name(common_name), *number])
     draft = (
         _draft(subject, key, _CA_LIFETIME, {"key_cert_sign", "crl_sign"})
         .issuer_name(subject)
@@ -132,6 +135,11 @@ def public_key_pem(certificate: str) -> str:
 
     pem = _load_certificate(certificate).public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
     return pem.decode().replace(" PUBLIC KEY-", " RSA PUBLIC KEY-")
+
+
+def key_digest(certificate: str) -> str:
+    """Of its public key."""
+    return hashlib.sha256(_der(_load_certificate(certificate).public_key())).hexdigest()
 
 
 def json_web_key(certificate: str) -> Json:

@@ -89,12 +89,28 @@ class Keyset:
         """Every trusted certificate."""
         return "".join(item.certificate for item in self.trusted)
 
-    def added(self, certificate: str, private_key: str = "", primary: bool = False) -> Keyset:
-        """The first item becomes the primary in any case."""
-        primary = primary or not self.primary_id
-        item = Item(self._next_id(certificate, bool(private_key), primary), certificate, private_key)
+    @property
+    def successors(self) -> list[Item]:
+        """Those that wait to be promoted."""
+        return [item for item in self.trusted if item.private_key and item.age_rank > self.primary.age_rank]
+
+    @property
+    def predecessors(self) -> list[Item]:
+        """Those that wait to be distrusted. A certificate without its key is no part of a rotation."""
+        return [item for item in self.trusted if item.private_key and item.age_rank < self.primary.age_rank]
+
+    @property
+    def last_rotation(self) -> datetime.datetime | None:
+        """When a predecessor was last distrusted."""
+        older = (item for item in self.items if item.private_key and item.age_rank < self.primary.age_rank)
+        stamps = (item.distrusted_at.replace("Z", "+00:00") for item in older if item.distrusted_at)
+        return max(map(datetime.datetime.fromisoformat, stamps), default=None)
+
+    def added(self, certificate: str, private_key: str = "") -> Keyset:
+        """The first item becomes the primary."""
+        item = Item(self._next_id(certificate, bool(private_key)), certificate, private_key)
         grown = replace(self, items=_oldest_first(*self.items, item))
-        return grown.promoted(item.id) if primary else grown
+        return grown if self.primary_id else grown.promoted(item.id)
 
     def promoted(self, item_id: str) -> Keyset:
         if self.item(item_id).distrusted_at:
@@ -111,13 +127,13 @@ class Keyset:
         new = replace(old, distrusted_at=None if trusted else old.distrusted_at or now)
         return replace(self, items=tuple(new if item is old else item for item in self.items))
 
-    def _next_id(self, certificate: str, has_key: bool, primary: bool) -> str:
+    def _next_id(self, certificate: str, has_key: bool) -> str:
         """The serial, where that keeps the order of age that a rotation relies on."""
         taken = {item.age_rank[0] for item in self.items}
         serial, now = certificates.facts(certificate).serial, certificates.new_serial()
-        fits = 0 <= serial <= now and serial not in taken and (not primary or serial > max(taken, default=0))
-        number = serial if fits else now
-        if not has_key and not primary and number >= self.primary.age_rank[0]:
+        fits = 0 <= serial <= now and serial not in taken and (not has_key or serial > max(taken, default=0))
+        number = serial if fits else max(now, max(taken, default=0) + 1)
+        if not has_key and self.primary_id and number >= self.primary.age_rank[0]:
             # It can never sign, so it must not look like the primary's successor.
             number = next(low for low in itertools.count() if low not in taken)
         return str(number)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -23,7 +23,8 @@ from .secret import parse_secret
 if TYPE_CHECKING:
     from .._store.cluster_folder import ClusterFolder
 
-CLUSTER_CA = "kubernetes-ca"
+CLUSTER_CA, DISCOVERY_CA = "kubernetes-ca", "discovery-ca"
+WEB_KEYS_FILE = "openid/v1/jwks"
 _TOKENS = (
     "admin",
     "kube",
@@ -62,15 +63,15 @@ def keyset_names(cluster: Cluster) -> list[str]:
     names = {CLUSTER_CA, "apiserver-aggregator-ca", SERVICE_ACCOUNT}
     names.update(name for etcd in cluster.etcd_clusters for name in etcd_keysets(etcd["name"]))
     if cluster.get("serviceAccountIssuerDiscovery.discoveryService.url"):
-        names.add("discovery-ca")
+        names.add(DISCOVERY_CA)
     return sorted(names)
 
 
 def pki_resources(context: Context) -> list[Resource]:
-    cluster, key_size = context.cluster, _key_size(context)
+    cluster, size = context.cluster, key_size(context.environ)
 
     def made_once(kind: str, name: str, locations: list[str]) -> Resource:
-        return Resource(kind, name, {"location": locations[0]}, {"locations": locations, "key_size": key_size})
+        return Resource(kind, name, {"location": locations[0]}, {"locations": locations, "key_size": size})
 
     return [
         *(made_once(KEYSET, name, layout.keyset_locations(cluster, name)) for name in keyset_names(cluster)),
@@ -79,8 +80,8 @@ def pki_resources(context: Context) -> list[Resource]:
     ]
 
 
-def _key_size(context: Context) -> int:
-    size = context.environ.get("KOPS_RSA_PRIVATE_KEY_SIZE") or str(KEY_SIZE)
+def key_size(environ: Mapping[str, str]) -> int:
+    size = environ.get("KOPS_RSA_PRIVATE_KEY_SIZE") or str(KEY_SIZE)
     if not size.isdecimal() or int(size) < KEY_SIZE:
         raise Refused([Problem("KOPS_RSA_PRIVATE_KEY_SIZE", f"{size!r} is no safe key size; use {KEY_SIZE} or more")])
     return int(size)
@@ -93,7 +94,7 @@ def _issuer_documents(cluster: Cluster) -> Iterator[Resource]:
     issuer = cluster.get("kubeAPIServer.serviceAccountIssuer")
     configuration = {
         "issuer": issuer,
-        "jwks_uri": f"{issuer}/openid/v1/jwks",
+        "jwks_uri": f"{issuer}/{WEB_KEYS_FILE}",
         "authorization_endpoint": "urn:kubernetes:programmatic_authorization",
         "response_types_supported": ["id_token"],
         "subject_types_supported": ["public"],
@@ -101,7 +102,7 @@ def _issuer_documents(cluster: Cluster) -> Iterator[Resource]:
         "claims_supported": ["sub", "iss"],
     }
     keys = {"keys": Ref(KEYSET, SERVICE_ACCOUNT, WEB_KEYS, many=True)}
-    for path, content in ((".well-known/openid-configuration", configuration), ("openid/v1/jwks", keys)):
+    for path, content in ((".well-known/openid-configuration", configuration), (WEB_KEYS_FILE, keys)):
         location = layout.location(cluster, f"{store}/{path}")
         yield stored_file(location, content, JSON, public=_serves_itself(store, issuer))
 

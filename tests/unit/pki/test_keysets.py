@@ -46,9 +46,9 @@ def test_a_certificate_without_a_key_counts_as_old_and_cannot_sign(cas):
         keyset.promoted("0")
 
 
-def test_an_older_certificate_added_as_primary_counts_as_newest(cas):
-    keyset = keyset_of(cas[1]).added(cas[0].certificate, cas[0].private_key, primary=True)
-    assert keyset.primary == keyset.items[-1]
+def test_an_older_certificate_added_with_its_key_is_the_successor(cas):
+    keyset = keyset_of(cas[1], cas[0])
+    assert ([item.certificate for item in keyset.successors], keyset.predecessors) == ([cas[0].certificate], [])
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -58,7 +58,7 @@ def test_any_changes_leave_a_keyset_that_signs_and_reads_back(cas, seed):
         pair, item_id, flag = chance.choice(cas), chance.choice(keyset.items).id, chance.random() < 0.5
         method, *arguments = chance.choice(
             [
-                (keyset.added, pair.certificate, chance.choice([pair.private_key, ""]), flag),
+                (keyset.added, pair.certificate, chance.choice([pair.private_key, ""])),
                 (keyset.promoted, item_id),
                 (keyset.with_trust, item_id, flag),
             ]

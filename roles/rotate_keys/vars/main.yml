@@ -1,0 +1,2 @@
+---
+_rotate_keys_stages: [staged, primary, distrusted]
