@@ -1,0 +1,109 @@
+"""Times a fleet in the sandbox, with a delay added to each call: side by side, and one by one.
+
+read:  kops_cluster_info for a whole store, against a loop of it over the names.
+drift: kops_fleet_info with checks=[drift], against a loop of kops_cluster in check mode.
+
+Each time is that of a whole ansible-playbook run. Both ways must give the same answer, and one cluster has drifted.
+The sandbox answers one call at a time, so its own CPU time, which is shown, is a floor that a real cloud does not have.
+"""
+
+import argparse
+import json
+import os
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[1]
+sys.path[:0] = [str(CHECKOUT / ".dev"), str(CHECKOUT / "tests")]
+
+from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment  # noqa: E402
+from ansible_collections.kopsible.kops.plugins.module_utils._sessions import sandbox  # noqa: E402
+from support.fleet import converge  # noqa: E402
+from support.manifests import cluster, group  # noqa: E402
+from support.playbooks import Player, task  # noqa: E402
+
+GOALS = {"read": 1 / 10, "drift": 1 / 4}
+
+
+def cpu_seconds():
+    """Of the playbooks that have ended, and of the sandbox where /proc tells."""
+    usage, stat = resource.getrusage(resource.RUSAGE_CHILDREN), Path(f"/proc/{sandbox.sandbox_state()['pid']}/stat")
+    ticks = sum(map(int, stat.read_text().split()[13:15])) if stat.exists() else 0
+    return usage.ru_utime + usage.ru_stime, ticks / os.sysconf("SC_CLK_TCK")
+
+
+def timed(play, step):
+    sandbox.control("calls", clear=True)
+    before, started = cpu_seconds(), time.monotonic()
+    (result,) = play(step)
+    seconds, after = time.monotonic() - started, cpu_seconds()
+    return result, {
+        "seconds": round(seconds, 2),
+        "calls": len(sandbox.control("calls")),
+        "ansible_cpu": round(after[0] - before[0], 2),
+        "sandbox_cpu": round(after[1] - before[1], 2),
+    }
+
+
+def compare(play, latency, together, single, names):
+    sandbox.control("faults", latency=latency)
+    whole, side_by_side = timed(play, together)
+    looped, one_by_one = timed(play, single | {"loop": names})
+    share = round(side_by_side["seconds"] / one_by_one["seconds"], 3)
+    return (
+        whole["clusters"],
+        looped["results"],
+        {"side_by_side": side_by_side, "one_by_one": one_by_one, "share": share},
+    )
+
+
+def names_of(count):
+    return [f"c{number:03}.k8s.local" for number in range(count)]
+
+
+def read(play, options):
+    names = names_of(options.stored)
+    for name in names:
+        converge(cluster(name, [group(f"nodes-{number}") for number in range(9)]), apply=False)
+    single = task("kops_cluster_info", name="{{ item }}")
+    whole, looped, figures = compare(play, options.latency, task("kops_cluster_info"), single, names)
+    return figures | {"agree": whole == [result["clusters"][0] for result in looped]}
+
+
+def drift(play, options):
+    names = names_of(options.running)
+    for name in names:
+        converge(cluster(name))
+    converge(cluster(names[0], [group("nodes", maxSize=5)]), apply=False)
+    single = task("kops_cluster", name="{{ item }}") | {"check_mode": True}
+    whole, looped, figures = compare(play, options.latency, task("kops_fleet_info", checks=["drift"]), single, names)
+    counts = [len(entry["drift"]["changes"]) for entry in whole]
+    agree = counts == [len(result["plan"]["changes"]) for result in looped]
+    return figures | {"agree": agree and counts[0] > 0 and not any(counts[1:])}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=GOALS, help="by default, both")
+    parser.add_argument("--latency", type=float, default=0.05, help="seconds added to each call (default 0.05)")
+    parser.add_argument("--stored", type=int, default=100, help="clusters of 10 groups to read (default 100)")
+    parser.add_argument("--running", type=int, default=20, help="clusters to check for drift (default 20)")
+    options, figures = parser.parse_args(), {}
+    with tempfile.TemporaryDirectory() as folder, environment({"KOPS_SANDBOX_DIR": f"{folder}/sandbox"}):
+        play = Player(Path(folder))
+        play({"kopsible.kops.kops_sandbox": {"kubernetes": False}})
+        try:
+            for measure in (each for each in (read, drift) if options.only in (None, each.__name__)):
+                sandbox.control("reset")
+                figures[measure.__name__] = measure(play, options)
+        finally:
+            play({"kopsible.kops.kops_sandbox": {"state": "stopped"}})
+    print(json.dumps(figures, indent=2))
+    sys.exit(0 if all(found["agree"] and found["share"] < GOALS[name] for name, found in figures.items()) else 1)
+
+
+if __name__ == "__main__":
+    main()
