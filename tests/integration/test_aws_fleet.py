@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.fleet import AwsFleet
 from ansible_collections.kopsible.kops.plugins.module_utils._operations import roll
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
+from ansible_collections.kopsible.kops.plugins.module_utils._store.outdated import OUTDATED, update_marks
 from ansible_collections.kopsible.kops.plugins.modules.kops_rolling_update import OPERATION
 from support.manifests import NAME, cluster, group
 from support.playbooks import task
@@ -66,3 +67,14 @@ def test_a_fleet_that_does_not_heal_gets_the_stored_spec_applied(sandbox, play, 
     (replaced,) = roll.rolling_update(Task(defaults | options))["replaced"]
     (described,) = scaling.describe_auto_scaling_groups(AutoScalingGroupNames=[name])["AutoScalingGroups"]
     assert [each["InstanceId"] == replaced["id"] for each in described["Instances"]] == [False]
+
+
+def test_an_instance_that_the_store_marks_is_replaced_and_its_mark_goes(sandbox, play):
+    play(task("kops_cluster", definition=cluster()))
+    opened = access()
+    (instance,) = opened.fleet.groups()["nodes"].instances
+    update_marks(opened.folder, [instance.id], {instance.id: ["a secret has changed"]})
+    status, rolled = play(task("kops_status_info", name=NAME), task("kops_rolling_update", name=NAME, cloud_only=True))
+    assert status["instance_groups"]["nodes"]["needs_update"] == 1
+    assert [(each["id"], each["reasons"]) for each in rolled["replaced"]] == [(instance.id, ["a secret has changed"])]
+    assert OUTDATED not in sandbox.files()

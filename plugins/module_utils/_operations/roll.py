@@ -24,7 +24,9 @@ from .._roll.survey import Survey, Surveyor
 from .._spec.cluster import Group
 from .._spec.parse import Manifest
 from .._store.lease import Lease
+from .._store.outdated import OUTDATED, read_marks, update_marks
 from .access import Access, open_access
+from .engine import kops_engine
 from .task import Task
 from .transaction import Proposal
 from .workspace import Workspace
@@ -44,6 +46,8 @@ def rolling_update(task: Task) -> Json:
     params, started = task.params, time.monotonic()
     refuse(_option_problems(params))
     workspace = Workspace(task)
+    if kops := kops_engine(params):
+        return kops.roll(workspace, _selection(params))
     planned = _Planned(open_access(workspace, params["name"]))
     if task.check_mode or not planned.work:
         planned.warn()
@@ -94,7 +98,7 @@ class _Planned:
         if not access.is_provisioned:
             raise Refused([Problem("name", f"{cluster.name} is only stored; apply it with kops_cluster first")])
         self._client = None if self._task.params["cloud_only"] else access.client
-        self._surveyor = Surveyor(access.fleet, self._client)
+        self._surveyor = Surveyor(access.fleet, self._client, read_marks(access.folder))
         self._versions = Memo(self._read_boot_version)
         self._survey = self._first_look()
         self.work = find_work(cluster, access.fleet, self._survey, selection)
@@ -161,6 +165,9 @@ class _Planned:
         )
         try:
             roll.run(self.work, self._survey)
+            if OUTDATED in self.access.folder.entries:
+                guard()
+                update_marks(self.access.folder, roll.survey.instances, {})
         except KopsError as error:
             error.result |= self.result(roll.replaced, roll.changed, roll.survey)
             raise

@@ -15,7 +15,9 @@ from .._kube.objects import is_ready
 from .._model.fleet import Instance
 from .._roll.health import Failure, failures
 from .._roll.survey import Survey, Surveyor
+from .._store.outdated import read_marks
 from .access import Access, find_access
+from .engine import kops_engine
 from .task import Task
 from .workspace import Workspace
 
@@ -30,7 +32,7 @@ def cluster_status(task: Task) -> Json:
     if access is None or not access.is_provisioned:
         cause = "is stored, but has not been applied" if access else "is not in the state store"
         failure = Failure("Cluster", name, f"cluster {name} {cause}")
-        status: Json = _status(name, [failure], [], {}) | {"exists": access is not None, "api_server": None}
+        status: Json = status_of(name, [failure], [], {}) | {"exists": access is not None, "api_server": None}
     else:
         status = watch_health(access, params["wait_timeout"] if params["wait"] else 0)
     if params["wait"] and not status["healthy"]:
@@ -42,7 +44,9 @@ def cluster_status(task: Task) -> Json:
 
 def watch_health(access: Access, timeout: float) -> Json:
     """The status as soon as the cluster is healthy, or else after `timeout` seconds."""
-    surveyor = Surveyor(access.fleet, access.client)
+    if kops := kops_engine(access.workspace.task.params):
+        return kops.watch_health(access, timeout)
+    surveyor = Surveyor(access.fleet, access.client, read_marks(access.folder))
     status: Json = {}
 
     def is_healthy() -> bool:
@@ -72,10 +76,10 @@ def _look(access: Access, survey: Survey) -> Json:
             "ready": sum(member["ready"] for member in members),
             "needs_update": sum(member["needs_update"] for member in members),
         }
-    return _status(cluster.name, found, instances, groups) | {"exists": True, "api_server": url}
+    return status_of(cluster.name, found, instances, groups) | {"exists": True, "api_server": url}
 
 
-def _status(name: str, found: list[Failure], instances: list[Json], groups: Json) -> Json:
+def status_of(name: str, found: list[Failure], instances: list[Json], groups: Json) -> Json:
     return {
         "name": name,
         "healthy": not found,

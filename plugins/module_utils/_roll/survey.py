@@ -13,6 +13,7 @@ from .._kube.client import Client, resource_path
 from .._kube.errors import KubeError
 from .._kube.objects import NODES, PODS, annotations_of, name_of
 from .._model.fleet import CloudGroup, Fleet, Instance
+from .._store.outdated import Marks
 
 NODE_CRITICAL, CLUSTER_CRITICAL = "system-node-critical", "system-cluster-critical"
 SYSTEM_NAMESPACE = "kube-system"
@@ -79,8 +80,8 @@ class Survey:
 class Surveyor:
     """Clouds and controllers take a while to show what was done, so it lays that over what they say."""
 
-    def __init__(self, fleet: Fleet, client: Client | None) -> None:
-        self._fleet = fleet
+    def __init__(self, fleet: Fleet, client: Client | None, marks: Marks | None = None) -> None:
+        self._fleet, self._marks = fleet, marks or {}
         self._client = client.with_patience(_PATIENCE) if client else None
         self._namespaces: set[str] = set()
         self._next_full_list = 0.0
@@ -112,8 +113,11 @@ class Surveyor:
         unlisted = {each.id: each for each in self._unconfirmed.values() if each.group == group.name}
         known = (unlisted | {each.id: each for each in group.instances}).values()
         live = (each for each in known if each.state != "terminating" and each.id not in self._terminated)
-        instances = (replace(each, detached=True) if each.id in self._detached else each for each in live)
-        return replace(group, instances=tuple(instances))
+        return replace(group, instances=tuple(map(self._annotated, live)))
+
+    def _annotated(self, instance: Instance) -> Instance:
+        outdated = (*instance.outdated, *self._marks.get(instance.id, ()))
+        return replace(instance, outdated=outdated, detached=instance.detached or instance.id in self._detached)
 
     def _look_inside(self, client: Client) -> Survey:
         pods, etcd_error = background(lambda: self._pods(client)), background(lambda: _etcd_error(client))
