@@ -13,7 +13,8 @@ from .._spec.subnets import subnet_names
 from .._store.cluster_folder import ClusterFolder
 from .._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
 from .._store.superseded import superseded_specs
-from .converge import Convergence, Intent
+from .converge import Intent, convergence
+from .engine import uses_kops
 from .request import cluster_name, given_manifest, group_document
 from .scope import narrow
 from .task import Task
@@ -49,7 +50,8 @@ class _Request:
         self._short = without_none({field: params[option] for option, field in SHORT_FORM.items()})
         self._manifest = given_manifest(params)
         if params["spec"] is not None:
-            self._manifest = parse_documents([group_document({"name": params["name"], "spec": params["spec"]})])
+            document = group_document({"name": params["name"], "spec": params["spec"]})
+            self._manifest = parse_documents([document], keep_unknown=uses_kops(params))
         if self._manifest:
             remedy = "belongs to the short form; put the setting into the spec, or use the short form alone"
             refuse(Problem(option, remedy) for option in SHORT_FORM if params[option] is not None)
@@ -70,11 +72,11 @@ class _Request:
         def plan_without_task() -> Plan:
             """With the group as it was last applied, so that an interrupted run's remains are no stranger's."""
             applied = next(iter(superseded_specs(folder)), stored)
-            return Convergence(self.workspace, folder, self._intent(applied.groups_by_name.get(self.name))).plan()
+            return convergence(self.workspace, folder, self._intent(applied.groups_by_name.get(self.name))).plan()
 
         intent = self._intent(None if self._absent else self._wanted(stored))
         intent = replace(intent, narrow=lambda plan: narrow(plan, self.name, plan_without_task))
-        return Convergence(self.workspace, folder, intent).propose()
+        return convergence(self.workspace, folder, intent).propose()
 
     def _intent(self, group: Group | None) -> Intent:
         return Intent(lambda stored: Manifest(groups=(group,) if group else ()), removes=lambda name: name == self.name)
@@ -112,7 +114,7 @@ def _new_group(cluster: Cluster, name: str, given: Json) -> Group:
     """With the defaults of `kops create instancegroup`."""
     group = Group({"name": name}, {"role": given.get("role", "Node")})
     size = 2 if group.role == "Node" else 1
-    least: int = given.get("minSize", min(size, given.get("maxSize", size)))
+    least = given["minSize"] if "minSize" in given else min(size, given.get("maxSize", size))
     subnets = subnet_names(cluster, group)
     if cluster.cloud != "gce" and "zones" in given:
         in_zones = {subnet["name"] for subnet in cluster.subnets if subnet.get("zone") in given["zones"]}

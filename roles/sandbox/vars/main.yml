@@ -13,6 +13,8 @@ _sandbox_clusters:
     cloud: openstack
     zones: [zone-a, zone-b, zone-c]
     image: ubuntu-24.04
+    network_cidr: [10.0.0.0/16]
+    topology: private
     os_ext_net: public
     os_octavia: true
     api_loadbalancer_type: public
