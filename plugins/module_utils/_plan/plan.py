@@ -47,14 +47,12 @@ class Plan:
         """The groups whose instances these changes outdate, with the reasons."""
         reasons: dict[str, list[str]] = {}
         for change in self.changes:
-            if change.action != "update" or not change.resource:
-                continue
-            for group in change.resource.outdates:
-                reasons.setdefault(group, []).append(str(change.key))
-            if change.resource.rolls and change.group:
-                for difference in change.differences:
-                    if difference.path[0] not in self.kinds[change.key.kind].in_place:
-                        reasons.setdefault(change.group, []).append(f"{change.key}: {difference.field}")
+            in_place = self.kinds[change.key.kind].in_place
+            causes = [f"{change.key}: {item.field}" for item in change.differences if item.path[0] not in in_place]
+            if change.action == "update" and change.resource and causes:
+                own = [change.group] if change.resource.rolls and change.group else []
+                for group in (*own, *change.resource.outdates):
+                    reasons.setdefault(group, []).extend(causes)
         return reasons
 
 
