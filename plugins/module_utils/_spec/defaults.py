@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._common.data import Json, merged, without_none
+from .._common.data import Json, dig, merged, without_none
 from .._common.errors import Problem, Refused
 from .channel import Channel
 from .cluster import Cluster
@@ -20,6 +20,7 @@ def with_defaults(cluster: Cluster, stored: Cluster | None, lookup: Lookup, chan
     before = stored.spec if stored else {}
     cluster = _with_fields(cluster, _network_ranges(cluster, before, lookup))
     cluster = _with_fields(cluster, subnet_ranges(cluster, stored, lookup))
+    cluster = _with_fields(cluster, _floating_network(cluster, before, lookup))
     defaults = {
         "configBase": before.get("configBase"),
         "kubernetesVersion": cluster.get("kubernetesVersion") or before.get("kubernetesVersion") or _version(channel),
@@ -59,6 +60,17 @@ def _network_ranges(cluster: Cluster, before: Json, lookup: Lookup) -> Json:
         # Pods get their addresses from the VPC.
         fields["nonMasqueradeCIDR"] = before.get("nonMasqueradeCIDR", fields["networkCIDR"])
     return fields
+
+
+def _floating_network(cluster: Cluster, before: Json, lookup: Lookup) -> Json:
+    """OpenStack's cloud controller takes only an ID."""
+    balancer, former = (dig(spec, "cloudConfig.openstack.loadbalancer", {}) for spec in (cluster.spec, before))
+    name = balancer.get("floatingNetwork")
+    if not name or "floatingNetworkID" in balancer or not cluster.has("cloudConfig.openstack.router"):
+        return {}
+    known = former.get("floatingNetwork") == name and former.get("floatingNetworkID")
+    found = without_none({"floatingNetworkID": known or lookup.external_network_id(name)})
+    return {"cloudConfig": {"openstack": {"loadbalancer": found}}}
 
 
 def _proxy_excludes(cluster: Cluster) -> str:

@@ -49,6 +49,10 @@ class Lookup:
         """On GCE, the primary and secondary CIDRs of all subnetworks in the cluster's network, if that exists."""
         return ()
 
+    def external_network_id(self, name: str) -> str | None:
+        """On OpenStack, of the network that floating addresses come from."""
+        return None
+
     def dns_zone(self, cluster: Cluster) -> str | None:
         """The ID of the zone that fits the cluster's name best."""
         return None
