@@ -208,7 +208,7 @@ def test_a_name_that_is_a_neighbours_is_refused(sandbox, google, play):
     [
         {"throttle": 0.3, "one_item_pages": True},
         {"server_error": 0.1, "lost_reply": 0.15},
-        {"lag": 0.5},
+        {"lag": 0.5, "late_failure": 0.2},
     ],
     ids="+".join,
 )

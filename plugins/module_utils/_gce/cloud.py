@@ -17,7 +17,7 @@ from .._spec.cluster import Cluster
 from .compute import Compute
 from .fleet import GceFleet
 from .lookup import GceLookup
-from .model.checks import idle_fields, spec_problems
+from .model.checks import spec_problems, spec_warnings
 from .model.disks import etcd_disks
 from .model.firewall import firewall_rules
 from .model.groups import group_resources
@@ -62,8 +62,8 @@ class GceCloud(Cloud):
         cluster = context.cluster
         refuse(spec_problems(cluster))
         refuse(self.lookup.machine_problems(cluster))
-        for path in idle_fields(cluster):
-            log.warning("%s has no effect on Google Cloud, as with kOps.", path)
+        for warning in spec_warnings(cluster):
+            log.warning("%s", warning)
         zone = self.lookup.zone_of(cluster) if cluster.publishes_dns_records else None
         if cluster.publishes_dns_records and not zone:
             message = f"{self.place.project} has no Cloud DNS zone {cluster.get('dnsZone')}; create it first"

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.checks import idle_fields, spec_problems
+from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.checks import spec_problems, spec_warnings
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.firewall import firewall_rules, rule_names
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.identities import identities
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.network import network_resources
@@ -52,7 +52,6 @@ def test_a_shared_vpc_is_in_its_host_project():
     [
         ({"project": None}, "spec.project"),
         ({"networkID": "a/b/c"}, "spec.networkID"),
-        ({"cloudLabels": {"Team": "a"}}, "spec.cloudLabels.Team"),
         ({"groups": [gce.group("n", zones=["europe-west1-b"])]}, "InstanceGroup n: spec.zones"),
         ({"groups": [gce.group("n", "APIServer", zones=[gce.ZONE, "us-central1-b"])]}, "InstanceGroup n: spec.zones"),
         ({"groups": [gce.group("n", subnets=["a", "b"])]}, "InstanceGroup n: spec.subnets"),
@@ -63,8 +62,9 @@ def test_what_google_cannot_do_is_refused_by_field(spec, path):
     assert [problem.path for problem in spec_problems(cluster(**spec))] == [path]
 
 
-def test_a_field_for_another_cloud_is_named():
-    assert list(idle_fields(cluster(groups=[gce.group("n", maxPrice="1")]))) == ["An instance group's spec.maxPrice"]
+def test_a_field_for_another_cloud_and_a_forbidden_label_are_named():
+    idle, label = spec_warnings(cluster(groups=[gce.group("n", maxPrice="1")], cloudLabels={"Team": "a", "ok": "a"}))
+    assert "spec.maxPrice has no effect" in idle and label.startswith("spec.cloudLabels.Team breaks")
 
 
 def test_defaults_order_and_empty_values_are_no_difference():

@@ -30,7 +30,6 @@ def spec_problems(cluster: Cluster) -> Iterator[Problem]:
         yield Problem("metadata.name", "starts with a digit, which names on Google Cloud cannot; start with a letter")
     if "/" in place.network_project:
         yield Problem("spec.networkID", "has several slashes; give it as network or as project/network")
-    yield from (Problem(*fault) for fault in _label_faults(cluster.get("cloudLabels", {})))
     for index, subnet in enumerate(cluster.subnets):
         path = f"spec.subnets[{index}]"
         if not place.region or subnet.get("region", place.region) != place.region:
@@ -56,19 +55,20 @@ def _group_faults(group: Group, place: Place, pinned: bool) -> Iterator[tuple[st
         yield "spec.zones", "a group with etcd members or behind the API's load balancer has one zone; list one"
     if place.region and not all(map(place.covers, zones)):
         yield "spec.zones", f"not all are in {place.region}; use zones of the subnets' region"
-    yield from _label_faults(group.get("cloudLabels", {}))
     if group.get("image", "").count("/") > 1:
         yield "spec.image", "has several slashes; give it as name or as project/name"
 
 
-def _label_faults(labels: dict[str, str]) -> Iterator[tuple[str, str]]:
-    for key, value in labels.items():
-        if not is_valid_label(key, value):
-            rule = "use up to 63 lower-case letters, digits, dashes and underscores, and start the key with a letter"
-            yield f"spec.cloudLabels.{key}", f"Google Cloud does not take this key or value; {rule}"
+def spec_warnings(cluster: Cluster) -> Iterator[str]:
+    """About what kOps accepts too."""
+    yield from (f"{field} has no effect on Google Cloud, as with kOps." for field in _idle_fields(cluster))
+    labels = {label for owner in (cluster, *cluster.groups) for label in owner.get("cloudLabels", {}).items()}
+    for key in sorted({key for key, value in labels if not is_valid_label(key, value)}):
+        rule = "use up to 63 lower-case letters, digits, dashes and underscores, and start the key with a letter"
+        yield f"spec.cloudLabels.{key} breaks Google's rules for labels, so expect it to refuse the template; {rule}."
 
 
-def idle_fields(cluster: Cluster) -> Iterator[str]:
+def _idle_fields(cluster: Cluster) -> Iterator[str]:
     yield from (f"spec.{field}" for field in _IDLE_IN_CLUSTER.split() if cluster.get(field))
     for field in ("encryptedVolume", "kmsKeyId"):
         if any(member.get(field) for etcd in cluster.etcd_clusters for member in etcd["etcdMembers"]):

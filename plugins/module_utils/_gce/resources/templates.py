@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._common.errors import CloudError, Problem, Refused
-from ..._model.gce_names import dashed, is_valid_label, template_prefix
+from ..._model.gce_names import dashed, template_prefix
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..compute import metadata_of
@@ -38,14 +38,14 @@ def _references(properties: Json) -> set[str]:
     return subnetworks | {account["email"] for account in properties.get("serviceAccounts", ())}
 
 
-def _valid_labels(properties: Json) -> dict[str, str]:
-    return {key: value for key, value in properties.get("labels", {}).items() if is_valid_label(key, value)}
+def _without_taints(properties: Json) -> dict[str, str]:
+    return {key: value for key, value in properties.get("labels", {}).items() if "/node-template/taint/" not in key}
 
 
 def _significant(fields: Json) -> Json:
     """Neither the order of SSH keys nor the space around them is worth a roll."""
     keys = sorted(filter(None, map(str.strip, fields["metadata"].get("ssh-keys", "").splitlines())))
-    return fields | {"labels": _valid_labels(fields), "metadata": fields["metadata"] | {"ssh-keys": keys or None}}
+    return fields | {"labels": _without_taints(fields), "metadata": fields["metadata"] | {"ssh-keys": keys or None}}
 
 
 def _serial(name: str) -> int:
@@ -128,7 +128,7 @@ class Templates(ComputeKind):
             insert(properties["labels"])
         except CloudError as error:
             # kOps also spells taints as labels, against Google's rules for those. The metadata has them too.
-            if error.status != 400 or _valid_labels(properties) == properties["labels"]:
+            if error.status != 400 or _without_taints(properties) == properties["labels"]:
                 raise
-            insert(_valid_labels(properties))
+            insert(_without_taints(properties))
         return {"link": self.place.link(self.collection, name)}
