@@ -155,6 +155,18 @@ options:
       - Credentials and endpoints, from options or from the environment, are then not used.
     type: bool
     default: false
+  engine:
+    description:
+      - Who does the cloud work of applying, rolling, validating and deleting. V(kops) hands it to O(kops_binary), for
+        another version of kOps, another cloud provider, or a field that V(builtin) refuses.
+      - The state store, the lease and kubeconfigs are handled the same either way. See C(docs/engine-kops.md).
+    type: str
+    choices: [builtin, kops]
+    default: builtin
+  kops_binary:
+    description: The program that O(engine=kops) runs, as a path or as a name on E(PATH).
+    type: path
+    default: kops
 requirements:
   - Python 3.10 or newer
   - the packages in the collection's C(requirements.txt)

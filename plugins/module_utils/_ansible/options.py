@@ -61,6 +61,8 @@ CONNECTION = {
     "openstack": option("dict", options=_OPENSTACK),
     "feature_flags": option("list", "KOPS_FEATURE_FLAGS", elements="str"),
     "mock": option("bool", default=False),
+    "engine": option("str", choices=["builtin", "kops"], default="builtin"),
+    "kops_binary": option("path", default="kops"),
 }
 
 KUBERNETES = {"api_server": option("str")}

@@ -17,6 +17,7 @@ from .._pki.resources import CLUSTER_CA, read_keyset
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
 from .._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
+from .engine import kops_engine
 from .workspace import Workspace
 
 _LIFETIME = datetime.timedelta(hours=1)
@@ -44,7 +45,7 @@ class Access:
     def cloud(self) -> Cloud:
         if cloud := self.workspace.cloud(self.cluster):
             return cloud
-        raise Refused([Problem("spec.cloudProvider", f"{self.cluster.cloud!r} is not supported here; use kops")])
+        raise Refused([Problem("spec.cloudProvider", f"{self.cluster.cloud!r} is not built in; use engine: kops")])
 
     @cached_property
     def fleet(self) -> Fleet:
@@ -71,6 +72,8 @@ class Access:
         if internal:
             host = cluster.api_internal_name
         elif cluster.has("api.loadBalancer") or self._has_only_machines:
+            if (kops := kops_engine(self.workspace.task.params)) and not self.workspace.cloud(cluster):
+                return kops.api_url(self)
             host = self.fleet.api_host() or host
         ends_tls = cluster.get("api.loadBalancer.sslCertificate") and cluster.get("api.loadBalancer.class") == "Network"
         return f"https://{f'[{host}]' if ':' in host else host}" + (f":{_PASS_THROUGH_PORT}" if ends_tls else "")

@@ -23,6 +23,7 @@ from .._store.kinds import SPEC, with_generations
 from .._store.stored import KOPS_VERSION_FILE, home_of
 from .._store.superseded import SUPERSEDED, remember, superseded_specs
 from .access import Access
+from .engine import kops_engine
 from .lifecycles import lifecycle_overrides
 from .provision import Provisioner
 from .scope import shrinking_groups
@@ -32,13 +33,19 @@ from .upgrade import AppliedVersions, Hold, Upgrade
 from .workspace import Workspace
 
 if TYPE_CHECKING:
+    from .by_kops.converge import KopsConvergence
     from .shrink import Drains
 
-__all__ = ["Convergence", "Intent", "propose_converge"]
+__all__ = ["Convergence", "Intent", "convergence", "propose_converge"]
+
+
+def convergence(workspace: Workspace, folder: ClusterFolder, intent: Intent) -> Convergence | KopsConvergence:
+    kops = kops_engine(workspace.task.params)
+    return (kops.convergence if kops else Convergence)(workspace, folder, intent)
 
 
 def propose_converge(workspace: Workspace, folder: ClusterFolder, intent: Intent) -> Proposal:
-    return Convergence(workspace, folder, intent).propose()
+    return convergence(workspace, folder, intent).propose()
 
 
 class Convergence:
@@ -118,7 +125,7 @@ class Convergence:
         plan, folder = self.plan(), self._folder
         is_partial = self._update.intent.narrow(plan) or bool(self._hold.groups)
         drains = self._with_drains(plan)
-        self._update.drop_lone_pins(plan)
+        self._update.drop_lone_defaults(plan)
         replaces_spec = any(change.key.kind == SPEC for change in plan.changes)
         result: Json = {
             "omitted_groups": [group.name for group in self._update.omitted],

@@ -13,6 +13,8 @@ from .._store.leftovers import LeftoverConfig, LeftoverFiles
 from .._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of, read_cluster, read_config, read_settings
 from .._store.stores import scheme_of
 from .._store.superseded import superseded_specs
+from .access import Access
+from .engine import kops_engine
 from .lifecycles import lifecycle_overrides
 from .transaction import Proposal
 from .workspace import Workspace
@@ -29,7 +31,10 @@ def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
     kinds: list[Kind] = [LeftoverConfig(folder), LeftoverFiles(folder, cluster, params["purge_data"])]
     home = home_of(folder, cluster)
     # Nodes cannot read a local store, so a cloud cluster of the same name is not this one.
-    cloud = workspace.cloud(cluster) if params["apply"] and scheme_of(home.base) != "file" else None
+    in_cloud = params["apply"] and scheme_of(home.base) != "file"
+    if in_cloud and (kops := kops_engine(params)):
+        return kops.with_cloud_deletion(Access(workspace, folder, cluster), make_plan(Observation(kinds), tuple))
+    cloud = workspace.cloud(cluster) if in_cloud else None
     if cloud:
 
         def earlier() -> list[Cluster]:
@@ -37,7 +42,7 @@ def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
 
         kinds += cloud.kinds(Teardown(params["purge_data"]), earlier)
     elif KOPS_VERSION_FILE in home.entries:
-        field, remedy = ("spec.cloudProvider", "delete it with kops") if params["apply"] else ("apply", "leave it out")
+        field, remedy = ("spec.cloudProvider", "use engine: kops") if params["apply"] else ("apply", "leave it out")
         cause = f"{cluster.name} was provisioned, and deleting only its spec would leave the cloud resources behind"
         raise Refused([Problem(field, f"{cause}; {remedy}")])
     lifecycles = lifecycle_overrides(params["lifecycle_overrides"], kinds) if cloud else {}

@@ -19,6 +19,10 @@ def _folded(name: object) -> str:
     return re.sub(r"[-_]", "", str(name).lower())
 
 
+def lifecycle_named(name: object) -> Lifecycle | None:
+    return _LIFECYCLES.get(_folded(name))
+
+
 def lifecycle_overrides(given: Json | None, kinds: Iterable[Kind]) -> dict[str, Lifecycle]:
     cloud_kinds = [kind for kind in kinds if not kind.foundation]
     names: dict[str, set[str]] = {}
@@ -28,7 +32,7 @@ def lifecycle_overrides(given: Json | None, kinds: Iterable[Kind]) -> dict[str, 
     overrides: dict[str, Lifecycle] = {}
     problems = []
     for name, value in (given or {}).items():
-        path, lifecycle = f"lifecycle_overrides.{name}", _LIFECYCLES.get(_folded(value))
+        path, lifecycle = f"lifecycle_overrides.{name}", lifecycle_named(value)
         if _folded(name) not in names:
             known = ", ".join(sorted(kind.name for kind in cloud_kinds))
             problems.append(Problem(path, f"is no kind of resource in this cloud; use one of {known}"))

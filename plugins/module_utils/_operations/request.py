@@ -11,6 +11,7 @@ from .._spec.cluster import API_VERSION, Cluster
 from .._spec.lookup import Lookup
 from .._spec.parse import Manifest, parse_documents, parse_text
 from .._spec.short_form.options import OPTIONS as SHORT_FORM
+from .engine import uses_kops
 from .workspace import Workspace
 
 
@@ -27,8 +28,8 @@ def given_manifest(params: Json) -> Manifest | None:
     if definition is None:
         return None
     if isinstance(definition, str):
-        return parse_text(definition)
-    return parse_documents(definition if isinstance(definition, list) else [definition])
+        return parse_text(definition, keep_unknown=uses_kops(params))
+    return parse_documents(definition if isinstance(definition, list) else [definition], keep_unknown=uses_kops(params))
 
 
 def group_document(item: Json) -> Json:
@@ -43,7 +44,7 @@ def _inline_manifest(params: Json) -> Manifest:
     if params["spec"] is not None:
         cluster = {"apiVersion": API_VERSION, "kind": "Cluster", "metadata": {"name": params["name"]}}
         documents.append(cluster | {"spec": params["spec"]})
-    return parse_documents(documents) if documents else Manifest()
+    return parse_documents(documents, keep_unknown=uses_kops(params)) if documents else Manifest()
 
 
 def cluster_name(option: str | None, manifest: Manifest | None, field: str = "name") -> str:

@@ -14,10 +14,11 @@ from functools import cached_property
 from .._common.concurrency import Memo
 from .._common.errors import Problem
 from .._node.resources import signing_keysets
-from .._pki.keyset import Keyset
+from .._pki.keyset import Keyset, parse_time
 from .._pki.kinds import SERVICE_ACCOUNT
 from .._pki.resources import DISCOVERY_CA, WEB_KEYS_FILE
 from .._plan.plan import Plan
+from .._roll.survey import Surveyor
 from .._spec.cluster import Group
 from .._spec.parse import Manifest
 from .._store.outdated import read_marks
@@ -26,6 +27,8 @@ from .key_change import Reasons, instances
 from .task import Task
 from .workspace import Workspace
 
+# A kubelet has renewed its pods' tokens by then.
+_TOKEN_LIFETIME = datetime.timedelta(hours=1)
 _CATCH_UP = "apply and roll the cluster first, as the cluster role does"
 
 
@@ -103,6 +106,24 @@ class Rotation:
                     else "may still use what is to be distrusted"
                 )
                 yield Problem("state", f"the cluster {risk} in {step.name}, as {lag}; {_CATCH_UP}")
+            elif step.distrusts and step.name == SERVICE_ACCOUNT:
+                yield from self._old_tokens()
+
+    def _old_tokens(self) -> Iterator[Problem]:
+        """A worker that the autoscaler added during the control plane's roll has no mark."""
+        survey = Surveyor(self._access.fleet, self._access.client).look()
+        if survey.api_error:
+            cause = f"the API must tell whether pods hold old tokens, and does not answer ({survey.api_error})"
+            yield Problem("api_server", f"{cause}; check it, or set force")
+        servers = {group.name for group in self._cluster.groups if group.has_api_server}
+        joined = {key: parse_time(node["metadata"]["creationTimestamp"]) for key, node in survey.node_of.items()}
+        workers = {key for key in joined if survey.instances[key].group not in servers}
+        newest = max((joined[key] for key in joined.keys() - workers), default=None)
+        if newest and (renewed := newest + _TOKEN_LIFETIME) > datetime.datetime.now(datetime.timezone.utc):
+            for key in sorted(key for key in workers if joined[key] < newest):
+                cause = f"{key} is older than the newest API server, so its pods may hold tokens from the former key"
+                remedy = f"replace it with kops_rolling_update, or run this again after {renewed:%H:%M} UTC"
+                yield Problem("state", f"{cause}; {remedy}")
 
     def _lags(self, step: Step) -> Iterator[str]:
         listing = self._listed.start(self._access)
@@ -119,8 +140,8 @@ class Rotation:
     @cached_property
     def _pending(self) -> Plan:
         """What applying the stored spec would change."""
-        from .converge import Convergence, Intent
+        from .converge import Intent, convergence
 
         options = dict.fromkeys(("apply", "cloud_only", "allow_kops_upgrade", "allow_kops_downgrade"), True)
         workspace = Workspace(Task(self._access.workspace.task.params | options))
-        return Convergence(workspace, self._access.folder, Intent(lambda stored: Manifest())).plan()
+        return convergence(workspace, self._access.folder, Intent(lambda stored: Manifest())).plan()

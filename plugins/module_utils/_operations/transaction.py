@@ -26,6 +26,8 @@ class Proposal:
     # Runs under the lease after the last change.
     finish: Callable[[], None] = lambda: None
     ends_cluster: bool = False
+    # Makes the changes, and is given the lease's check.
+    carry_out: Callable[[Plan, Callable[[], None]], None] = apply_plan
 
 
 def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder], Proposal]) -> Json:
@@ -45,7 +47,7 @@ def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder],
             if lease.others_wrote:
                 proposal = approved(workspace.folder(name))
             proposal.prepare(lease.check)
-            apply_plan(proposal.plan, lease.check)
+            proposal.carry_out(proposal.plan, lease.check)
             proposal.finish()
             lease.discard = proposal.ends_cluster
     for warning in proposal.plan.warnings:

@@ -1,6 +1,6 @@
 ---
 # Given among cluster_options, these must reach the other modules too.
-_cluster_shared_names: [state_store, aws, gcp, openstack, feature_flags, mock]
+_cluster_shared_names: [state_store, aws, gcp, openstack, feature_flags, mock, engine, kops_binary]
 _cluster_given: "{{ cluster_options | dict2items }}"
 _cluster_connection: >-
   {{ cluster_connection | combine(_cluster_given | selectattr('key', 'in', _cluster_shared_names) | items2dict) }}

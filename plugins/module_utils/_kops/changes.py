@@ -1,0 +1,102 @@
+"""What kops says it would do, as the changes of a plan."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NoReturn
+
+from .._common.data import Json
+from .._plan.plan import Change, Plan
+from .._plan.resource import Found, Kind, Resource, Scope
+from .._plan.values import Key
+from .._spec.cluster import Cluster
+from .groups import GroupNames
+from .output import Doomed, Step
+
+# What instances are made from, on each cloud.
+_TEMPLATES = {"LaunchTemplate", "InstanceTemplate", "VMScaleSet", "ServerGroup", "Droplet", "Instance"}
+_TEMPLATES |= {"Elastigroup", "Ocean", "LaunchSpec"}
+_SCALERS = {"AutoscalingGroup", "AutoscalingLifecycleHook", "WarmPool", "InstanceGroupManager"}
+_SIZES = {"MinSize", "MaxSize", "TargetSize", "Capacity", "Count"}
+_BOOT_CONFIG = "nodeupconfig-"
+# These hold whole files, of which kops prints excerpts that cannot be redacted by field.
+_FREE_TEXT = {"Contents", "UserData", "CustomData", "Metadata", "Data"}
+_DISKS = ("volume", "disk")
+
+
+class KopsTask(Kind):
+    """Only describes a change. kops makes all of them in one go."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.secret: set[str] = set(_FREE_TEXT)
+        self.in_place = _SIZES
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        return ()
+
+    def create(self, resource: Resource) -> Json:
+        _left_to_kops()
+
+    def delete(self, found: Found) -> None:
+        _left_to_kops()
+
+
+def _left_to_kops() -> NoReturn:
+    raise NotImplementedError("kops makes this change")
+
+
+def add_steps(plan: Plan, steps: Iterable[Step], cluster: Cluster) -> None:
+    names, kinds = GroupNames(cluster), dict[str, KopsTask]()
+    for step in sorted(steps, key=lambda step: (step.action == "delete", step.kind, step.name)):
+        key, kind = Key(step.kind, step.name), kinds.setdefault(step.kind, KopsTask(step.kind))
+        kind.secret.update(name for name, lines in step.fields.items() if len(lines) > 1)
+        is_boot_config = step.kind == "ManagedFile" and step.name.startswith(_BOOT_CONFIG)
+        has_group = is_boot_config or step.kind in _TEMPLATES | _SCALERS
+        group = names.group_of(step.name.removeprefix(_BOOT_CONFIG * is_boot_config)) if has_group else None
+        if step.deferred:
+            plan.kept.append((key, "outdated instances may need it; it goes when the cluster is applied after a roll"))
+        elif step.action == "delete":
+            plan.changes.append(Change("delete", key, None, Found(step.name, group=group)))
+        else:
+            resource = Resource(*key, group=group, rolls=is_boot_config or step.kind in _TEMPLATES)
+            plan.changes.append(Change(step.action, key, resource, None, step.differences()))
+    plan.kinds = {**plan.kinds, **kinds}
+
+
+def outdates(step: Step) -> bool:
+    return step.action == "update" and step.kind in _TEMPLATES and bool(step.fields.keys() - _SIZES)
+
+
+def shrinks(step: Step) -> bool:
+    """Whether the cloud may end instances because of it."""
+    sizes = (each for each in step.differences() if each.path[0] in _SIZES - {"MinSize"})
+    return any(f"{each.before}{each.after}".isdecimal() and int(each.after) < int(each.before) for each in sizes)
+
+
+def deletion_steps(doomed: Iterable[Doomed]) -> list[Step]:
+    """An instance goes by its group's name if it has that, so that autoscaling leaves the digest alone."""
+    names = {(each.kind, each.name if each.kind == "instance" and each.name else _label(each)) for each in doomed}
+    return [Step("delete", kind, name) for kind, name in names]
+
+
+def _label(resource: Doomed) -> str:
+    return resource.id if resource.name in ("", resource.id) else f"{resource.name} ({resource.id})"
+
+
+def data_volumes(doomed: list[Doomed], cluster: Cluster) -> list[str]:
+    """Those that are neither etcd's nor an instance's boot disk."""
+    members = [
+        rf"{re.escape(member.get('name', ''))}[.-]etcd-{re.escape(etcd.get('name', ''))}"
+        for etcd in cluster.etcd_clusters
+        for member in etcd.get("etcdMembers", ())
+    ]
+    of_etcd = re.compile(rf"(kops-)?({'|'.join(members)})[.-]")
+    # All of an instance's disks have its name, also those that are meant to outlive it.
+    lasting = any(
+        disk.get("deleteOnTermination") is False for group in cluster.groups for disk in group.get("volumes", ())
+    )
+    instances = {each.name for each in doomed if each.kind.lower() == "instance" and each.name and not lasting}
+    disks = (each for each in doomed if each.kind.lower() in _DISKS)
+    return [_label(disk) for disk in disks if not of_etcd.match(disk.name) and disk.name not in instances]

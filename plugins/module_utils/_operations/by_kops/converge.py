@@ -1,0 +1,166 @@
+"""Converging a cluster with kops: we store the spec, and `kops update cluster` does the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..._common.errors import KopsError, Problem, refuse
+from ..._kops.changes import add_steps, outdates, shrinks
+from ..._kops.kops import Kops
+from ..._kops.output import Step, update_steps
+from ..._node.resources import config_folder
+from ..._plan.apply import apply_plan
+from ..._plan.observe import Observation
+from ..._plan.plan import Change, Plan, make_plan
+from ..._plan.resource import Resource
+from ..._spec.cluster import Cluster, version_tuple
+from ..._spec.lookup import Lookup
+from ..._spec.pins import with_pins
+from ..._spec.validation.changes import change_problems
+from ..._store.cluster_folder import ClusterFolder
+from ..._store.kinds import SPEC
+from ..._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
+from ..._store.superseded import SUPERSEDED, remember
+from ..access import Access
+from ..spec_update import Intent, SpecUpdate
+from ..transaction import Proposal
+from ..upgrade import AppliedVersions
+from ..workspace import Workspace
+from .flags import release_problems, update_flags
+from .removal import GroupRemoval
+from .session import kops_for
+from .spec import as_it_will_be_stored, spec_to_store
+
+_ONLY_ROLES = "--instance-group-roles"
+_SSH_KEYS = "ssh/public/"
+
+
+class KopsConvergence:
+    def __init__(self, workspace: Workspace, folder: ClusterFolder, intent: Intent) -> None:
+        self._workspace, self._folder, self._params = workspace, folder, workspace.task.params
+        self._update = SpecUpdate(folder, intent)
+        stored = self._stored = self._update.stored
+        self._cluster = spec_to_store(workspace, self._update.merged(), stored)
+        self._access = Access(workspace, folder, as_it_will_be_stored(self._cluster, stored))
+        home = home_of(folder, stored) if stored else folder
+        self._applied = AppliedVersions(home, stored) if stored and KOPS_VERSION_FILE in home.entries else None
+        self._flags = update_flags(self._params)
+        self._waiting: list[str] = []
+
+    def plan(self) -> Plan:
+        update = self._update
+        refuse([*update.problems(self._cluster), *self._change_problems()])
+        plan = make_plan(Observation([update.kind()]), lambda: update.files(self._cluster, update.settings.pins))
+        if self._params["apply"]:
+            self._add_dry_run(plan)
+        return plan
+
+    def _change_problems(self) -> list[Problem]:
+        """`kops replace` would check some of these, but `kops update` checks none."""
+        if not self._applied:
+            return []
+        store = self._workspace.state_store
+        before, wanted = (with_pins(side, {}, store, Lookup()) for side in (self._applied.as_applied(), self._cluster))
+        return list(self._applied.problems(wanted)) or change_problems(before, wanted)
+
+    def _add_dry_run(self, plan: Plan) -> None:
+        cluster = self._access.cluster
+        new_keys = any(change.action == "create" and _SSH_KEYS in change.key.name for change in plan.changes)
+        with kops_for(self._access) as kops:
+            if self._applied:
+                last = (self._access.home.read(KOPS_VERSION_FILE) or b"").decode().strip()
+                refuse(release_problems(self._params, last, kops.version()))
+                self._hold_workers(kops, self._applied, plan)
+            elif new_keys:
+                kops.show_ssh_keys()
+            steps = update_steps(kops.program.ask("update cluster", *self._flags))
+            steps = self._pruning(kops, steps)
+        add_steps(plan, steps, cluster)
+        if self._applied and new_keys:
+            _add_key_change(plan, cluster)
+        plan.warnings += [
+            f"{step.kind} {step.name} shrinks, and kops lets the cloud end instances without a drain."
+            for step in filter(shrinks, steps)
+        ]
+
+    def _pruning(self, kops: Kops, steps: list[Step]) -> list[Step]:
+        """kops keeps old firewall rules and load balancers until it is told that no instance needs them."""
+        if not any(step.deferred for step in steps) or self._waiting or any(map(outdates, steps)):
+            return steps
+        if any(counts["NEEDUPDATE"] for counts in kops.counts().values()):
+            return steps
+        self._flags.append("--prune")
+        return [replace(step, deferred=False) for step in steps]
+
+    def _hold_workers(self, kops: Kops, applied: AppliedVersions, plan: Plan) -> None:
+        """In a Kubernetes upgrade, as `kops reconcile` does. Releases from before 1.31 cannot, and do not need to."""
+        cluster = self._access.cluster
+        target, workers = version_tuple(cluster.spec["kubernetesVersion"]), cluster.groups_in_role("Node")
+        servers = [group for group in cluster.groups if group.has_api_server]
+        behind = {
+            group.name for group in cluster.groups if applied.by_folder.get(config_folder(group), target) < target
+        }
+        if not any(group.name in behind for group in workers) or not kops.program.accepts(
+            "update cluster", _ONLY_ROLES
+        ):
+            return
+        outdated = behind | {name for name, counts in kops.counts().items() if counts["NEEDUPDATE"]}
+        if any(group.name in outdated for group in servers):
+            self._waiting = [group.name for group in workers]
+            self._flags.append(f"{_ONLY_ROLES}=control-plane,apiserver")
+            plan.warnings.append(
+                f"The upgrade waits for the control plane. These groups stay as they are: {', '.join(self._waiting)}. "
+                "Roll the control plane and apply again, as the cluster role does."
+            )
+
+    def propose(self) -> Proposal:
+        plan = self.plan()
+        if self._update.intent.narrow(plan):
+            remedy = "review and apply them with kops_cluster first, or only store the group with apply: false"
+            cause = f"kops would also apply what else is pending, such as {plan.skipped[0].key}"
+            refuse([Problem("engine", f"{cause}; {remedy}")])
+        removal = None
+        if self._stored and self._params["apply"] and self._update.removed:
+            removal = GroupRemoval(Access(self._workspace, self._folder, self._stored), self._update.removed)
+            removal.add_to(plan, replacements_wait=bool(self._waiting))
+        result = {
+            "omitted_groups": [group.name for group in self._update.omitted],
+            "waiting_groups": self._waiting,
+            "drained": removal.drained if removal else [],
+        }
+        return Proposal(plan, result, carry_out=lambda plan, guard: self._carry_out(plan, guard, removal))
+
+    def _carry_out(self, plan: Plan, guard: Callable[[], None], removal: GroupRemoval | None) -> None:
+        """A removed group's file goes last, so that a run that fails before can be repeated."""
+        ours = [change for change in plan.changes if change.key.kind == SPEC]
+        last = [change for change in ours if change.action == "delete" and change.group]
+        remembers = bool(self._applied and ours)
+        if self._stored and remembers:
+            remember(self._folder, self._stored)
+        apply_plan(replace(plan, changes=[change for change in ours if change not in last]), guard)
+        try:
+            if len(ours) < len(plan.changes):
+                with kops_for(self._access, self._read_back()) as kops:
+                    kops.update(guard, self._flags)
+            if removal:
+                removal.carry_out(guard)
+        except KopsError as error:
+            error.result["changed"] = True
+            raise
+        apply_plan(replace(plan, changes=last), guard)
+        if self._params["apply"] and not self._waiting and (remembers or SUPERSEDED in self._folder.entries):
+            self._folder.delete([SUPERSEDED])
+
+    def _read_back(self) -> Cluster:
+        """With the stamps that storing gave it."""
+        stored = read_cluster(self._workspace.folder(self._cluster.name)) or self._cluster
+        return replace(stored, groups=tuple(group for group in stored.groups if group.name not in self._update.removed))
+
+
+def _add_key_change(plan: Plan, cluster: Cluster) -> None:
+    """kops sees a new SSH key only once it is stored, so its dry run lacks what follows from it."""
+    add_steps(plan, [Step("update", "SSHKey", "admin")], cluster)
+    key = plan.changes[-1].key
+    outdated = () if cluster.has("sshKeyName") else tuple(cluster.groups_by_name)
+    plan.changes[-1] = Change("update", key, Resource(*key, outdates=outdated))

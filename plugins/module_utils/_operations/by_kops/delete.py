@@ -1,0 +1,51 @@
+"""Deleting a cluster with kops. It deletes the cloud's resources, and then we empty the store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ..._common.data import Json
+from ..._common.errors import KopsError, Problem, refuse
+from ..._kops.changes import add_steps, data_volumes, deletion_steps
+from ..._kops.output import doomed_resources
+from ..._plan.apply import apply_plan
+from ..._plan.plan import Plan
+from ..access import Access
+from ..transaction import Proposal
+from .session import kops_for
+
+_COMMAND = "delete cluster"
+
+
+def with_cloud_deletion(access: Access, in_store: Plan) -> Proposal:
+    with kops_for(access) as kops:
+        kops.hide_stores()
+        doomed = doomed_resources(kops.program.ask(_COMMAND))
+    refuse(_problems(access.workspace.task.params, data_volumes(doomed, access.cluster)))
+    plan = replace(in_store, changes=[])
+    add_steps(plan, deletion_steps(doomed), access.cluster)
+    plan.changes += in_store.changes
+
+    def carry_out(_plan: Plan, guard: Callable[[], None]) -> None:
+        if doomed:
+            with kops_for(access) as kops:
+                kops.hide_stores()
+                try:
+                    kops.program.act(guard, _COMMAND)
+                except KopsError as error:
+                    error.result["changed"] = True
+                    raise
+        apply_plan(in_store, guard)
+
+    return Proposal(plan, ends_cluster=True, carry_out=carry_out)
+
+
+def _problems(params: Json, volumes: list[str]) -> Iterator[Problem]:
+    """kops deletes all that it finds, and cannot be told to spare anything."""
+    if volumes and not params["purge_data"]:
+        cause = f"kops would also delete volumes that may hold data: {', '.join(volumes)}"
+        yield Problem("purge_data", f"{cause}; set it to true, or take the cluster's tags off those that must stay")
+    if params["lifecycle_overrides"]:
+        cause = "kops delete cluster has no overrides, and deletes all that is tagged as the cluster's"
+        yield Problem("lifecycle_overrides", f"{cause}; leave the option out to accept that")

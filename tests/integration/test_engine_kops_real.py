@@ -1,0 +1,56 @@
+"""`engine: kops` with a real kops, wherever there is one. It reaches nothing but the sandbox."""
+
+import shutil
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from support.day_two import instance_group, planned, present, role, roll, scaling_groups
+from support.manifests import NAME, cluster, group
+from support.playbooks import checked, task
+
+pytestmark = pytest.mark.skipif(not shutil.which("kops"), reason="no kops is on PATH")
+
+BY_KOPS = {"group/kopsible.kops.kops": {"engine": "kops"}}
+
+
+def ssh_credential():
+    """moto gives other kinds of key a wrong fingerprint, which kops would try to correct for ever."""
+    key = rsa.generate_private_key(65537, 2048).public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
+    return {"apiVersion": "kops.k8s.io/v1alpha2", "kind": "SSHCredential", "spec": {"publicKey": key.decode()}}
+
+
+def test_the_life_cycle(kube_sandbox, play):
+    first = [*cluster(groups=[group("nodes"), group("spare")]), ssh_credential()]
+    second = cluster(groups=[group("nodes", machineType="t3.large", fromTheFuture=True)])
+    [foreseen] = play(checked(present(first)), module_defaults=BY_KOPS)
+    assert not kube_sandbox.writes()
+
+    created, again, healthy, approved, changed, due, rolled, calm, removed, *by_role, deleted, gone = play(
+        present(first, plan_digest=foreseen["plan_digest"]),
+        present(first),
+        task("kops_status_info", name=NAME, wait=True, wait_timeout=240),
+        checked(present(second)) | {"register": "approved"},
+        present(second, plan_digest="{{ approved.plan_digest }}"),
+        checked(roll()),
+        roll(),
+        roll(),
+        instance_group("spare", state="absent"),
+        role("cluster", options={"name": NAME}),
+        task("kops_cluster", name=NAME, state="absent"),
+        task("kops_cluster", name=NAME, state="absent"),
+        module_defaults=BY_KOPS,
+    )
+    assert {("create", "spec", "config"), ("create", "VPC", NAME)} <= planned(created) == planned(foreseen)
+    assert not again["changed"], again["plan"]
+    assert healthy["instance_groups"]["nodes"]["ready"] == 1
+    assert list(approved["needs_roll"]) == list(changed["needs_roll"]) == ["nodes"]
+    assert [each["group"] for each in due["replaced"]] == ["nodes"]
+    assert rolled["replaced"] == due["replaced"]
+    assert not calm["changed"]
+    assert [each["group"] for each in removed["drained"]] == ["spare"]
+    assert not any(result.get("changed") for result in by_role)
+    assert deleted["changed"]
+    assert not gone["changed"]
+    assert not scaling_groups(kube_sandbox)
+    assert kube_sandbox.files() == []
