@@ -1,8 +1,10 @@
 """kops_instance_group, and the drains before a group loses nodes."""
 
+import pytest
+import yaml
 from support.day_two import HEALTHY, instance_group, planned, present, scaling_groups
 from support.manifests import NAME, cluster, group
-from support.playbooks import checked, refused, task
+from support.playbooks import CHECKOUT, checked, refused, task
 
 AUTOSCALED = {"clusterAutoscaler": {"enabled": True}}
 
@@ -104,3 +106,22 @@ def test_nodes_are_drained_first_and_a_failed_drain_loses_nothing(kube_sandbox, 
     events = [(event["event"], event["node"]) for event in kube_sandbox.control("events", cluster=NAME)]
     for ended in (*purged["drained"], *shrunk["drained"]):
         assert events.index(("cordoned", ended["id"])) < events.index(("left", ended["id"]))
+
+
+@pytest.mark.parametrize("cloud", ["gce", "openstack"])
+def test_the_other_clouds_drain_too(kube_sandbox, play, cloud):
+    known = yaml.safe_load((CHECKOUT / "roles/sandbox/vars/main.yml").read_text())
+    options, store = known["_sandbox_clusters"][cloud], f"{known['_sandbox_schemes'][cloud]}://kops-state"
+    image = {"image": options["image"]} if "image" in options else {}
+    *_ready, shrunk, removed, again = play(
+        task("kops_cluster", name=NAME, **options | {"zones": options["zones"][:1]}),
+        instance_group("batch", min_size=2, **image),
+        HEALTHY,
+        instance_group("batch", min_size=1, max_size=1),
+        instance_group("batch", state="absent"),
+        task("kops_cluster", name=NAME),
+        module_defaults={"group/kopsible.kops.kops": {"state_store": store}},
+    )
+    assert len(shrunk["drained"]) == len(removed["drained"]) == 1 and not again["changed"]
+    events = [event["event"] for event in kube_sandbox.control("events", cluster=NAME) if event["group"] == "batch"]
+    assert events.count("cordoned") == 2 and events.index("cordoned") < events.index("left")
