@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - kopsible.kops.common.lease
   - kopsible.kops.common.writes
   - kopsible.kops.keys
+  - kopsible.kops.kubernetes
 options:
   name:
     description: The keysets, such as V(kubernetes-ca) or V(service-account). V(all) means all that are stored.
@@ -104,12 +105,13 @@ keypairs:
 """
 
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import CONNECTION, LEASE, option
+from ..module_utils._ansible.options import CONNECTION, KUBERNETES, LEASE, option
 from ..module_utils._operations.keypair import manage_keypairs
 
 OPERATION = Operation(
     {
         **CONNECTION,
+        **KUBERNETES,
         **LEASE,
         "cluster": option("str", required=True),
         "plan_digest": option("str"),

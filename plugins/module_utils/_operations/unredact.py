@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,18 +14,21 @@ from .._spec.parse import Manifest
 
 D = TypeVar("D", Cluster, Group)
 
+# In a value's repr: a whole text, or the secret part of an assignment or URL. Elsewhere the word is the user's own.
+_HIDDEN = re.compile(f"['=:]{re.escape(REDACTED)}")
+
 
 def unredacted(manifest: Manifest, stored: Cluster | None) -> Manifest:
     problems: list[Problem] = []
 
     def restore(given: Any, before: Any, visible: Any, where: str) -> Any:
         """`visible` is what an info module shows of `before`."""
-        if REDACTED not in str(given):
+        if given == before or not _HIDDEN.search(repr(given)):
             return given
         if given == visible:
             return before
         if isinstance(given, dict):
-            old, seen = (side if isinstance(visible, dict) else {} for side in (before, visible))
+            old, seen = (before, visible) if isinstance(visible, dict) else ({}, {})
             return {key: restore(item, old.get(key), seen.get(key), f"{where}.{key}") for key, item in given.items()}
         if isinstance(given, list):
             pairs = list(zip(before, visible, strict=True)) if isinstance(visible, list) else []
@@ -56,9 +60,9 @@ def unredacted(manifest: Manifest, stored: Cluster | None) -> Manifest:
 
 
 def _counterpart(item: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
-    """In a list that was edited, only a name tells which entry is meant. A position does not."""
+    """In a list that was edited, only its name or being the only one like it tells which entry is meant."""
     name = _identity(item)
-    matches = [pair for pair in pairs if any(name) and _identity(pair[1]) == name]
+    matches = [pair for pair in pairs if pair[1] == item or (any(name) and _identity(pair[1]) == name)]
     return matches[0] if len(matches) == 1 else (None, None)
 
 

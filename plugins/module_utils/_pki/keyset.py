@@ -103,8 +103,7 @@ class Keyset:
     def last_rotation(self) -> datetime.datetime | None:
         """When a predecessor was last distrusted."""
         older = (item for item in self.items if item.private_key and item.age_rank < self.primary.age_rank)
-        stamps = (item.distrusted_at.replace("Z", "+00:00") for item in older if item.distrusted_at)
-        return max(map(datetime.datetime.fromisoformat, stamps), default=None)
+        return max((parse_time(item.distrusted_at) for item in older if item.distrusted_at), default=None)
 
     def added(self, certificate: str, private_key: str = "") -> Keyset:
         """The first item becomes the primary."""
@@ -137,6 +136,10 @@ class Keyset:
             # It can never sign, so it must not look like the primary's successor.
             number = next(low for low in itertools.count() if low not in taken)
         return str(number)
+
+
+def parse_time(stamp: str) -> datetime.datetime:
+    return datetime.datetime.fromisoformat(stamp.replace("Z", "+00:00"))
 
 
 def _oldest_first(*items: Item) -> tuple[Item, ...]:

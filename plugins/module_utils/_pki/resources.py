@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from .._common.errors import Problem, Refused
+from .._common.errors import CloudError, Problem, Refused
+from .._common.log import log
 from .._model.context import Context
 from .._plan.resource import Kind, Resource
 from .._plan.values import Ref
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 CLUSTER_CA, DISCOVERY_CA = "kubernetes-ca", "discovery-ca"
 WEB_KEYS_FILE = "openid/v1/jwks"
+_ISSUER_FILE = ".well-known/openid-configuration"
 _TOKENS = (
     "admin",
     "kube",
@@ -87,9 +89,30 @@ def key_size(environ: Mapping[str, str]) -> int:
     return int(size)
 
 
+def _discovery_store(cluster: Cluster) -> str:
+    return str(cluster.get("serviceAccountIssuerDiscovery.discoveryStore", "")).rstrip("/")
+
+
+def retired_issuer_documents(folder: ClusterFolder, cluster: Cluster, earlier: Iterable[Cluster]) -> list[str]:
+    """Those in a discovery store that has left the spec, unless the spec still names their issuer."""
+    issuers = [cluster.get("kubeAPIServer.serviceAccountIssuer")]
+    issuers += cluster.get("kubeAPIServer.additionalServiceAccountIssuers", ())
+    retired = []
+    for store in sorted(set(map(_discovery_store, earlier)) - {_discovery_store(cluster), ""}):
+        locations = [layout.location(cluster, f"{store}/{path}") for path in (_ISSUER_FILE, WEB_KEYS_FILE)]
+        try:
+            published = folder.read(locations[0]) or b""
+        except CloudError as error:  # The bucket may have gone along with the field.
+            log.warning("If %s still holds the cluster's issuer documents, delete them yourself. %s", store, error)
+            continue
+        if not any(f'"{issuer}"'.encode() in published for issuer in issuers if issuer):
+            retired += locations
+    return retired
+
+
 def _issuer_documents(cluster: Cluster) -> Iterator[Resource]:
     """What others read to verify the tokens of service accounts."""
-    if not (store := cluster.get("serviceAccountIssuerDiscovery.discoveryStore", "").rstrip("/")):
+    if not (store := _discovery_store(cluster)):
         return
     issuer = cluster.get("kubeAPIServer.serviceAccountIssuer")
     configuration = {
@@ -102,7 +125,7 @@ def _issuer_documents(cluster: Cluster) -> Iterator[Resource]:
         "claims_supported": ["sub", "iss"],
     }
     keys = {"keys": Ref(KEYSET, SERVICE_ACCOUNT, WEB_KEYS, many=True)}
-    for path, content in ((".well-known/openid-configuration", configuration), (WEB_KEYS_FILE, keys)):
+    for path, content in ((_ISSUER_FILE, configuration), (WEB_KEYS_FILE, keys)):
         location = layout.location(cluster, f"{store}/{path}")
         yield stored_file(location, content, JSON, public=_serves_itself(store, issuer))
 

@@ -8,6 +8,7 @@
         name: "{{ rotate_keys_keysets }}"
         state: "{{ rotate_keys_stage }}"
         min_interval: "{{ rotate_keys_min_interval }}"
+        api_server: "{{ rotate_keys_api_server | default(omit, true) }}"
         lifecycle_overrides: "{{ rotate_keys_apply_options.lifecycle_overrides | default(omit) }}"
       module_defaults:
         kopsible.kops.kops_keypair: "{{ rotate_keys_connection }}"
