@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import copy
-from dataclasses import replace
-
 from .._common.concurrency import parallel
 from .._common.data import Json
 from .._common.errors import KopsError, Problem, refuse
 from .._common.log import log
 from .._kube.connection import checked_url
-from .._sessions.shared import with_shared_reads
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
 from .access import Access
 from .fleet_checks import CHECKS, applied_by, now, timestamp
 from .fleet_findings import LEVELS, judged
+from .shared_workspace import SharedWorkspace
 from .survey import survey_store
 from .task import Task
-from .workspace import Workspace
 
 # The options of `kops_cluster` that planning reads. Nothing is applied.
 _PLANNING = {"apply": True, "cloud_only": False, "lifecycle_overrides": None, "drain_timeout": 0, "settle_timeout": 0}
@@ -28,12 +24,10 @@ def fleet_info(task: Task) -> Json:
     params = task.params
     refuse(Problem(name, "is too small; give 1 or more") for name in ("parallel", "max_backup_age") if params[name] < 1)
     servers = {name: checked_url(str(url), f"api_servers[{name}]") for name, url in params["api_servers"].items()}
-    shared = Workspace(task)
-    shared.sessions = with_shared_reads(shared.sessions)
+    shared = SharedWorkspace(task)
 
     def look(folder: ClusterFolder, cluster: Cluster) -> Json:
-        workspace = copy.copy(shared)
-        workspace.task = replace(task, params=params | _PLANNING | {"api_server": servers.get(cluster.name)})
+        workspace = shared.for_cluster(cluster, **_PLANNING, api_server=servers.get(cluster.name))
         facts = _facts(Access(workspace, folder, cluster), params["checks"])
         entry = judged(facts, params["expiry_days"], params["max_backup_age"])
         log.info("%s: %s", cluster.name, entry["status"])

@@ -7,22 +7,21 @@ from fnmatch import fnmatchcase
 from .._common.concurrency import background
 from .._common.data import Json
 from .._model.fleet import Instance
-from .._sessions.shared import with_shared_reads
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
 from .access import Access
+from .shared_workspace import SharedWorkspace
 from .survey import survey_store
 from .task import Task
-from .workspace import Workspace, is_cluster_name
+from .workspace import is_cluster_name
 
 
 def read_inventory(task: Task) -> Json:
-    workspace, params = Workspace(task), task.params
-    workspace.sessions = with_shared_reads(workspace.sessions)
+    workspace, params = SharedWorkspace(task), task.params
     store = workspace.state_store
 
     def look(folder: ClusterFolder, cluster: Cluster) -> Json:
-        access = Access(workspace, folder, cluster)
+        access = Access(workspace.for_cluster(cluster), folder, cluster)
         wanted = params["hosts"] == "instances" and access.is_provisioned
         return {"variables": _cluster_variables(access), **(_machines(access) if wanted else {"instances": []})}
 

@@ -1,0 +1,3 @@
+---
+- name: Report on the fleet
+  ansible.builtin.import_playbook: kopsible.kops.fleet_report

@@ -1,0 +1,3 @@
+---
+- name: Plan a change
+  ansible.builtin.import_playbook: kopsible.kops.awx_plan

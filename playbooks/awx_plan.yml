@@ -1,0 +1,41 @@
+---
+- name: Plan a change to a kOps cluster, for approval
+  hosts: localhost
+  gather_facts: false
+  module_defaults:
+    group/kopsible.kops.kops: "{{ kops_connection | default({}) }}"
+  tasks:
+    - name: Plan the change
+      kopsible.kops.kops_cluster:
+        src: "{{ kops_manifest | realpath }}"
+      module_defaults:
+        kopsible.kops.kops_cluster: "{{ kops_options | default({}) }}"
+      check_mode: true
+      diff: true
+      register: planned
+
+    # The next job's roll replaces these too, although no change of the plan outdates them.
+    - name: Find the instances that are outdated already
+      kopsible.kops.kops_status_info:
+        name: "{{ planned.name }}"
+        api_server: "{{ kops_options.api_server | default(omit) }}"
+      register: status
+
+    - name: Hand the plan to the workflow
+      ansible.builtin.set_stats:
+        data:
+          plan_digest: "{{ planned.plan_digest }}"
+          plan_summary: "{{ _summary }}"
+        # Otherwise Ansible would join this digest to an earlier one.
+        aggregate: false
+
+    - name: Sum up for the approver
+      ansible.builtin.debug:
+        msg: "{{ _summary }}"
+  vars:
+    _summary:
+      cluster: "{{ planned.name }}"
+      changes: "{{ planned.plan.summary }}"
+      needs_roll: "{{ planned.needs_roll }}"
+      waiting_groups: "{{ planned.waiting_groups | default([]) }}"
+      outdated_instances: "{{ status.instances | selectattr('needs_update') | map(attribute='name') | list }}"
