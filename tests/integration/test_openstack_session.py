@@ -9,6 +9,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._common.errors impor
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.openstack import OpenStackOptions
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sessions import Sessions
 from ansible_collections.kopsible.kops.plugins.module_utils._store import swift
+from ansible_collections.kopsible.kops.plugins.module_utils._store.lease import LEASE
 from ansible_collections.kopsible.kops.plugins.module_utils._store.store import ABSENT, Conflict
 from support.openstack import STORE, Project
 from support.playbooks import task
@@ -105,6 +106,15 @@ def test_a_dead_writer_s_claim_is_passed_over(sandbox, monkeypatch):
     store._claim(FILE, version)
     store.write(FILE, b"second", version)
     assert list(store.files(STORE)) == [FILE]
+
+
+def test_a_listing_waits_for_what_the_last_run_wrote(sandbox):
+    store, folder = Project().store, f"{STORE}/a"
+    sandbox.control("faults", lag=1)
+    assert store.files(folder) == {}
+    for path in ("config", LEASE):
+        store.write(f"{folder}/{path}", b"text", ABSENT)
+    assert f"{folder}/config" in store.files(folder)
 
 
 def test_a_refusal_is_not_absence(sandbox):

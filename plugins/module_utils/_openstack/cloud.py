@@ -79,7 +79,8 @@ class OpenStackCloud(Cloud):
         return [kind(project) for kind in _KINDS]
 
     def prefetch(self) -> None:
-        background(lambda: gather(self.cluster, self.lookup))
+        groups = tuple(group for group in self.cluster.groups if group.has("image"))
+        background(lambda: gather(replace(self.cluster, groups=groups), self.lookup))
 
     def inform(self, context: Context) -> Context:
         cluster = context.cluster

@@ -10,6 +10,7 @@ import os
 import random
 import re
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _TIMEOUT = 120
 _ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 4
 _LONGEST_PAUSE = 20
+_PLAINLY = {"authenticated": False, "raise_exc": False, "log": False}
 _THROTTLED = (429, 498)  # the second is Swift's
 _SERVER_ERRORS = (500, 502, 503, 504)
 # The catalogue lists these services with or without their version.
@@ -102,8 +104,8 @@ class OpenStackSession:
         self._session: Any = None
         self._lock = threading.Lock()
 
-    def _signed_in(self) -> Any:
-        """The SDK renews the token when it expires."""
+    def _access(self, refused_token: str | None = None) -> Any:
+        """The token and the catalogue. The SDK renews them before they expire, but not safely after a refusal."""
         from keystoneauth1.session import TCPKeepAliveAdapter
 
         with self._lock:
@@ -113,8 +115,10 @@ class OpenStackSession:
                 session.timeout = session.timeout or _TIMEOUT
                 session.mount("https://", TCPKeepAliveAdapter(pool_maxsize=2 * WORKERS))
                 self._session = session
-        self._session.get_token()
-        return self._session
+            auth = self._session.auth
+            if auth.auth_ref and auth.auth_ref.auth_token == refused_token:
+                auth.invalidate()
+            return auth.get_access(self._session)
 
     def variables(self) -> dict[str, str]:
         """The credentials as the OS_* variables that kOps passes on to the control plane."""
@@ -139,18 +143,16 @@ class OpenStackSession:
 
     @property
     def project_id(self) -> str:
-        return str(self._persist(lambda: self._signed_in().get_project_id(), "Keystone"))
+        return str(self._persist(self._access, "Keystone").project_id)
 
     def endpoint(self, service: str) -> str | None:
         """None if the cloud lacks the service."""
         from keystoneauth1.exceptions import EndpointNotFound
 
-        region, session = self._region(None), self._persist(self._signed_in, "Keystone")
+        region, access = self._region(None), self._persist(self._access, "Keystone")
         place = {"interface": region.get_interface(service), "region_name": region.get_region_name(service) or None}
         try:
-            url = region.get_endpoint(service) or session.auth.get_access(session).service_catalog.url_for(
-                service_type=service, **place
-            )
+            url = region.get_endpoint(service) or access.service_catalog.url_for(service_type=service, **place)
         except EndpointNotFound:
             return None
         return (
@@ -164,17 +166,24 @@ class OpenStackSession:
         url = path if "://" in path else f"{endpoint}/{path}"
         what = f"{method} {url.partition('://')[2]}"
 
-        def send() -> requests.Response:
+        def exchange(token: str) -> requests.Response:
             log.debug("%s", what)
-            arguments = {"params": without_none(query or {}), "raise_exc": False, "log": False, **content}
-            reply: requests.Response = self._signed_in().request(url, method, **arguments)
+            headers = content.get("headers", {}) | {"X-Auth-Token": token}
+            arguments = content | {"headers": headers, "params": without_none(query or {})}
+            reply: requests.Response = self._session.request(url, method, **_PLAINLY, **arguments)
+            return reply
+
+        def send() -> requests.Response:
+            reply = exchange(token := self._access().auth_token)
+            if reply.status_code == 401:
+                reply = exchange(self._access(token).auth_token)
             if reply.status_code >= 400:
                 raise _refusal(what, reply)
             return reply
 
         return self._persist(send, what, repeatable=method != "POST")
 
-    def _persist(self, action: Any, what: str, repeatable: bool = True) -> Any:
+    def _persist(self, action: Callable[[], Any], what: str, repeatable: bool = True) -> Any:
         attempt = 0
         while True:
             attempt += 1
@@ -187,7 +196,7 @@ class OpenStackSession:
             pause(random.uniform(0.5, 1) * min(0.1 * 2**attempt, _LONGEST_PAUSE))
 
 
-def _translated(action: Any, what: str) -> Any:
+def _translated(action: Callable[[], Any], what: str) -> Any:
     from keystoneauth1.exceptions import ClientException, HttpError
 
     try:

@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from .._common.concurrency import TimedOut, parallel, wait_until
+from .._common.concurrency import TimedOut, background, parallel, wait_until
 from .._common.data import Json
 from .._common.errors import CloudError, KopsError
 from .._common.retries import unless_missing
@@ -26,6 +26,9 @@ _CLAIMS = ".kopsible-claims"
 # After this many seconds a claim counts as a dead writer's, and the next one in line is tried.
 CLAIM_PATIENCE = 15.0
 _CLAIM_LIFETIME = 600
+# The lease, which a run writes last of all.
+LAST_WRITTEN = "manifests/ansible/lease.json"
+_LISTING_PATIENCE = 120
 # Asks every replica, and not just the first that answers.
 _NEWEST = {"X-Newest": "true"}
 
@@ -46,7 +49,7 @@ class SwiftStore(Store):
         query = {"format": "json", "prefix": key, **query}
         while True:
             try:
-                reply = self._request("GET", container, query, headers=dict(_NEWEST))
+                reply = self._request("GET", container, query, headers=_NEWEST)
             except CloudError as error:
                 remedy = " Create the container, for example with the state_store role." * (error.status == 404)
                 raise CloudError(f"Failed to list {folder}: {error}{remedy}", error.code, error.status) from error
@@ -56,6 +59,17 @@ class SwiftStore(Store):
             query["marker"] = page[-1].get("name") or page[-1]["subdir"]
 
     def files(self, folder: str) -> dict[str, Entry]:
+        """Listings lag behind writes. One that shows the lease as it is now also shows what its holder wrote before."""
+        lease = f"{folder}/{LAST_WRITTEN}"
+
+        def caught_up() -> list[dict[str, Entry]]:
+            version = background(lambda: self._current_version(lease))
+            entries = self._entries(folder)
+            return [entries] * ((entries[lease].version if lease in entries else ABSENT) == version.result())
+
+        return wait_until(caught_up, f"Swift's listing of {folder} to catch up", _LISTING_PATIENCE, longest_pause=2)[0]
+
+    def _entries(self, folder: str) -> dict[str, Entry]:
         def entry(item: Json) -> Entry:
             return Entry(item["hash"], datetime.fromisoformat(f"{item['last_modified'][:19]}+00:00"))
 
@@ -66,7 +80,7 @@ class SwiftStore(Store):
         return [name for name in names if name != _CLAIMS]
 
     def read(self, url: str) -> Blob | None:
-        reply = unless_missing(lambda: self._request("GET", url, headers=dict(_NEWEST)))
+        reply = unless_missing(lambda: self._request("GET", url, headers=_NEWEST))
         return None if reply is None else Blob(reply.content, _version(reply))
 
     def _put(self, url: str, data: bytes, expect: str | None, public: bool) -> str:
@@ -90,9 +104,12 @@ class SwiftStore(Store):
                 raise Conflict(url) from error
             raise
 
+    def _current_version(self, url: str) -> str:
+        reply = unless_missing(lambda: self._request("HEAD", url, headers=_NEWEST))
+        return ABSENT if reply is None else _version(reply)
+
     def _check(self, url: str, version: str) -> None:
-        reply = unless_missing(lambda: self._request("HEAD", url, headers=dict(_NEWEST)))
-        if reply is None or _version(reply) != version:
+        if self._current_version(url) != version:
             raise Conflict(url)
 
     def _claim(self, url: str, version: str) -> list[str]:

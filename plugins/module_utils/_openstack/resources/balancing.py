@@ -13,7 +13,7 @@ from ..._common.errors import KopsError
 from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from .. import api
-from .base import RestKind, sendable
+from .base import RestKind, is_broken, sendable
 
 T = TypeVar("T")
 
@@ -88,7 +88,11 @@ class _Part(RestKind):
 
     def create(self, resource: Resource) -> Json:
         collection, body = self.collection_for(resource.settings), self.body(resource)
-        part = in_turn(self.api, resource.settings["loadbalancer_id"], lambda: self.post(collection, body))
+        balancer = resource.settings["loadbalancer_id"]
+        part = in_turn(self.api, balancer, lambda: self.post(collection, body))
+        if is_broken(in_turn(self.api, balancer, lambda: self.api.get(collection, part["id"]))):
+            in_turn(self.api, balancer, lambda: self.api.delete(collection, part["id"]))
+            raise KopsError("Octavia accepted it, and then could not make it. The next run tries again.")
         return self.outputs_of(part)
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:

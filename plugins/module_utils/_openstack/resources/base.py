@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from ..._common.concurrency import wait_until
-from ..._common.data import Json
+from ..._common.data import Json, dig
+from ..._common.log import log
 from ..._common.retries import persevere
 from ..._plan.resource import Found, Kind, Resource, Scope
 from .. import api
@@ -53,6 +54,10 @@ class RestKind(ProjectKind):
         return {"id": item.get("id", item.get("name")), "item": item, **named}
 
     def found(self, item: Json) -> Found:
+        if is_broken(item) and not self.project.teardown:
+            log.warning(
+                "%s %s is in the state ERROR. If it is deleted, the next run makes it anew.", self.name, item["id"]
+            )
         return Found(self.name_of(item), self.fields_of(item), self.outputs_of(item), self.owns(item))
 
     def observe(self, scope: Scope) -> Iterable[Found]:
@@ -88,6 +93,10 @@ class RestKind(ProjectKind):
                 f"each {self.name} to be deleted",
                 600,
             )
+
+
+def is_broken(item: Json | None) -> bool:
+    return bool(item) and str(dig(item, "provisioning_status") or dig(item, "status")).upper() == "ERROR"
 
 
 def sendable(fields: Json) -> Json:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
-from ..._common.errors import KopsError
-from ..._common.retries import persevere
+from ..._common.errors import CloudError, KopsError
 from ..._plan.resource import Found, Resource
 from .. import api, names
 from ..model.volumes import ETCD_KEY
@@ -51,14 +50,16 @@ class Volumes(RestKind):
             return replace(found, owned=of_etcd, keep="it holds etcd's data; delete it once its member has left")
         return found if of_etcd or teardown.purge_data else replace(found, keep="it holds data; purge_data deletes it")
 
+    def _settled_status(self, identity: str, passing: Collection[str]) -> str:
+        def status() -> str | None:
+            current: str = dig(self.api.get(self.collection, identity), "status", "gone")
+            return None if current in passing else current
+
+        return wait_until(status, f"volume {identity} to settle", 300)
+
     def create(self, resource: Resource) -> Json:
         outputs = super().create(resource)
-
-        def settled() -> str | None:
-            status: str = dig(self.api.get(self.collection, outputs["id"]), "status", "creating")
-            return None if status == "creating" else status
-
-        if wait_until(settled, f"volume {resource.name}", 300) == "error":
+        if self._settled_status(outputs["id"], ("creating", "gone")) == "error":
             self.api.delete(self.collection, outputs["id"])
             raise KopsError("Cinder could not make it. Check its volumeType and zone, and the cloud's free space.")
         return outputs
@@ -66,8 +67,9 @@ class Volumes(RestKind):
     def delete(self, found: Found) -> None:
         """It is detached a little after its server has ended."""
         identity = found.outputs["id"]
-
-        def is_released_soon(error: object) -> bool:
-            return dig(self.api.get(self.collection, identity), "status", "deleting") in (*_BUSY, "deleting")
-
-        persevere(lambda: self.api.delete(self.collection, identity), is_released_soon)
+        self._settled_status(identity, _BUSY)
+        try:
+            self.api.delete(self.collection, identity)
+        except CloudError:
+            if self._settled_status(identity, ("deleting",)) != "gone":  # else only the first reply was lost
+                raise
