@@ -9,10 +9,10 @@ from .._common.data import Json
 from .._common.errors import CloudError
 from .._model.fleet import CloudGroup, Fleet, Instance
 from .._model.gce_names import suffixed
+from .._model.surplus import size_limits
 from .._spec.cluster import Cluster
 from .compute import Compute
 from .members import group_of, retire_template, template_link
-from .model.groups import size_limits
 from .model.load_balancers import balanced_subnets, is_public
 from .place import last
 from .project import Project

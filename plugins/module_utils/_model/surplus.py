@@ -15,20 +15,21 @@ def surplus(cluster: Cluster, name: str, instances: Sequence[Instance], deleted:
     if (group := cluster.groups_by_name.get(name)) is None:
         return live
     members = [instance for instance in live if not instance.detached]
-    least, most = _limits(group)
+    most = size_limits(group)[1]
     if cluster.cloud == "openstack":  # each server is a resource of its own
         return [instance for instance in members if instance.id in deleted]
     if cluster.cloud == "gce":  # each zone has its own share
         zones = cluster.zones_of(group)
-        shares = dict(zip(zones, zone_shares(max(least, most), len(zones)), strict=True))
+        shares = dict(zip(zones, zone_shares(most, len(zones)), strict=True))
         by_zone = {zone: [each for each in members if each.zone == zone] for zone in sorted({m.zone for m in members})}
         return [each for zone, some in by_zone.items() for each in _beyond(some, shares.get(zone, 0))]
     return _beyond(members, most)
 
 
-def _limits(group: Group) -> tuple[int, int]:
+def size_limits(group: Group) -> tuple[int, int]:
     default = 2 if group.role == "Node" else 1
-    return group.get("minSize", default), group.get("maxSize", default)
+    least = group.get("minSize", default)
+    return least, max(least, group.get("maxSize", default))
 
 
 def _beyond(instances: Sequence[Instance], most: int) -> list[Instance]:

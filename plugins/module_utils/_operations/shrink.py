@@ -95,8 +95,8 @@ class Drains(Kind):
 
     def _order(self, plan: Plan, going: Collection[str]) -> None:
         groups = self._access.cluster.groups_by_name
-        workers = {name for name, group in groups.items() if group.role == "Node" and name not in going}
-        growth = [change for change in plan.changes if change.group in workers and _may_grow(change)]
+        workers = {name for name, group in groups.items() if group.role == "Node"}
+        growth = [change for change in plan.changes if change.group in workers and _may_grow(change, going)]
         plan.kinds = {**plan.kinds, self.name: self}
         earlier: list[Change] = []
         # A cloud may make workers wait for the control plane's resources, so its drains cannot wait for theirs.
@@ -150,5 +150,7 @@ def _serves_api(group: Group | None) -> bool:
     return group is not None and group.has_api_server
 
 
-def _may_grow(change: Change) -> bool:
-    return is_cloud_resource(change) and (change.action == "create" or resizes(change))
+def _may_grow(change: Change, going: Collection[str]) -> bool:
+    """A group that loses nodes can gain others too, by moving to another zone."""
+    is_new = change.action == "create" and change.resource is not None and not change.resource.rolls
+    return is_cloud_resource(change) and (is_new or (resizes(change) and change.group not in going))

@@ -30,7 +30,7 @@ def test_booting_and_outdated_instances_go_first_and_detached_ones_do_not_count(
         instance("3"),
         instance("4", detached=True),
     ]
-    assert [going(cluster("aws", maxSize=most), members) for most in (3, 2, 1)] == [[], ["1"], ["1", "2"]]
+    assert [going(cluster("aws", minSize=0, maxSize=most), members) for most in (3, 2, 1)] == [[], ["1"], ["1", "2"]]
 
 
 def test_shrinking_leaves_the_size_and_takes_from_the_fullest_zones():
@@ -38,7 +38,7 @@ def test_shrinking_leaves_the_size_and_takes_from_the_fullest_zones():
         chance = random.Random(seed)
         members = [instance(str(index), chance.choice("abc")) for index in range(chance.randrange(15))]
         most = chance.randrange(12)
-        gone = surplus(cluster("aws", maxSize=most), "g", members, ())
+        gone = surplus(cluster("aws", minSize=0, maxSize=most), "g", members, ())
         left = Counter(each.zone for each in members if each not in gone)
         assert left.total() == min(most, len(members))
         assert all(left[each.zone] >= max(left.values(), default=0) - 1 for each in gone)

@@ -6,18 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._model.gce_names import group_manager_name, suffixed, zone_shares
+from ..._model.surplus import size_limits
 from ..._plan.resource import Resource
 from ..._plan.values import Key
 from ..._spec.cluster import Cluster, Group
 from ..place import Place
 from .load_balancers import is_public
 from .templates import instance_template
-
-
-def size_limits(group: Group) -> tuple[int, int]:
-    default = 2 if group.role == "Node" else 1
-    least = group.get("minSize", default)
-    return least, max(least, group.get("maxSize", default))
 
 
 def group_resources(cluster: Cluster, user_data: Mapping[str, Any], ground: tuple[Key, ...]) -> Iterator[Resource]:
