@@ -1,7 +1,7 @@
-"""A kubeconfig's context as an endpoint and credentials. The only file that uses the `kubernetes` package.
+"""A kubeconfig's context as an endpoint and credentials.
 
-The package merges the files and runs exec plugins. Its `load_kube_config` is not used, because that leaves private keys
-in temporary files, and goes on as an anonymous user when a plugin fails.
+The `kubernetes` package only runs exec plugins. Its `load_kube_config` leaves private keys in temporary files and goes
+on as an anonymous user when a plugin fails, and importing it takes longer than a whole small task.
 """
 
 from __future__ import annotations
@@ -13,9 +13,10 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._common import yaml_text
+from .._common.data import Json
 from .._common.errors import KopsError, Problem, Refused, refuse
 from .connection import Credentials, Endpoint, checked_url
 
@@ -33,84 +34,92 @@ def _refusal(message: str) -> Refused:
 
 @contextlib.contextmanager
 def _reading() -> Iterator[None]:
-    from kubernetes.config import ConfigException
-    from yaml import YAMLError
-
     try:
         yield
-    except (ConfigException, OSError) as error:
+    except OSError as error:
         raise _refusal(f"{error}; correct it, or the option context") from None
-    except (YAMLError, ValueError, TypeError, AttributeError, KeyError):  # their messages may quote a key
+    except (ValueError, TypeError, AttributeError, KeyError):  # their messages may quote a key
         raise _refusal("is not a valid kubeconfig; check it with kubectl config view") from None
 
 
-def _loaded(given: Any) -> Any:
-    from kubernetes.config.kube_config import ConfigNode, KubeConfigMerger
+class _Entry(NamedTuple):
+    fields: Json
+    # Where its relative paths start.
+    folder: Path
 
+    def pem(self, key: str) -> str | None:
+        if data := self.fields.get(f"{key}-data"):
+            return base64.b64decode(data).decode()
+        return self.file(key)
+
+    def file(self, key: str) -> str | None:
+        return (self.folder / self.fields[key]).read_text() if self.fields.get(key) else None
+
+
+def _documents(given: Any) -> list[_Entry]:
     if isinstance(given, str) and ("\n" in given or given.startswith("{")):
         given = yaml_text.load(given)
     elif given is None or isinstance(given, str):
-        paths = given or os.environ.get("KUBECONFIG") or "~/.kube/config"
-        if (merged := KubeConfigMerger(paths).config) is None:
-            raise _refusal("there is no such file; give the path of one on the machine that runs the task")
-        return merged
-    return ConfigNode("kubeconfig", dict(given))
+        listed = (given or os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+        if paths := [path for name in listed if (path := Path(name).expanduser()).is_file()]:
+            return [_Entry(yaml_text.load(path.read_bytes()) or {}, path.parent) for path in paths]
+        raise _refusal("there is no such file; give the path of one on the machine that runs the task")
+    return [_Entry(dict(given), Path())]
 
 
-def _folder(entry: Any) -> Path:
-    """Where an entry's relative paths start."""
-    return Path(entry.path).parent if entry.path else Path()
-
-
-def _pem(entry: Any, key: str) -> str | None:
-    if data := entry.safe_get(f"{key}-data"):
-        return base64.b64decode(data).decode()
-    return (_folder(entry) / entry[key]).read_text() if entry.safe_get(key) else None
+def _named(documents: list[_Entry], kind: str, name: str | None) -> _Entry:
+    """As in kubectl, the first file that has the name wins."""
+    for document in documents:
+        for item in document.fields.get(f"{kind}s") or ():
+            if item["name"] == name:
+                return _Entry(dict(item[kind] or {}), document.folder)
+    cause = f"has no {kind} named {name}" if name else f"names no {kind} to use"
+    raise _refusal(f"{cause}; correct it, or the option context")
 
 
 class Kubeconfig:
     def __init__(self, given: Any, context: str | None) -> None:
         with _reading():
-            config = _loaded(given)
-            chosen = config["contexts"].get_with_name(context or config["current-context"])["context"]
-            self.namespace: str = chosen.safe_get("namespace") or "default"
-            self._cluster = config["clusters"].get_with_name(chosen["cluster"])["cluster"]
-            self._user = config["users"].get_with_name(chosen["user"])["user"] if chosen.safe_get("user") else None
-            unsupported = [key for key in _UNSUPPORTED if self._user and self._user.safe_get(key)]
+            documents = _documents(given)
+            current = next(filter(None, (document.fields.get("current-context") for document in documents)), None)
+            chosen = _named(documents, "context", context or current).fields
+            self.namespace: str = chosen.get("namespace") or "default"
+            self._cluster = _named(documents, "cluster", chosen.get("cluster"))
+            self._user = _named(documents, "user", chosen["user"]) if chosen.get("user") else _Entry({}, Path())
+        unsupported = [key for key in _UNSUPPORTED if self._user.fields.get(key)]
         refuse(Problem("kubeconfig", f"a user's {key} is not supported; {_UNSUPPORTED[key]}") for key in unsupported)
 
     def endpoint(self) -> Endpoint:
-        cluster = self._cluster
+        cluster = self._cluster.fields
         with _reading():
             return Endpoint(
                 checked_url(cluster["server"], "kubeconfig, server"),
-                _pem(cluster, "certificate-authority"),
-                cluster.safe_get("tls-server-name"),
-                cluster.safe_get("insecure-skip-tls-verify") is not True,
-                cluster.safe_get("proxy-url"),
+                self._cluster.pem("certificate-authority"),
+                cluster.get("tls-server-name"),
+                cluster.get("insecure-skip-tls-verify") is not True,
+                cluster.get("proxy-url"),
             )
 
     def credentials(self) -> Credentials:
-        user = self._user
-        if not user:
-            return Credentials()
+        user = self._user.fields
         with _reading():
-            certificate, key = _pem(user, "client-certificate"), _pem(user, "client-key")
-            file = user.safe_get("tokenFile")
-            token = (_folder(user) / file).read_text() if file else user.safe_get("token")
-            if user.safe_get("exec") and not (token or certificate):
-                return self._from_plugin(user)
-            return Credentials(certificate, key, token, user.safe_get("username"), user.safe_get("password"))
+            certificate, key = self._user.pem("client-certificate"), self._user.pem("client-key")
+            token = self._user.file("tokenFile") or user.get("token")
+            if user.get("exec") and not (token or certificate):
+                return self._from_plugin(user["exec"])
+            return Credentials(certificate, key, token, user.get("username"), user.get("password"))
 
-    def _from_plugin(self, user: Any) -> Credentials:
+    def _from_plugin(self, plugin: Json) -> Credentials:
         from kubernetes.config import ConfigException
         from kubernetes.config.dateutil import parse_rfc3339
         from kubernetes.config.exec_provider import ExecProvider
+        from kubernetes.config.kube_config import ConfigNode
 
         try:
-            status = ExecProvider(user["exec"], str(_folder(user)), self._cluster).run()
+            cluster = ConfigNode("cluster", self._cluster.fields)
+            status = ExecProvider(ConfigNode("exec", plugin), str(self._user.folder), cluster).run()
         except (ConfigException, OSError) as error:
-            raise KopsError(f"The kubeconfig's exec plugin {user['exec']['command']} failed: {error}") from None
+            raise KopsError(f"The kubeconfig's exec plugin {plugin['command']} failed: {error}") from None
         expiry = status.get("expirationTimestamp")
         left = parse_rfc3339(expiry).timestamp() - time.time() if expiry else math.inf
         certificate, key = status.get("clientCertificateData"), status.get("clientKeyData")

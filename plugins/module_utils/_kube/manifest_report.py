@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 
-from .._common import yaml_text
-from .._common.data import Json, dig, without_none
+from .._common.data import Json, dig
+from .._plan.report import diff_entry
 from .objects import name_of
 from .secrecy import shown_field
 from .step import Step
@@ -29,16 +29,6 @@ def _named(step: Step) -> Json:
 
 def _described(step: Step) -> Json:
     return {"action": step.action, **_named(step), "fields": [] if step.action == "create" else _fields(step)}
-
-
-def _diff(step: Step) -> Json:
-    fields = _fields(step)
-    before = {item["field"]: item["before"] for item in fields}
-    # Two redacted values look alike.
-    after = {item["field"] + " (changed)" * (item["before"] == item["after"]): item["after"] for item in fields}
-    old, new = (yaml_text.dump(side) if side else "" for side in map(without_none, (before, after)))
-    old = "exists\n" if step.action == "delete" else old
-    return {"before_header": str(step), "after_header": f"{step} ({step.action})", "before": old, "after": new}
 
 
 def _object(step: Step, action: str) -> Json:
@@ -70,4 +60,4 @@ def report(steps: list[Step], kept: Mapping[Step, str], finished: bool, with_dif
         },
         "objects": [_object(step, "none" if step in skipped else step.action) for step in steps],
     }
-    return result | ({"diff": [_diff(step) for step in done]} if with_diff else {})
+    return result | ({"diff": [diff_entry(step, step.action, _fields(step)) for step in done]} if with_diff else {})

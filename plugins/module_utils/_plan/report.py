@@ -41,20 +41,25 @@ def _described(change: Change, plan: Plan) -> Json:
     return {"action": change.action, "kind": kind.name, "name": change.key.name, "fields": fields}
 
 
-def _diff(change: Change, plan: Plan) -> Json:
+def diff_entry(subject: object, action: str, fields: list[Json]) -> Json:
+    """One item of the list that `--diff` prints."""
     before, after = {}, {}
-    for item in _fields(change, plan.kinds[change.key.kind]):
+    for item in fields:
         if item["before"] is not None:
             before[item["field"]] = item["before"]
         if item["after"] is not None:
             # Ansible prints no diff of two equal texts.
             after[item["field"] + " (changed)" * (item["after"] == item["before"])] = item["after"]
     return {
-        "before_header": str(change.key),
-        "after_header": f"{change.key} ({change.action})",
-        "before": yaml_text.dump(before) if before else "exists\n" * (change.action == "delete"),
-        "after": yaml_text.dump(after) if after else "exists\n" * (change.action == "create"),
+        "before_header": str(subject),
+        "after_header": f"{subject} ({action})",
+        "before": yaml_text.dump(before) if before else "exists\n" * (action == "delete"),
+        "after": yaml_text.dump(after) if after else "exists\n" * (action == "create"),
     }
+
+
+def _diff(change: Change, plan: Plan) -> Json:
+    return diff_entry(change.key, change.action, _fields(change, plan.kinds[change.key.kind]))
 
 
 def report(plan: Plan, with_diff: bool) -> Json:
