@@ -54,3 +54,16 @@ def test_the_life_cycle(kube_sandbox, play):
     assert not gone["changed"]
     assert not scaling_groups(kube_sandbox)
     assert kube_sandbox.files() == []
+
+
+def test_kops_takes_over_from_the_built_in_engine_and_closes_old_firewall_rules(sandbox, play):
+    narrower = cluster(sshAccess=["10.0.0.0/8"])
+    *_handover, narrowed, settled = play(
+        present(cluster()),
+        present(cluster(), engine="kops"),
+        roll(engine="kops", cloud_only=True),
+        present(narrower, engine="kops"),
+        present(narrower, engine="kops"),
+    )
+    assert ("delete", "SecurityGroupRule") in {change[:2] for change in planned(narrowed)}
+    assert not (settled["changed"] or settled["plan"]["kept"]), settled["plan"]

@@ -60,13 +60,15 @@ def add_steps(plan: Plan, steps: Iterable[Step], cluster: Cluster) -> None:
         elif step.action == "delete":
             plan.changes.append(Change("delete", key, None, Found(step.name, group=group)))
         else:
-            resource = Resource(*key, group=group, rolls=is_boot_config or step.kind in _TEMPLATES)
+            resource = Resource(*key, group=group, rolls=is_boot_config or outdates(step))
             plan.changes.append(Change(step.action, key, resource, None, step.differences()))
     plan.kinds = {**plan.kinds, **kinds}
 
 
 def outdates(step: Step) -> bool:
-    return step.action == "update" and step.kind in _TEMPLATES and bool(step.fields.keys() - _SIZES)
+    """On GCE, a template is never changed: the group gets another."""
+    changes_template = step.kind in _TEMPLATES and bool(step.fields.keys() - _SIZES)
+    return step.action == "update" and (changes_template or "InstanceTemplate" in step.fields)
 
 
 def shrinks(step: Step) -> bool:

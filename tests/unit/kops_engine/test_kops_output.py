@@ -19,9 +19,9 @@ def parsed(documents):
     return Cluster(manifest.cluster.metadata, manifest.cluster.spec, manifest.groups)
 
 
-def reported(text):
+def reported(text, cloud=manifests):
     plan = Plan({})
-    changes.add_steps(plan, output.update_steps(text), parsed(manifests.cluster()))
+    changes.add_steps(plan, output.update_steps(text), parsed(cloud.cluster()))
     return report(plan, with_diff=True)
 
 
@@ -32,6 +32,10 @@ def test_a_dry_run_becomes_a_plan():
     assert {"field": "MaxSize", "before": "2", "after": "1"} in result["plan"]["changes"][0]["fields"]
     template = "LaunchTemplate nodes.test.k8s.local"
     assert result["needs_roll"] == {"nodes": [f"{template}: Tags", f"{template}: UserData"]}
+
+
+def test_another_template_outdates_a_group_on_gce():
+    assert list(reported(captured("change-gce.txt"), gce)["needs_roll"]) == ["control-a", "nodes"]
 
 
 def test_user_data_is_hidden_and_still_counts_in_the_digest():

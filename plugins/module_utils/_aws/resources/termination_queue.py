@@ -116,10 +116,12 @@ class EventRules(ClaimedKind):
 
     def _put(self, resource: Resource) -> str:
         fields = resource.fields
+        # kops compares a pattern as text and never rewrites it, so with other spacing it would see a change for ever.
+        colon = ":" if fields["pattern"]["source"] == ["aws.autoscaling"] else ": "
         reply = self.api.call(
             "put_rule",
             Name=resource.name,
-            EventPattern=json.dumps(fields["pattern"]),
+            EventPattern=json.dumps(fields["pattern"], separators=(",", colon)),
             State=fields["state"],
             Tags=to_list(fields["tags"]),
         )
