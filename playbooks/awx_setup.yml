@@ -99,6 +99,13 @@
           name: Approve the plan
           description: Read the diff in the plan job first.
           timeout: 86400
+
+    # In the task above, the module would also try to link the approval's template, which has no successors.
+    - name: Let the approval lead to the step that applies
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ _workflow }}"
+        organization: "{{ _organization }}"
+        identifier: approve
         success_nodes: [apply]
 
     - name: Add the step that plans

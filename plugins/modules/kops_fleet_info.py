@@ -43,7 +43,7 @@ options:
   parallel:
     description: How many clusters to check at once.
     type: int
-    default: 20
+    default: 8
 """
 
 EXAMPLES = r"""
@@ -142,7 +142,7 @@ OPERATION = Operation(
         "api_servers": option("dict", default={}),
         "expiry_days": option("int", default=90),
         "max_backup_age": option("int", default=7200),
-        "parallel": option("int", default=20),
+        "parallel": option("int", default=8),
     },
     fleet_info,
 )

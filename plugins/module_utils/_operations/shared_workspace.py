@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from .._sessions.shared import with_shared_reads
 from .._spec.cluster import Cluster
+from .._store.shared import SharingStores
 from .task import Task
 from .workspace import Workspace
 
@@ -14,6 +15,7 @@ from .workspace import Workspace
 class SharedWorkspace(Workspace):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
+        self.stores = SharingStores(self.sessions)
         self.sessions = with_shared_reads(self.sessions)
 
     def for_cluster(self, cluster: Cluster, **params: object) -> Workspace:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import copy
+import pickle
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, cast
@@ -24,25 +24,25 @@ class _Wrapper:
 class _Remembering(_Wrapper):
     """Calls each of `methods` once for the same arguments. Every caller gets its own copy of the answer."""
 
-    def __init__(self, inner: Any, methods: Collection[str], copier: Callable[[Any], Any] = copy.deepcopy) -> None:
+    def __init__(self, inner: Any, methods: Collection[str]) -> None:
         super().__init__(inner)
-        self._copier = copier
-        self._answers: dict[str, Future[Any]] = {}
+        self._answers: dict[str, Future[bytes]] = {}
         # More calls at once than there are connections would only pay for handshakes, and be throttled.
         self._slots = threading.Semaphore(WORKERS)
         for method in methods:
             setattr(self, method, partial(self._ask, method))
 
     def _ask(self, method: str, /, *arguments: Any, **named: Any) -> Any:
-        mine: Future[Any] = Future()
+        mine: Future[bytes] = Future()
         answer = self._answers.setdefault(repr((method, arguments, named)), mine)
         if answer is mine:
             try:
                 with self._slots:
-                    mine.set_result(getattr(self._inner, method)(*arguments, **named))
+                    reply = getattr(self._inner, method)(*arguments, **named)
+                mine.set_result(pickle.dumps(reply))  # many times faster than deepcopy
             except BaseException as error:
                 mine.set_exception(error)
-        return self._copier(answer.result())
+        return pickle.loads(answer.result())
 
 
 class _Aws(_Wrapper):
@@ -57,7 +57,7 @@ class _Aws(_Wrapper):
 class _Sessions(_Wrapper):
     def __init__(self, inner: Sessions) -> None:
         super().__init__(inner)
-        self.http = _Remembering(inner.http, ("get", "request"), copy.copy)
+        self.http = _Remembering(inner.http, ("get", "request"))
         self.google = _Remembering(inner.google, ("call", "optional", "items"))
         self._aws: Memo[None, _Aws] = Memo(lambda _key: _Aws(inner.aws))
 

@@ -1,3 +1,5 @@
+import hashlib
+import io
 import shlex
 from types import SimpleNamespace
 
@@ -6,6 +8,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._common.concurrency 
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import CloudError
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.fleet_findings import judged
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.shared import with_shared_reads
+from ansible_collections.kopsible.kops.plugins.module_utils._store.shared import SharingStores
 from ansible_collections.kopsible.kops.plugins.plugin_utils.hosts import group_names, instance_hosts
 
 UNCHECKED = {"applied": True, "errors": {}, **dict.fromkeys(("drift", "health", "certificates", "backups"))}
@@ -68,3 +71,19 @@ def test_a_shared_read_is_sent_once_and_each_caller_owns_its_answer():
         with pytest.raises(CloudError):
             google.items("denied")
     assert sorted(asked) == ["a", "b", "denied"]
+
+
+def test_files_are_shared_only_by_an_etag_that_is_their_digest():
+    digest = f'"{hashlib.md5(b"same").hexdigest()}"'
+    files = {"a/1": (b"same", digest), "a/2": (b"same", digest), "a/3": (b"one", '"v1"'), "a/4": (b"other", '"v1"')}
+    fetched = []
+
+    def call(operation, Bucket, Key):
+        fetched.append(Key)
+        return {"Body": io.BytesIO(files[Key][0]), "ETag": files[Key][1]}
+
+    listing = [{"Key": key, "ETag": etag, "LastModified": None} for key, (_data, etag) in files.items()]
+    api = SimpleNamespace(call=call, items=lambda *arguments, **named: listing)
+    store = SharingStores(SimpleNamespace(aws=SimpleNamespace(api=lambda service: api))).of("s3://b")
+    assert [store.read(url).data for url in store.files("s3://b/a")] == [b"same", b"same", b"one", b"other"]
+    assert fetched == ["a/1", "a/3", "a/4"]
