@@ -139,12 +139,14 @@ class Convergence:
             if self._stored and self._applied and replaces_spec:
                 remember(folder, self._stored)
 
+        remembered = bool(self._applied and replaces_spec) or SUPERSEDED in folder.entries
+        forgets = self._params["apply"] and remembered and not is_partial
+
         def finish() -> None:
-            remembered = (self._applied and replaces_spec) or SUPERSEDED in folder.entries
-            if self._params["apply"] and remembered and not is_partial:
+            if forgets:
                 folder.delete([SUPERSEDED])
 
-        return Proposal(plan, result, prepare, finish)
+        return Proposal(plan, result, prepare, finish, tidies=forgets)
 
     def _with_drains(self, plan: Plan) -> Drains | None:
         former = self._stored.groups if self._stored else ()

@@ -12,7 +12,7 @@ from .._common.errors import Problem, refuse
 from .._model.cloud import Cloud
 from .._model.context import Context
 from .._node.resources import needed_secrets, node_resources, prefetch_checksums
-from .._pki.resources import pki_kinds, pki_resources, read_secret
+from .._pki.resources import pki_kinds, pki_resources, read_secret, retired_issuer_documents
 from .._plan.resource import Kind, Resource
 from .._spec.cluster import KOPS_VERSION, Cluster, version_tuple
 from .._spec.completion.cluster import complete
@@ -52,7 +52,8 @@ class Provisioner:
         def earlier() -> list[Cluster]:
             return [*self.earlier, *filter(None, [read_config(self.home, COMPLETED)])]
 
-        return [GeneratedFiles(self.home), *pki_kinds(self.home), *self.cloud.kinds(earlier=earlier)]
+        files = GeneratedFiles(self.home, lambda: retired_issuer_documents(self.home, self.cluster, earlier()))
+        return [files, *pki_kinds(self.home), *self.cloud.kinds(earlier=earlier)]
 
     def build(self) -> tuple[Cluster, list[Resource]]:
         """The completed spec, and its resources."""

@@ -14,7 +14,7 @@ from .._spec.cluster import CLUSTER_LABEL, Cluster, Group
 from .._spec.parse import Manifest
 from .._store.cluster_folder import ClusterFolder
 from .._store.formats import JSON, TEXT, Format
-from .._store.kinds import SpecFiles, config_file, group_file, spec_file
+from .._store.kinds import SPEC, SpecFiles, config_file, group_file, is_same_config, spec_file
 from .._store.stored import (
     CONFIG,
     GROUPS,
@@ -103,10 +103,13 @@ class SpecUpdate:
         if (settings := self._new_settings(pins)) != Settings():
             yield spec_file(SETTINGS, settings.document(), JSON)
 
-    def drop_lone_pins(self, plan: Plan) -> None:
-        """Taking over a cluster writes nothing, so its pins wait for the first real change."""
-        only_pins_differ = self._new_settings(self.settings.pins) == self.settings
-        if only_pins_differ and [change.key.name for change in plan.changes] == [SETTINGS]:
+    def drop_lone_defaults(self, plan: Plan) -> None:
+        """Taking over a cluster writes nothing, so pins, and defaults that `kops replace` omits, wait for a change."""
+        given, stored = self.manifest.cluster, self.stored
+        can_wait = {SETTINGS} if self._new_settings(self.settings.pins) == self.settings else set()
+        if given and stored and is_same_config(given, stored):
+            can_wait.add(CONFIG)
+        if all(change.key.kind == SPEC and change.key.name in can_wait for change in plan.changes):
             plan.changes.clear()
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import datetime, timezone
 
@@ -24,6 +24,8 @@ from .stored import CONFIG, GROUPS, OBJECTS, SETTINGS
 SPEC = "spec"
 # kOps labels every object of the add-ons that it generates.
 _GENERATED_ADDON = b"app.kubernetes.io/managed-by: kops"
+# The manifest's own objects are stored as they are, without that label.
+_ALWAYS_OURS = ("igconfig/", "addons/cluster-addons.kops.k8s.io/default.yaml")
 
 
 def _outputs(data: bytes) -> Json:
@@ -69,20 +71,28 @@ class _Files(Kind):
 
 
 class GeneratedFiles(_Files):
-    """Of those that are no longer wanted, only groups' and add-ons' files go: running nodes may read the others."""
+    """Of those that are no longer wanted, only groups' and add-ons' files go: running nodes may read the others.
+
+    `retired` gives the locations of any more that are to go.
+    """
 
     name = FILE
     bulky = True
+
+    def __init__(self, folder: ClusterFolder, retired: Callable[[], Collection[str]] = tuple) -> None:
+        super().__init__(folder)
+        self.retired = retired
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         prunable = [*self.folder.paths("igconfig/"), *self.folder.paths("addons/")]
         self.folder.prefetch([*prunable, *self.folder.paths("manifests/")])
         wanted = {resource.name: resource for resource in scope.wanted(FILE)}
-        contents = self.folder.read_all({*wanted, *prunable})
+        retired = self.retired()
+        contents = self.folder.read_all({*wanted, *prunable, *retired})
         public = [name for name in contents if name in wanted and wanted[name].settings["public"]]
         closed = dict(zip(public, parallel(self._lacks_public_access, public), strict=True))
         for name, data in contents.items():
-            owned = name.startswith("igconfig/") or _GENERATED_ADDON in data
+            owned = name.startswith(_ALWAYS_OURS) or name in retired or _GENERATED_ADDON in data
             yield Found(name, {"public": not closed[name]} if name in closed else {}, _outputs(data), owned)
 
     def _lacks_public_access(self, location: str) -> bool:
@@ -106,6 +116,10 @@ def spec_file(location: str, content: object, file_format: Format) -> Resource:
 
 def config_file(cluster: Cluster) -> Resource:
     return spec_file(CONFIG, cluster.document(), _CLUSTER)
+
+
+def is_same_config(one: Cluster, other: Cluster) -> bool:
+    return _without_bookkeeping(one.document()) == _without_bookkeeping(other.document())
 
 
 def group_file(group: Group) -> Resource:
