@@ -10,7 +10,8 @@ from .channel import Channel
 from .cluster import Cluster
 from .lookup import Lookup
 from .machines import keeping_machine
-from .subnets import existing_network, parse_range, subnet_ranges
+from .subnets import existing_network, subnet_ranges
+from .validation.formats import network
 
 _NETWORK_RANGES = {"aws": "172.20.0.0/16", "azure": "10.0.0.0/16"}
 
@@ -76,13 +77,14 @@ def _floating_network(cluster: Cluster, before: Json, lookup: Lookup) -> Json:
 def _proxy_excludes(cluster: Cluster) -> str:
     """The user's list, and what nodes must reach directly."""
     given, internal = cluster.get("egressProxy.excludes", ""), cluster.spec["nonMasqueradeCIDR"]
+    parsed = network(internal)
     direct = [
         "127.0.0.1",
         "localhost",
         cluster.get("clusterDNSDomain"),
         cluster.get("masterPublicName"),
         cluster.name,
-        str(parse_range(internal, "spec.nonMasqueradeCIDR").network_address + 1),
+        parsed and str(parsed.network_address + 1),
         internal,
         "169.254.169.254" if cluster.cloud == "aws" else None,
         cluster.get("networkCIDR"),

@@ -11,6 +11,7 @@ from .._common.errors import Problem, Refused, refuse
 from .._common.log import log
 from .cluster import Cluster, Group
 from .lookup import ExistingNetwork, Lookup
+from .validation import formats
 
 Range = IPv4Network | IPv6Network
 
@@ -51,8 +52,10 @@ def subnet_names(cluster: Cluster, group: Group) -> list[str]:
 
 def subnet_ranges(cluster: Cluster, stored: Cluster | None, lookup: Lookup) -> Json:
     """The fields to set in the spec."""
-    if not cluster.subnets or not all("name" in subnet for subnet in cluster.subnets):
-        # Validation reports that.
+    ranges = [cluster.get("networkCIDR"), *(subnet.get("cidr") for subnet in cluster.subnets)]
+    named = cluster.subnets and all("name" in subnet for subnet in cluster.subnets)
+    if not named or not all(map(formats.network, filter(None, ranges))):
+        # Validation reports that, along with all else.
         return {}
     if uses_alias_ranges(cluster):
         return _alias_ranges(cluster, stored, lookup)

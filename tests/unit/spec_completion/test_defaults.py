@@ -4,7 +4,9 @@ from itertools import combinations
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import Refused
+from ansible_collections.kopsible.kops.plugins.module_utils._spec.flags import FeatureFlags
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.pins import pins_of
+from ansible_collections.kopsible.kops.plugins.module_utils._spec.validation.input import input_problems
 
 
 def ranges(cluster):
@@ -92,3 +94,10 @@ def test_a_pinned_image_lasts_while_it_fits_the_processor(world, machine_type, i
 
 def test_a_nameless_subnet_is_left_for_validation(world):
     assert world.stored(world.cluster(subnets=[{"zone": "a"}])).subnets == [{"zone": "a"}]
+
+
+@pytest.mark.parametrize("field", ["networkCIDR", "nonMasqueradeCIDR"])
+def test_a_malformed_range_is_reported_with_the_other_faults(world, field):
+    faulty = world.cluster(**{field: "10.0.0.0/33"}, sshAccess=["nobody"], egressProxy={"httpProxy": {"host": "a"}})
+    paths = {problem.path for problem in input_problems(world.stored(faulty), FeatureFlags())}
+    assert {f"spec.{field}", "spec.sshAccess[0]"} <= paths
