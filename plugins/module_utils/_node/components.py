@@ -39,6 +39,22 @@ _NETWORK_PLUGINS = {
     "kindnet": "kindnet",
     "kuberouter": "kubeRouter",
 }
+# What only a launch template or a scaling group can hold.
+_NOT_FOR_KARPENTER = (
+    "additionalUserData",
+    "capacityRebalance",
+    "cpuCredits",
+    "detailedInstanceMonitoring",
+    "externalLoadBalancers",
+    "instanceInterruptionBehavior",
+    "instanceMetadata",
+    "instanceProtection",
+    "maxInstanceLifetime",
+    "rootVolumeOptimization",
+    "suspendProcesses",
+    "tenancy",
+    "volumes",
+)
 
 
 def respelled(section: Json) -> Json:
@@ -131,6 +147,8 @@ def surprises(cluster: Cluster) -> Iterator[str]:
                     "Master there. Write ControlPlane."
                 )
     for group in cluster.groups:
+        for field in filter(group.has, _NOT_FOR_KARPENTER if group.is_karpenter else ()):
+            yield f"{group.name}: spec.{field} has no effect, as kOps does not pass it on to Karpenter. Remove it."
         for index, hook in enumerate(group.get("hooks", ())):
             if "disabled" in hook:
                 yield (

@@ -47,7 +47,9 @@ _CLUSTER = {
     "sshKeyName subnets topology warmPool": HONOURED,
     "containerd fileAssets gossipConfig hooks kubeAPIServer kubeControllerManager kubeProxy kubeScheduler kubelet "
     "masterKubelet ntp packages sysctlParameters updatePolicy useHostCertificates": PASSED_ON,
-    "certManager.image etcdClusters.backups.image karpenter.logEncoding networking.calico.crossSubnet": _UNREAD,
+    "certManager.image etcdClusters.backups.image etcdClusters.image karpenter.logEncoding "
+    "networking.calico.crossSubnet": _UNREAD,
+    "warmPool.additionalImages": Support(Status.IGNORED, "kOps reads it only in an instance group"),
     _within(
         "networking.cilium",
         "IPTablesRulesNoinstall bpfCTGlobalAnyMax bpfCTGlobalTCPMax bpfLBAlgorithm bpfLBMaglevTableSize bpfLBMapMax "

@@ -186,3 +186,11 @@ def test_a_custom_base_url_serves_programs_and_images_of_this_version_only():
     assert len(built.content(CONTROL_PLANE)["images"]["amd64"]) == 5
     with pytest.raises(Refused, match="KOPS_BASE_URL"):
         Built(environ={"KOPS_BASE_URL": "https://builds.test/1.37.0/"})
+
+
+def test_a_field_that_karpenter_never_gets_is_named(caplog):
+    extra = {"additionalUserData": [{"name": "a", "type": "text/cloud-config", "content": ""}]}
+    Built(worker=extra)
+    assert not caplog.text
+    Built(worker=extra | {"manager": "Karpenter"})
+    assert "work: spec.additionalUserData has no effect" in caplog.text

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 
 from ..._common.data import Json
+from ..._common.log import log
 from ..._spec.cluster import Cluster
 from ..addon import Addon
 from ..builders.containers import config_volume, container, http_probe, mount, port, resources, scrape
@@ -46,6 +47,10 @@ def kube_dns(cluster: Cluster) -> Addon:
             cluster, _NAME, "v1.8.8", priorityClassName=CLUSTER_CRITICAL, tolerations=[tolerate("CriticalAddonsOnly")]
         ),
     ]
+    log.warning(
+        "As with kOps, kube-dns's disruption budget has a version that Kubernetes no longer serves."
+        " Set spec.kubeDNS.provider to CoreDNS."
+    )
     return Addon("kube-dns.addons.k8s.io", "k8s-1.12", objects)
 
 
