@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from .._common.concurrency import parallel, pause
 from .._common.data import Json, dig
 from .._model.fleet import CloudGroup, Fleet, Instance
+from .._model.surplus import size_limits
 from .._spec.cluster import Cluster
 from . import api, names
 from .lookup import OpenStackLookup
@@ -48,7 +49,7 @@ class OpenStackFleet(Fleet):
     def _group(self, name: str, servers: list[Json]) -> CloudGroup:
         servers.sort(key=lambda server: names.place_number(self._cluster, name, names.place_of(server)))
         group = self._cluster.groups_by_name.get(name)
-        least, most = names.size_limits(group) if group else (0, 0)
+        least, most = size_limits(group) if group else (0, 0)
         return CloudGroup(name, least, most, least, tuple(self._instance(name, server) for server in servers))
 
     def _instance(self, group: str, server: Json) -> Instance:

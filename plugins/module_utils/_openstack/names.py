@@ -88,12 +88,6 @@ def generations(cluster: Cluster, group: Group) -> dict[str, str]:
     }
 
 
-def size_limits(group: Group) -> tuple[int, int]:
-    default = 1 if group.is_control_plane or group.is_bastion else 2
-    least = group.get("minSize", default)
-    return least, max(least, group.get("maxSize", default))
-
-
 def has_balancer(cluster: Cluster) -> bool:
     return setting(cluster, "loadbalancer") is not None
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from .._common.concurrency import Memo
 from .._common.data import Json
 from .._model.cloud import Teardown
+from .._model.surplus import size_limits
 from .._spec.cluster import Cluster
 from . import names
 from .api import BALANCERS, NETWORKS, PORTS, SERVERS, SUBNETS, Api, Collection
@@ -114,7 +115,7 @@ class Project:
         for server in () if self.teardown else self.servers():
             if (group := self.cluster.groups_by_name.get(server["metadata"].get(names.GROUP_KEY))) is None:
                 continue
-            least, most = names.size_limits(group)
+            least, most = size_limits(group)
             if least < names.place_number(self.cluster, group.name, names.place_of(server)) <= most:
                 spare.add(names.place_of(server))
         return spare

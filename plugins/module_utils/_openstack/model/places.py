@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..._common.data import Json
 from ..._model.cloud import Addresses
+from ..._model.surplus import size_limits
 from ..._plan.resource import Resource
 from ..._plan.values import Ref
 from ..._spec.cluster import Cluster, Group
@@ -46,7 +47,7 @@ class Place:
 def places(cluster: Cluster, *groups: Group) -> Iterator[Place]:
     for group in groups:
         subnets = cluster.subnets_of(group)
-        for index in range(names.size_limits(group)[0]):
+        for index in range(size_limits(group)[0]):
             yield Place(cluster, group, index + 1, subnets[index % len(subnets)])
 
 
