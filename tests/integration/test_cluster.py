@@ -143,3 +143,18 @@ def test_secrets_show_nowhere(sandbox, play):
     results = play(*steps, flags=["-vvv", "--diff"])
     assert "nodes" in results[1]["needs_roll"]
     assert "planted" not in play.last.output and "PRIVATE KEY" not in play.last.output
+
+
+def test_a_running_cluster_is_not_taken_over_from_another_store(sandbox, play):
+    play(present())
+    sandbox.writes()
+    (mistaken,) = play(refused(present(state_store="s3://kops-state/typo")))
+    assert [error["path"] for error in mistaken["errors"]] == ["state_store"]
+    assert sandbox.writes() == []
+
+
+def test_an_approved_delete_holds_while_the_autoscaler_works(sandbox, play):
+    _, planned = play(present(cluster(groups=[group("nodes", maxSize=5)])), checked(ABSENT))
+    sandbox.aws("autoscaling").set_desired_capacity(AutoScalingGroupName=f"nodes.{NAME}", DesiredCapacity=3)
+    play(task("kops_cluster", name=NAME, state="absent", plan_digest=planned["plan_digest"]))
+    assert sandbox.files() == []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from .._common.data import Json
@@ -26,7 +26,7 @@ from .access import Access
 from .engine import kops_engine
 from .lifecycles import lifecycle_overrides
 from .provision import Provisioner
-from .scope import shrinking_groups
+from .scope import is_cloud_resource, shrinking_groups
 from .spec_update import Intent, SpecUpdate
 from .transaction import Proposal
 from .upgrade import AppliedVersions, Hold, Upgrade
@@ -46,6 +46,14 @@ def convergence(workspace: Workspace, folder: ClusterFolder, intent: Intent) -> 
 
 def propose_converge(workspace: Workspace, folder: ClusterFolder, intent: Intent) -> Proposal:
     return convergence(workspace, folder, intent).propose()
+
+
+def _namesake_problems(plan: Plan, cluster: Cluster) -> Iterator[Problem]:
+    """A group's resources are made only after the store has the keys, so these run with another store's keys."""
+    if taken := next((each for each in plan.changes if each.found and each.group and is_cloud_resource(each)), None):
+        cause = f"it has never been applied from this store, yet the cloud already runs a {cluster.name} ({taken.key})"
+        remedy = "use that cluster's store, as new keys would lock out its nodes, or choose another name"
+        yield Problem("state_store", f"{cause}; {remedy}")
 
 
 class Convergence:
@@ -91,7 +99,9 @@ class Convergence:
         provisioner = Provisioner(self._workspace, self._folder, effective, cloud, earlier)
         refuse([*problems, *provisioner.problems()])
         if not self._applied:
-            return self._plan_stage(cluster, provisioner)
+            plan = self._plan_stage(cluster, provisioner)
+            refuse(_namesake_problems(plan, cluster))
+            return plan
         self._access = Access(self._workspace, self._folder, effective)
         upgrade = Upgrade(self._access, self._applied, superseded)
         self._hold = upgrade.hold()

@@ -17,6 +17,7 @@ def digest(plan: Plan) -> str:
     intent = [
         (change.action, change.key, [(item.field, item.before, item.after) for item in change.differences])
         for change in plan.changes
+        if not plan.kinds[change.key.kind].transient
     ]
     return hashlib.sha256(json.dumps(intent, sort_keys=True, default=_in_order).encode()).hexdigest()
 

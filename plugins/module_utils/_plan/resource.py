@@ -92,6 +92,8 @@ class Kind(ABC):
     secret: Collection[str] = ()
     # The stored spec is written before all else and deleted after all else.
     foundation = False
+    # Comes and goes with autoscaling, so it is no part of a plan's digest.
+    transient = False
     # Too long for a task's result: the content of a new one shows only in the diff.
     bulky = False
 

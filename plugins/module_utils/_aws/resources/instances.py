@@ -36,6 +36,7 @@ _ENDING_TIMEOUT = 1200
 
 class Instances(ClaimedKind):
     name = "instance"
+    transient = True
     uses = USED_BY_INSTANCES
 
     def observe(self, scope: Scope) -> Iterable[Found]:

@@ -121,6 +121,7 @@ class NetworkInterfaces(TaggedKind):
     """Those that network plugins leave behind when their instance ends. They are looked for only at teardown."""
 
     name = "network-interface"
+    transient = True
     uses = ("subnet", "security-group")
 
     def observe(self, scope: Scope) -> Iterable[Found]:

@@ -64,6 +64,7 @@ def _is_dead(route: Json) -> bool:
 
 class AbandonedInstances(ComputeKind):
     name, collection = "instance", "instances"
+    transient = True
     uses = ("disk", "subnetwork", "alias-range", "route", "service-account")
 
     def items(self) -> Iterable[Json]:
