@@ -6,6 +6,8 @@ import contextlib
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from .._common.concurrency import WORKERS, TimedOut, wait_until
@@ -99,6 +101,19 @@ def _retry_only_if_throttled(response: Any, **_: Any) -> bool | None:
     return None if throttled else False
 
 
+def _timestamp(value: Any) -> datetime:
+    """botocore's own parser is slow enough to take a fifth of the time of reading a store."""
+    with contextlib.suppress(AttributeError, ValueError):
+        if value.endswith("GMT"):
+            return parsedate_to_datetime(value)
+        if value.endswith("Z"):
+            return datetime.fromisoformat(value.replace("Z", "+00:00"))
+    from botocore.utils import parse_timestamp
+
+    parsed: datetime = parse_timestamp(value)
+    return parsed
+
+
 class AwsSession:
     def __init__(self, options: AwsOptions) -> None:
         import botocore.session
@@ -108,6 +123,7 @@ class AwsSession:
         self._lock = threading.Lock()  # botocore's sessions are not safe across threads; its clients are
         with translated_errors("AWS credentials"):
             self._session = botocore.session.Session(profile=options.profile)
+            self._session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
             if options.access_key and options.secret_key:
                 self._session.set_credentials(options.access_key, options.secret_key, options.session_token)
             self.default_region: str | None = options.region or self._session.get_config_variable("region")
