@@ -72,6 +72,8 @@ class Aws(Cloud):
         return wire.refusal(request, reason)
 
     def answer(self, request: Request, quirks: Quirks) -> Response:
+        if download := shortcuts.plain_download(self._s3, request):
+            return download
         ask = functools.partial(self._new_resources.hidden_for, quirks.lag, self._once) if quirks.lag else self._once
         return one_item_page(ask, request) if quirks.one_item_pages else ask(request)
 
