@@ -14,7 +14,7 @@ from .manifests import NAME
 STORE = "swift://kops-state"
 SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHOGgjUXqJAGOKbfnunZOeJtagko5lq8MRujdQf015TC test"
 OCTAVIA = {"useOctavia": True, "provider": "amphora", "method": "ROUND_ROBIN", "floatingNetwork": "public"}
-_COUNTED = (
+COUNTED = (
     *(api.NETWORKS, api.SUBNETS, api.ROUTERS, api.PORTS, api.FLOATING_IPS, api.SECURITY_GROUPS, api.RULES),
     *(api.SERVERS, api.SERVER_GROUPS, api.KEY_PAIRS, api.VOLUMES),
     *(api.BALANCERS, api.LISTENERS, api.POOLS, api.MONITORS),
@@ -71,4 +71,4 @@ class Project(api.Api):
     def census(self):
         """How many there are of each thing."""
         files = [url for url in self.store.files(STORE) if "kopsible-claims" not in url and "/ansible/" not in url]
-        return {"files": len(files)} | {collection.many: len(self.listed(collection)) for collection in _COUNTED}
+        return {"files": len(files)} | {collection.many: len(self.listed(collection)) for collection in COUNTED}

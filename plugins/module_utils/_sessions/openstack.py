@@ -22,8 +22,8 @@ from .._common.log import log
 if TYPE_CHECKING:
     import requests
 
-_TIMEOUT = 120
-_ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 4
+_TIMEOUT = (10, 120)
+_ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 7
 _LONGEST_PAUSE = 20
 _PLAINLY = {"authenticated": False, "raise_exc": False, "log": False}
 _THROTTLED = (429, 498)  # the second is Swift's
