@@ -190,19 +190,3 @@ def test_what_the_cloud_contradicts_is_refused_before_any_write(sandbox, play):
     assert "spec.subnets[0].zone" in zone["msg"]
     assert "key-pair lost" in key["msg"]
     assert sandbox.writes() == []
-
-
-def test_lost_replies_and_short_pages_leave_no_duplicate_or_orphan(sandbox, play):
-    step = converge(cluster(groups=[group("nodes"), group("more")]))
-    compute = "AutoScaling|LaunchTemplate|Role|InstanceProfile|Volume|Queue|PutRule|Targets$|ListRules|Instances"
-    sandbox.control("faults", seed=1, only=compute, lost_reply=0.3, one_item_pages=True)
-
-    _created, settled, _deleted = play(step, step, delete())
-
-    sandbox.control("faults")
-    assert any(call["fault"] for call in sandbox.writes())
-    assert not settled["changed"]
-    assert scaling_groups(sandbox) == {}
-    assert volumes(sandbox) == []
-    assert sandbox.aws("iam").list_roles()["Roles"] == []
-    assert sandbox.aws("ec2").describe_launch_templates()["LaunchTemplates"] == []

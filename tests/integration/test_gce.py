@@ -1,13 +1,8 @@
 """Clusters on the sandbox's Google Cloud."""
 
-import os
 import re
-import signal
-from pathlib import Path
 
 import pytest
-from ansible_collections.kopsible.kops.plugins.module_utils._store.gcs import GcsStore
-from ansible_collections.kopsible.kops.plugins.module_utils._store.lease import LEASE
 from support.gce import DNS_ZONES, PROJECT, REGION, STORE, ZONE, Google, cluster, group
 from support.manifests import NAME
 from support.playbooks import checked, refused, task
@@ -200,46 +195,6 @@ def test_a_name_that_is_a_neighbours_is_refused(sandbox, google, play):
 
     before = google.everything()
     play(present(cluster("b.k8s.local"), apply=False), absent("b.k8s.local"))
-    assert google.everything() == before
-
-
-@pytest.mark.parametrize(
-    "faults",
-    [
-        {"throttle": 0.3, "one_item_pages": True},
-        {"server_error": 0.1, "lost_reply": 0.15},
-        {"lag": 0.5, "late_failure": 0.2},
-    ],
-    ids="+".join,
-)
-def test_faults_change_nothing_of_the_outcome(sandbox, google, play, faults):
-    before = google.everything()
-    sandbox.control("faults", seed=1, **faults)
-    play(present())
-    sandbox.control("faults")
-    assert not play(present())[0]["changed"]
-    assert len(google.named("instanceTemplates")) == 2
-    sandbox.control("faults", seed=2, **faults)
-    play(absent())
-    sandbox.control("faults")
-    assert google.everything() == before
-
-
-@pytest.mark.parametrize("write", [25, 78])
-def test_a_killed_run_is_finished_by_the_next(sandbox, google, play, write):
-    before = google.everything()
-    for step, at in ((present(), write), (absent(), write // 4)):
-        sandbox.control("faults", hold_at_write=at)
-        run = play.start(step)
-        assert sandbox.control("wait_for_hold", timeout=120)
-        for child in Path(f"/proc/{run.process.pid}/task").glob("*/children"):
-            for pid in child.read_text().split():
-                os.kill(int(pid), signal.SIGKILL)
-        run.wait(succeeds=False)
-        sandbox.control("release")
-        sandbox.control("faults")
-        GcsStore(google.session).delete([f"{STORE}/{NAME}/{LEASE}"])  # rather than wait for it to lapse
-        assert [result["changed"] for result in play(step, step)] == [True, False]
     assert google.everything() == before
 
 

@@ -11,11 +11,12 @@ from .sandbox import BUCKET
 PROJECT, REGION, ZONE = "sandbox-project", "us-central1", "us-central1-a"
 STORE = f"gs://{BUCKET}"
 _MACHINE = {"image": "ubuntu-os-cloud/ubuntu-2404-noble-amd64-v20260101", "machineType": "e2-medium", "zones": [ZONE]}
-_COLLECTIONS = {
+_BY_SCOPE = {
     None: "addresses backendServices firewalls forwardingRules healthChecks httpHealthChecks instanceTemplates "
     "networks routers routes subnetworks targetPools",
     "aggregated": "disks instanceGroupManagers instanceGroups instances",
 }
+COLLECTIONS = " ".join(_BY_SCOPE.values()).split()
 _PROJECT_POLICY = f"https://cloudresourcemanager.googleapis.com/v1/projects/{PROJECT}"
 _BUCKET_POLICY = f"https://storage.googleapis.com/storage/v1/b/{BUCKET}/iam"
 DNS_ZONES = f"https://dns.googleapis.com/dns/v1/projects/{PROJECT}/managedZones"
@@ -51,7 +52,7 @@ class Google:
         return link
 
     def named(self, collection):
-        scope = "aggregated" if collection in _COLLECTIONS["aggregated"].split() else None
+        scope = "aggregated" if collection in _BY_SCOPE["aggregated"].split() else None
         return {item["name"]: item for item in self.compute.listed(collection, scope)}
 
     def grants(self):
@@ -69,14 +70,13 @@ class Google:
 
     def everything(self):
         """One line for each thing in the project."""
-        collections = " ".join(_COLLECTIONS.values()).split()
         accounts = self.session.items(f"https://iam.googleapis.com/v1/projects/{PROJECT}/serviceAccounts", "accounts")
         zones = self.session.items(DNS_ZONES, "managedZones")
         records = [
             record for zone in zones for record in self.session.items(f"{DNS_ZONES}/{zone['name']}/rrsets", "rrsets")
         ]
         return {
-            *(f"{collection} {name}" for collection in collections for name in self.named(collection)),
+            *(f"{collection} {name}" for collection in COLLECTIONS for name in self.named(collection)),
             *(account["email"] for account in accounts),
             *(f"{record['type']} {record['name']}" for record in records),
             *self.grants(),

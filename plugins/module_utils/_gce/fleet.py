@@ -15,7 +15,7 @@ from .compute import Compute
 from .members import group_of, retire_template, template_link
 from .model.load_balancers import balanced_subnets, is_public
 from .place import last
-from .project import Project
+from .project import Project, cluster_of
 
 _LEAVING = ("DELETING", "ABANDONING")
 _IN_SERVICE = ("NONE", "REFRESHING")
@@ -32,6 +32,8 @@ class GceFleet(Fleet):
         # The manager and member of each instance that was listed.
         self._listed: dict[str, tuple[Json, Json]] = {}
         self._ended: set[str] = set()
+        # The group of each template that neither a manager nor an instance has.
+        self._unused: dict[str, str] = {}
 
     def groups(self) -> dict[str, CloudGroup]:
         project = Project(self._compute, self._cluster)
@@ -48,6 +50,13 @@ class GceFleet(Fleet):
                 self._listed[instance.id] = manager, member
                 instances[name].append(instance)
         self._managers = managers
+        used = {project.template_of(manager)["selfLink"] for manager in ours}
+        used.update(template_link(member) for members in listings for member in members)
+        self._unused = {
+            link: group_of(template)
+            for link, template in project.templates.items()
+            if link not in used and cluster_of(template) == self._cluster.name and group_of(template) in managers
+        }
         return {name: self._group(name, managers[name], instances[name]) for name in sorted(managers)}
 
     def _group(self, name: str, managers: list[Json], instances: list[Instance]) -> CloudGroup:
@@ -87,6 +96,12 @@ class GceFleet(Fleet):
         serving = [groups[group.name] for group in cluster.groups if group.has_api_server and group.name in groups]
         running = (instance for group in serving for instance in group.instances if instance.state == "running")
         return next((instance.public_ip or instance.private_ip for instance in running), None)
+
+    def remnants(self) -> list[str]:
+        return sorted(self._unused)
+
+    def remove_remnant(self, remnant: str) -> None:
+        retire_template(self._compute, remnant, self._managers[self._unused[remnant]])
 
     def terminate(self, instance: Instance, replace: bool = True) -> None:
         manager, member = self._listed[instance.id]

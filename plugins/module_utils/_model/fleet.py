@@ -63,6 +63,13 @@ class Fleet(ABC):
         """The name or address of the bastions' load balancer, if they have one."""
         return None
 
+    def remnants(self) -> Sequence[str]:
+        """What an interrupted `terminate` has left behind, as of the last `groups`."""
+        return ()
+
+    def remove_remnant(self, remnant: str) -> None:
+        raise NotImplementedError("this cloud has no remnants")
+
     def detach(self, instances: Sequence[Instance]) -> None:
         """They are of one group."""
         raise NotImplementedError("this cloud does not surge")

@@ -5,11 +5,12 @@ from __future__ import annotations
 from .._common.errors import Problem, Refused
 from .._model.cloud import Teardown
 from .._plan.observe import Observation
-from .._plan.plan import Plan, make_plan
+from .._plan.plan import make_plan
 from .._plan.resource import Kind
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
-from .._store.leftovers import LeftoverConfig, LeftoverFiles
+from .._store.lease import LEASE
+from .._store.leftovers import LeftoverConfig, LeftoverFiles, UnfinishedSpec
 from .._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of, read_cluster, read_config, read_settings
 from .._store.stores import scheme_of
 from .._store.superseded import superseded_specs
@@ -24,7 +25,8 @@ def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
     params = workspace.task.params
     cluster = read_cluster(folder)
     if cluster is None:
-        return Proposal(Plan({}), ends_cluster=True)
+        plan = make_plan(Observation([UnfinishedSpec(folder)]), tuple)
+        return Proposal(plan, ends_cluster=True, tidies=LEASE in folder.entries)
     if read_settings(folder).deletion_protection:
         remedy = "turn it off first, in a task with state: present and deletion_protection: false"
         raise Refused([Problem("deletion_protection", f"is on for {cluster.name}; {remedy}")])

@@ -49,9 +49,10 @@ def rolling_update(task: Task) -> Json:
     if kops := kops_engine(params):
         return kops.roll(workspace, _selection(params))
     planned = _Planned(open_access(workspace, params["name"]))
-    if task.check_mode or not planned.work:
+    changes = bool(planned.work or planned.remnants)
+    if task.check_mode or not changes:
         planned.warn()
-        return planned.result(planned.work.targets, bool(planned.work))
+        return planned.result(planned.work.targets, changes)
     with Lease(planned.access.folder, "a rolling update", params["lock_timeout"]) as lease:
         if lease.others_wrote:
             planned = _Planned(open_access(workspace, params["name"]))
@@ -102,6 +103,7 @@ class _Planned:
         self._versions = Memo(self._read_boot_version)
         self._survey = self._first_look()
         self.work = find_work(cluster, access.fleet, self._survey, selection)
+        self.remnants = access.fleet.remnants()
         if not self._survey.api_error:
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
         if self.work.targets and not access.fleet.heals:
@@ -153,6 +155,11 @@ class _Planned:
                 log.warning("The cluster is not healthy: %s.", "; ".join(failure.message for failure in found))
 
     def carry_out(self, guard: Callable[[], None], deadline: float) -> Json:
+        for remnant in self.remnants:
+            guard()
+            self.access.fleet.remove_remnant(remnant)
+        if not self.work:
+            return self.result([], bool(self.remnants))
         params = self._task.params
         options = DrainOptions(params["drain_timeout"], params["settle_timeout"])
         roll = Roll(

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .._common.data import Json
-from .._common.errors import KopsError
+from .._common.errors import CloudError, KopsError
 from .._common.log import DETAIL, log
 from .._plan.apply import apply_plan
 from .._plan.plan import Plan
 from .._plan.report import digest, report
 from .._store.cluster_folder import ClusterFolder
-from .._store.lease import LEASE, Lease
+from .._store.lease import Lease, was_written_since_listing
 from .workspace import Workspace
 
 
@@ -26,6 +26,8 @@ class Proposal:
     # Runs under the lease after the last change.
     finish: Callable[[], None] = lambda: None
     ends_cluster: bool = False
+    # Whether an interrupted run has left files of ours that must go even if nothing else is to change.
+    tidies: bool = False
     # Makes the changes, and is given the lease's check.
     carry_out: Callable[[Plan, Callable[[], None]], None] = apply_plan
 
@@ -40,11 +42,16 @@ def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder],
         return proposal
 
     folder = workspace.folder(name)
-    proposal = approved(folder)
-    orphaned_lease = proposal.ends_cluster and LEASE in folder.entries
-    if (proposal.plan.changes or orphaned_lease) and not task.check_mode:
+    proposal = None
+    try:
+        proposal = approved(folder)
+    except CloudError as error:
+        # What another writer deletes can vanish between two reads.
+        if task.check_mode or error.status not in (400, 404) or not was_written_since_listing(folder):
+            raise
+    if proposal is None or ((proposal.plan.changes or proposal.tidies) and not task.check_mode):
         with Lease(folder, "a change", task.params["lock_timeout"]) as lease:
-            if lease.others_wrote:
+            if proposal is None or lease.others_wrote:
                 proposal = approved(workspace.folder(name))
             proposal.prepare(lease.check)
             proposal.carry_out(proposal.plan, lease.check)

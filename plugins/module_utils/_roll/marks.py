@@ -10,9 +10,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from .._common.data import Json, dig
+from .._common.errors import KopsError
 from .._kube.client import Client
 from .._kube.errors import KubeError
 from .._kube.objects import NODES, annotations_of, labels_of, name_of
+from .._store.own_files import own_content, own_document
 
 NOTE = "kops.kopsible.io/roll"
 TAINT_KEY = "kops.k8s.io/scheduled-for-update"
@@ -38,8 +40,10 @@ def note_of(node: Json | None) -> Note | None:
     if node is None or (text := annotations_of(node).get(NOTE)) is None:
         return None
     try:
-        written = json.loads(text)
+        written = own_content(text.encode())
         return Note(written["instance"], frozenset(written["changes"]))
+    except KopsError as error:
+        raise KopsError(f"Failed to read the annotation {NOTE} of node {name_of(node)}: {error}") from error
     except (ValueError, KeyError, TypeError):
         return Note()
 
@@ -62,7 +66,7 @@ def _present(node: Json) -> set[str]:
 
 
 def _patch(node: Json, changes: Collection[str], on: bool, note: Note | None) -> Json:
-    text = note and json.dumps({"instance": note.instance, "changes": sorted(note.changes)})
+    text = note and json.dumps(own_document({"instance": note.instance, "changes": sorted(note.changes)}))
     metadata: Json = {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": {NOTE: text}}
     spec: Json = {}
     if TAINT in changes:

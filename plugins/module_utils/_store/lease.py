@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import json
 import os
 import socket
 import tempfile
@@ -18,11 +17,12 @@ import uuid
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .._common.concurrency import TimedOut, wait_until
+from .._common.concurrency import TimedOut, pause, wait_until
 from .._common.data import Json
 from .._common.errors import KopsError
 from .._common.log import log
 from .cluster_folder import OWN_FILES, ClusterFolder
+from .own_files import own_bytes, own_content
 from .store import ABSENT, Blob, Conflict
 
 LEASE = OWN_FILES + "lease.json"
@@ -30,6 +30,8 @@ RENEWAL = 10.0
 EXPIRY = 45.0
 # The holder stops writing well before anybody may take over.
 _TRUSTED_FOR = EXPIRY - RENEWAL
+# For the last writes of a holder that has only just died to show in the cloud's lists.
+SETTLING = 5.0
 
 
 def _life_sign(token: str) -> Path:
@@ -47,11 +49,20 @@ def _died_here(token: str) -> bool:
     return True
 
 
-def _record(blob: Blob | None) -> Json:
+def _record(url: str, blob: Blob | None) -> Json:
     try:
-        return dict(json.loads(blob.data)) if blob else {}
+        return own_content(blob.data) if blob else {}
+    except KopsError as error:
+        raise KopsError(f"Failed to read {url}: {error}") from error
     except (ValueError, TypeError):
         return {"holder": "an unknown writer"}
+
+
+def was_written_since_listing(folder: ClusterFolder) -> bool:
+    """Whether a writer holds the lease, or has held it since the folder was listed."""
+    url, listed = folder.url(LEASE), folder.entries.get(LEASE)
+    blob = folder.stores.of(url).read(url)
+    return (blob and blob.version) != (listed and listed.version) or bool(_record(url, blob).get("holder"))
 
 
 class Lease:
@@ -69,6 +80,9 @@ class Lease:
         self._other = "another writer"
         self._other_seen = ("", 0.0)
         self._lost = False
+        self._just_died = False
+        # Whether the store may name this run as the holder.
+        self._named = False
         self._ending = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
         self._cleanup = contextlib.ExitStack()
@@ -80,7 +94,7 @@ class Lease:
     def __enter__(self) -> Lease:
         with contextlib.ExitStack() as cleanup:
             sign = cleanup.enter_context(_life_sign(self._token).open("xb"))
-            cleanup.callback(_life_sign(self._token).unlink, missing_ok=True)
+            cleanup.callback(self._drop_life_sign)
             fcntl.flock(sign, fcntl.LOCK_EX)
             try:
                 wait_until(self._try_to_take, f"the lease on {self._folder.base}", self._timeout, longest_pause=2)
@@ -89,13 +103,20 @@ class Lease:
                     f"{self._folder.base} is being changed by {self._other}. Nothing was written. "
                     "Run the task again when that has finished, or raise lock_timeout."
                 ) from None
+            if self._just_died:
+                pause(SETTLING)
             self._cleanup = cleanup.pop_all()
         self._renewer.start()
         return self
 
+    def _drop_life_sign(self) -> None:
+        """If the lease was not released, the unlocked file tells the next run here that it need not wait."""
+        if not self._named:
+            _life_sign(self._token).unlink(missing_ok=True)
+
     def _try_to_take(self) -> bool:
         blob = self._store.read(self._url) if self.others_wrote or LEASE in self._folder.entries else None
-        record, listed = _record(blob), self._folder.entries.get(LEASE)
+        record, listed = _record(self._url, blob), self._folder.entries.get(LEASE)
         self._version = blob.version if blob else ABSENT
         if record.get("holder") or self._version != (listed.version if listed else ABSENT):
             self.others_wrote = True
@@ -115,14 +136,24 @@ class Lease:
             self._other = other
         if self._other_seen[0] != self._version:
             self._other_seen = (self._version, time.monotonic())
-        return _died_here(str(record.get("token"))) or time.monotonic() - self._other_seen[1] > EXPIRY
+        self._just_died = _died_here(str(record.get("token")))
+        return self._just_died or time.monotonic() - self._other_seen[1] > EXPIRY
 
     def _write(self, holder: str | None) -> None:
         started = time.monotonic()
         record = {"holder": holder, "since": self._since, "token": self._token, "renewals": self._renewals}
-        self._version = self._store.write(self._url, json.dumps(record).encode(), self._version)
-        self._renewals += 1
-        self._renewed = started
+        self._renewals += 1  # with each attempt, as waiters must see the file change
+        self._named = True
+        try:
+            self._version = self._store.write(self._url, own_bytes(record), self._version)
+        except Conflict:
+            blob = self._store.read(self._url)
+            if not blob or _record(self._url, blob).get("token") != self._token:
+                self._named = False
+                raise
+            # An earlier write took effect, and its reply never came.
+            self._version = self._store.write(self._url, own_bytes(record), blob.version)
+        self._named, self._renewed = holder is not None, started
 
     def _keep_renewing(self) -> None:
         while not self._lost and not self._ending.wait(RENEWAL):
@@ -143,11 +174,12 @@ class Lease:
         self._renewer.join()
         with self._cleanup:
             try:
-                self.check()
                 if self.discard:
+                    self.check()
                     self._store.delete([self._url])
+                    self._named = False
                     self._store.tidy(self._folder.base)
-                else:
+                elif not self._lost:
                     # The file stays, so that its version tells the next writer whether its plan is still fresh.
                     self._write(None)
             except (KopsError, OSError) as error:

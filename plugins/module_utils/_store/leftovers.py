@@ -10,12 +10,13 @@ from .._plan.resource import Found, Kind, Resource, Scope
 from .._spec.cluster import Cluster
 from .cluster_folder import ClusterFolder
 from .lease import LEASE
-from .stored import COMPLETED, CONFIG, KOPS_VERSION_FILE, home_of
+from .stored import COMPLETED, CONFIG, GROUPS, KOPS_VERSION_FILE, OBJECTS, SETTINGS, home_of
 
 _KNOWN = frozenset(
     {"addons/", "clusteraddons/", "igconfig/", "instancegroup/", "manifests/", "pki/", "secrets/"}
     | {COMPLETED, KOPS_VERSION_FILE, "cluster.spec"}
 )
+_SPEC_FILES = (GROUPS, OBJECTS, SETTINGS, "pki/ssh/")
 _SNAPSHOT_FILES = ("/etcd.backup.gz", "/_etcd_backup.meta")
 _DISCOVERY_FILES = ("openid/v1/jwks", ".well-known/openid-configuration")
 
@@ -42,6 +43,17 @@ class LeftoverConfig(_Leftovers):
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         return [Found(CONFIG, outputs={"files": [CONFIG]})]
+
+
+class UnfinishedSpec(_Leftovers):
+    """What a first run had stored when it was interrupted before `config`. It had not yet touched the cloud."""
+
+    name = "spec"
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        paths = [path for path in self.folder.paths() if path != LEASE and not path.startswith("backups/")]
+        is_ours = LEASE in self.folder.entries and all(path.startswith(_SPEC_FILES) for path in paths)
+        return [Found(path, outputs={"files": [path]}) for path in paths if is_ours]
 
 
 class LeftoverFiles(_Leftovers):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Mapping
 
 from .._common.errors import KopsError
 from .cluster_folder import OWN_FILES, ClusterFolder
+from .own_files import own_bytes, own_content
 
 OUTDATED = OWN_FILES + "outdated.json"
 
@@ -27,13 +27,15 @@ def update_marks(folder: ClusterFolder, existing: Collection[str], added: Marks)
     reasons = {each: sorted({*before.get(each, ()), *added.get(each, ())}) for each in sorted(existing)}
     after = {instance: listed for instance, listed in reasons.items() if listed}
     if after and after != before:
-        store.write(url, json.dumps({"instances": after}, indent=2).encode())
+        store.write(url, own_bytes({"instances": after}))
     elif blob and not after:
         store.delete([url])
 
 
 def _parsed(folder: ClusterFolder, data: bytes | None) -> Marks:
     try:
-        return dict(json.loads(data)["instances"]) if data is not None else {}
+        return dict(own_content(data)["instances"]) if data is not None else {}
+    except KopsError as error:
+        raise KopsError(f"Failed to read {folder.url(OUTDATED)}: {error}") from error
     except (ValueError, KeyError, TypeError):
         raise KopsError(f"{folder.url(OUTDATED)} is damaged. Delete it, and roll the cluster with force.") from None

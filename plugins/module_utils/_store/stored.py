@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import TypeVar
@@ -13,6 +12,7 @@ from .._common.errors import KopsError
 from .._spec.cluster import Cluster
 from .._spec.parse import stored_cluster, stored_group
 from .cluster_folder import OWN_FILES, ClusterFolder
+from .own_files import own_content, own_document
 
 T = TypeVar("T")
 
@@ -24,7 +24,6 @@ KOPS_VERSION_FILE = "kops-version.txt"
 SETTINGS = OWN_FILES + "settings.json"
 
 _SSH_KEYS = "ssh/public/admin/"
-_SETTINGS_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -38,31 +37,24 @@ class Settings:
     owns_objects: bool = False
 
     def document(self) -> Json:
-        return {"format": _SETTINGS_FORMAT, **asdict(self)}
+        return own_document(asdict(self))
 
 
-def _settings(data: bytes) -> Settings:
-    document = dict(json.loads(data))
-    if document.pop("format", None) != _SETTINGS_FORMAT:
-        raise KopsError("It was written by a newer release of this collection; upgrade the collection.")
-    return Settings(**document)
-
-
-def _parsed(folder: ClusterFolder, location: str, parse: Callable[[bytes], T]) -> T | None:
+def read_parsed(folder: ClusterFolder, location: str, parse: Callable[[bytes], T]) -> T | None:
     data = folder.read(location)
     try:
         return None if data is None else parse(data)
-    except (KopsError, ValueError, TypeError) as error:
+    except (KopsError, ValueError, TypeError, KeyError) as error:
         raise KopsError(f"Failed to read {folder.url(location)}: {error}") from error
 
 
 def read_settings(folder: ClusterFolder) -> Settings:
-    return _parsed(folder, SETTINGS, _settings) or Settings()
+    return read_parsed(folder, SETTINGS, lambda data: Settings(**own_content(data))) or Settings()
 
 
 def read_config(folder: ClusterFolder, location: str = CONFIG) -> Cluster | None:
     """Without groups, keys or objects. With `COMPLETED`, the spec as it was last applied."""
-    return _parsed(folder, location, stored_cluster)
+    return read_parsed(folder, location, stored_cluster)
 
 
 def home_of(folder: ClusterFolder, cluster: Cluster) -> ClusterFolder:
@@ -89,7 +81,9 @@ def read_cluster(folder: ClusterFolder) -> Cluster | None:
         return None
     return replace(
         cluster,
-        groups=tuple(filter(None, (_parsed(folder, path, stored_group) for path in groups))),
-        ssh_keys=tuple(filter(None, (_parsed(folder, path, bytes.decode) for path in ssh_key_files(folder, cluster)))),
-        objects=tuple(_parsed(folder, OBJECTS, yaml_text.load_all) or ()),
+        groups=tuple(filter(None, (read_parsed(folder, path, stored_group) for path in groups))),
+        ssh_keys=tuple(
+            filter(None, (read_parsed(folder, path, bytes.decode) for path in ssh_key_files(folder, cluster)))
+        ),
+        objects=tuple(read_parsed(folder, OBJECTS, yaml_text.load_all) or ()),
     )

@@ -6,18 +6,18 @@ before the new spec is stored, and dropped once it is applied.
 
 from __future__ import annotations
 
-import json
-
 from .._common.data import Json
 from .._spec.cluster import Cluster, Group
 from .cluster_folder import OWN_FILES, ClusterFolder
+from .own_files import own_bytes, own_content
+from .stored import read_parsed
 
 SUPERSEDED = OWN_FILES + "superseded.json"
 _MOST_KEPT = 10
 
 
 def _records(folder: ClusterFolder) -> list[Json]:
-    return list(json.loads(folder.read(SUPERSEDED) or "[]"))
+    return read_parsed(folder, SUPERSEDED, lambda data: list(own_content(data)["specs"])) or []
 
 
 def superseded_specs(folder: ClusterFolder) -> list[Cluster]:
@@ -32,4 +32,4 @@ def remember(folder: ClusterFolder, cluster: Cluster) -> None:
     record, records = {"metadata": cluster.metadata, "spec": cluster.spec, "groups": groups}, _records(folder)
     if record not in records:
         # The first is the one that was last applied whole.
-        folder.write(SUPERSEDED, json.dumps([*records[:1], *records[1:][2 - _MOST_KEPT :], record]).encode())
+        folder.write(SUPERSEDED, own_bytes({"specs": [*records[:1], *records[1:][2 - _MOST_KEPT :], record]}))

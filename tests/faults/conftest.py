@@ -1,0 +1,28 @@
+from collections import Counter
+
+import pytest
+from ansible_collections.kopsible.kops.plugins.module_utils._store import lease
+from integration.conftest import sandbox, server  # noqa: F401
+from support.disturbed_life import Life
+from support.life_cycle import CLOUDS
+
+
+@pytest.fixture(params=CLOUDS)
+def cloud(request, sandbox):  # noqa: F811
+    return CLOUDS[request.param]
+
+
+@pytest.fixture
+def life(cloud, record_property, monkeypatch):
+    monkeypatch.setattr(lease, "SETTLING", 0)
+    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0.05)
+    return Life(cloud, record_property)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = [report for outcome in ("passed", "failed") for report in terminalreporter.getreports(outcome)]
+    counts = Counter(value for report in reports for name, value in report.user_properties if name == "fault run")
+    if counts:
+        terminalreporter.write_line(
+            f"{counts['started']} runs under faults: {counts['right']} ended right, {counts['repeated']} were repeated."
+        )

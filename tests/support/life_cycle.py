@@ -1,0 +1,103 @@
+"""A small cluster's life on each cloud, as steps that run in a process of their own."""
+
+import multiprocessing
+import traceback
+from dataclasses import dataclass
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
+from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_rolling_update
+
+from . import gce, manifests, openstack, snapshots
+from .manifests import NAME, REGION
+from .sandbox import BUCKET
+
+STEPS = ("create", "change", "roll", "delete")
+_BEHIND_NAT = [
+    {"name": name, "type": kind, "zone": f"{REGION}a"} for name, kind in (("a", "Private"), ("u", "Utility"))
+]
+
+
+class Run:
+    """One task, without the cost of a playbook. It is forked, so that it can be killed."""
+
+    def __init__(self, module, **options):
+        context = multiprocessing.get_context("fork")
+        self._results, sender = context.Pipe(duplex=False)
+        self._process = context.Process(target=lambda: sender.send(_execute(module.OPERATION, options)), daemon=True)
+        self._process.start()
+        sender.close()
+
+    @property
+    def has_ended(self):
+        return self._results.poll()
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+
+    def result(self):
+        try:
+            assert self._results.poll(600), "the task hangs"
+            result = self._results.recv()
+        finally:
+            self.kill()
+        assert "exception" not in result, result["exception"]
+        return result
+
+
+def _execute(operation, options):
+    checked = ArgumentSpecValidator(operation.argument_spec).validate({"mock": True, **options})
+    try:
+        assert not checked.error_messages, checked.error_messages
+        return operation.execute(Task(checked.validated_parameters), lambda level, message: None)
+    except Exception:
+        return {"exception": traceback.format_exc()}
+
+
+@dataclass(frozen=True)
+class Cloud:
+    store: str
+    builders: object
+    options: dict
+    snapshots: type
+    # The call that makes a firewall, and the kind of what it makes.
+    firewall: tuple
+
+    def manifest(self, changed=False):
+        """The change alters, adds and removes resources, and outdates every instance."""
+        groups = [self.builders.group(name) for name in ("nodes", "more")[: 1 + changed]]
+        return self.builders.cluster(
+            groups=groups,
+            sshAccess=["192.0.2.0/24" if changed else "198.51.100.0/24"],
+            cloudLabels={"after" if changed else "before": "x"},
+            kubelet={"anonymousAuth": False, "maxPods": 50 + changed},
+            **self.options,
+        )
+
+    def start(self, step, **options):
+        options |= {"name": NAME, "state_store": self.store}
+        if step == "roll":
+            return Run(kops_rolling_update, cloud_only=True, control_plane_stable_time=0, **options)
+        if step == "delete":
+            return Run(kops_cluster, state="absent", **options)
+        return Run(kops_cluster, **{"definition": self.manifest(changed=step == "change")} | options)
+
+
+CLOUDS = {
+    "aws": Cloud(
+        f"s3://{BUCKET}",
+        manifests,
+        {"subnets": _BEHIND_NAT},
+        snapshots.AwsSnapshots,
+        ("CreateSecurityGroup", "security-group"),
+    ),
+    "gce": Cloud(gce.STORE, gce, {}, snapshots.GceSnapshots, ("firewalls.insert", "firewall")),
+    "openstack": Cloud(
+        openstack.STORE,
+        openstack,
+        {"balanced": True},
+        snapshots.OpenStackSnapshots,
+        ("security_groups.create", "security-group"),
+    ),
+}
