@@ -102,7 +102,5 @@ def _instance_type(item: Json) -> InstanceType:
     return InstanceType(
         architectures=tuple(map(_architecture, item["ProcessorInfo"]["SupportedArchitectures"])),
         gpu="GpuInfo" in item,
-        cores=dig(item, "VCpuInfo.DefaultVCpus", 0),
-        memory_gib=round(dig(item, "MemoryInfo.SizeInMiB", 0) / 1024, 2),
         local_disks=sum(disk["Count"] for disk in dig(item, "InstanceStorageInfo.Disks", ())),
     )

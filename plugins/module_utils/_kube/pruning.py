@@ -41,7 +41,7 @@ def set_of(item: Json) -> str | None:
 
 class NamedSet:
     def __init__(self, client: Client, discovery: Discovery, name: str, namespace: str) -> None:
-        self._client, self._discovery, self._name, self._namespace = client, discovery, name, namespace
+        self._client, self._discovery, self._name = client, discovery, name
         self._id = f"{namespace}/{name}"
         self._path = resource_path("v1", "configmaps", namespace, f"kopsible-set-{name}")
         self._record = client.get(self._path)

@@ -53,5 +53,5 @@ class Cloud(ABC):
     def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
         """`user_data` holds each group's boot data, which resolves to text."""
 
-    def fleet(self) -> Fleet:
-        raise NotImplementedError
+    @abstractmethod
+    def fleet(self) -> Fleet: ...

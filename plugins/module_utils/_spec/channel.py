@@ -89,8 +89,3 @@ class Channel:
         """The one that it recommends for new clusters."""
         entries = self._entries("kopsVersions", "range", KOPS_VERSION)
         return entries[0].get("kubernetesVersion") if entries else None
-
-    def recommended_patch(self, kubernetes_version: str) -> str | None:
-        """The version that it recommends to clusters that run the given one."""
-        entries = self._entries("kubernetesVersions", "range", kubernetes_version)
-        return entries[0].get("recommendedVersion") if entries else None

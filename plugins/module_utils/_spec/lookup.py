@@ -12,8 +12,6 @@ from .cluster import Cluster, Group
 class MachineType:
     architectures: tuple[str, ...]  # amd64, arm64
     gpu: bool = False
-    cores: int = 0
-    memory_gib: float = 0
 
 
 @dataclass(frozen=True)

@@ -37,16 +37,6 @@ def test_an_unusable_channel_is_refused(content):
         Channel("beta", lambda url: content).kubernetes_version()
 
 
-def test_the_first_fitting_range_recommends_the_patch():
-    text = b"""
-    spec:
-      kubernetesVersions:
-      - {range: ">=1.34.0", recommendedVersion: 1.34.8}
-      - {range: ">=1.33.0", recommendedVersion: 1.33.7}
-    """
-    assert Channel("stable", lambda url: text).recommended_patch("1.33.1") == "1.33.7"
-
-
 def test_it_is_read_only_when_needed_and_then_once(world):
     world.stored(world.cluster(kubernetesVersion="1.34.1"))
     assert world.channel_reads == []
