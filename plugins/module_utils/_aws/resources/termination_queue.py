@@ -117,7 +117,7 @@ class EventRules(ClaimedKind):
     def _put(self, resource: Resource) -> str:
         fields = resource.fields
         # kops compares a pattern as text and never rewrites it, so with other spacing it would see a change for ever.
-        colon = ":" if fields["pattern"]["source"] == ["aws.autoscaling"] else ": "
+        colon = ":" if fields["pattern"].get("source") == ["aws.autoscaling"] else ": "
         reply = self.api.call(
             "put_rule",
             Name=resource.name,
