@@ -165,6 +165,15 @@ def test_provisioning(spec, workers, expected):
     assert paths(provision_problems(cluster, Machines(), FLAGS)) == expected
 
 
+def test_a_group_spans_subnets_of_one_type():
+    machine = "image: ami-1, machineType: m5.large"
+    cluster = varied("", f"{machine}, subnets: [a, b]", machine)
+    assert provision_problems(cluster, Machines(), FLAGS) == []
+    cluster.subnets[1]["type"] = "Private"
+    (problem,) = provision_problems(cluster, Machines(), FLAGS)
+    assert problem.path == WORKERS + "subnets" and "Private and Public" in problem.message
+
+
 def test_a_cluster_without_groups_is_stored_but_not_provisioned():
     cluster = replace(varied(), groups=())
     assert input_problems(cluster, FLAGS) == []

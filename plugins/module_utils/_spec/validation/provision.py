@@ -49,6 +49,11 @@ def missing_groups(cluster: Cluster) -> list[Problem]:
 
 def _group(document: Section, group: Group, cluster: Cluster, flags: FeatureFlags) -> None:
     document.require("spec.image spec.subnets" + (" spec.zones" if cluster.cloud == "gce" else ""))
+    if cluster.cloud == "aws" and not group.is_karpenter:
+        # One launch template decides for all of them whether instances get a public address.
+        named = (subnet for subnet in cluster.subnets if subnet.get("name") in group.get("subnets", ()))
+        types = sorted({subnet.get("type", "") for subnet in named})
+        document.fault(len(types) > 1, "spec.subnets", f"mixes {' and '.join(types)} subnets; name those of one type")
     if group.role == "APIServer":
         document.needs("spec.role", flags.enabled("APIServerNodes"), "APIServerNodes in feature_flags for APIServer")
     if group.role == "Node" and cluster.serves_node_config:
