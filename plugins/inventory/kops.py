@@ -27,10 +27,11 @@ options:
     type: str
     required: true
     choices: [kopsible.kops.kops]
-  # Replaces the fragment's, which has a type that only a module may document.
+  # Replaces the fragment's suboptions, of which one has a type that only a module may document.
   gcp:
     description: How to reach Google Cloud, with the same keys as O(kopsible.kops.kops_cluster#module:gcp).
     type: dict
+    suboptions: {}
   hosts:
     description: What to list.
     type: str
