@@ -3,13 +3,14 @@ VENV ?= .venv
 CLOUD ?= aws
 
 LINK := .dev/ansible_collections/kopsible/kops
+GET_PIP := $(HOME)/.ansible/test/cache/get_pip_24_2.py
 PROGRAMS := $(abspath $(VENV))/programs
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(PROGRAMS)/bin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export ANSIBLE_LOCALHOST_WARNING := false
 export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
 
-.PHONY: setup demo molecule test lint pytest sanity
+.PHONY: setup docs demo molecule test lint pytest faults sanity
 
 setup: $(VENV)/installed $(LINK)
 
@@ -27,6 +28,10 @@ $(PROGRAMS)/installed: | $(VENV)/installed
 $(LINK):
 	mkdir -p $(@D)
 	ln -s ../../.. $@
+
+docs: setup
+	python tools/generate_reference.py
+	PYTHONPATH=.dev python tools/generate_spec_docs.py
 
 demo: setup $(PROGRAMS)/installed
 	KOPS_SANDBOX_DIR=$(CURDIR)/.dev/demo-sandbox ansible-playbook kopsible.kops.demo -e cloud=$(CLOUD)
@@ -47,5 +52,14 @@ lint: setup
 pytest: setup $(PROGRAMS)/installed
 	pytest -n 2 --dist worksteal
 
-sanity: setup
+# Hours: more seeds, and a kill before and after every write.
+faults: setup
+	THOROUGH_FAULTS=1 pytest -n 2 --dist worksteal tests/faults
+
+# ansible-test downloads this script unless it finds one here.
+$(GET_PIP):
+	mkdir -p $(@D)
+	cp tools/bootstrap_pip.py $@
+
+sanity: setup $(GET_PIP)
 	tools/in-copy ansible-test sanity --python $$(python -c 'import sysconfig; print(sysconfig.get_python_version())')

@@ -2,6 +2,8 @@
 
 import os
 
+pytest_plugins = ["support.fixtures"]
+
 for name in [name for name in os.environ if name.startswith(("AWS_", "S3_", "OS_", "GOOGLE_", "GCP_", "KOPS_"))]:
     del os.environ[name]
 os.environ.update(

@@ -77,7 +77,8 @@ cache_connection: ~/.cache/kops-inventory
 cache_timeout: 300
 """
 
-from ..plugin_utils import bytecode  # noqa: F401  (acts on import, and must come before the engine)
+# It acts on import, and must come before the engine.
+from ..plugin_utils import bytecode  # noqa: F401  # pylint: disable=unused-import
 
 # isort: split
 import hashlib

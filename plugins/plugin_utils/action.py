@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from . import bytecode  # noqa: F401  (acts on import, and must come before the engine)
+# It acts on import, and must come before the engine.
+from . import bytecode  # noqa: F401  # pylint: disable=unused-import
 
 # isort: split
 import contextlib

@@ -17,4 +17,6 @@ class _CachingFinder:
         return None
 
 
-sys.meta_path.insert(0, _CachingFinder)
+# Just ahead of Ansible's finder, so that any hook that comes before that one still does.
+_ansible = (place for place, finder in enumerate(sys.meta_path) if type(finder).__name__ == "_AnsibleCollectionFinder")
+sys.meta_path.insert(next(_ansible, len(sys.meta_path)), _CachingFinder)

@@ -2,13 +2,12 @@ from collections import Counter
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._store import lease
-from integration.conftest import sandbox, server  # noqa: F401
 from support.disturbed_life import Life
 from support.life_cycle import CLOUDS
 
 
 @pytest.fixture(params=CLOUDS)
-def cloud(request, sandbox):  # noqa: F811
+def cloud(request, sandbox):
     return CLOUDS[request.param]
 
 

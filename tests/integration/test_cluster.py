@@ -154,7 +154,7 @@ def test_a_running_cluster_is_not_taken_over_from_another_store(sandbox, play):
 
 
 def test_an_approved_delete_holds_while_the_autoscaler_works(sandbox, play):
-    _, planned = play(present(cluster(groups=[group("nodes", maxSize=5)])), checked(ABSENT))
+    _applied, planned = play(present(cluster(groups=[group("nodes", maxSize=5)])), checked(ABSENT))
     sandbox.aws("autoscaling").set_desired_capacity(AutoScalingGroupName=f"nodes.{NAME}", DesiredCapacity=3)
     play(task("kops_cluster", name=NAME, state="absent", plan_digest=planned["plan_digest"]))
     assert sandbox.files() == []

@@ -122,7 +122,7 @@ def test_a_roll_replaces_the_instances_and_then_their_template(kube_sandbox, goo
 
     bigger, smaller = (cluster(groups=[group("nodes", size=size, machineType="e2-standard-4")]) for size in (2, 1))
     healthy = on_cluster("kops_status_info", wait=True, wait_timeout=240)
-    *_, changed, waiting = play(
+    *_earlier, changed, waiting = play(
         present(cluster(groups=[group("nodes", size=2)])), healthy, present(bigger), present(bigger)
     )
     assert list(changed["needs_roll"]) == ["nodes"] and not waiting["changed"]

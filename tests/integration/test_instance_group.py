@@ -19,7 +19,8 @@ def test_the_three_forms_agree_and_the_short_one_changes_only_what_it_names(sand
         instance_group("batch", max_size=4),
         task("kops_cluster", name=NAME),
     )
-    assert ("create", "autoscaling-group", f"batch.{NAME}") in planned(created) == planned(plan)
+    assert ("create", "autoscaling-group", f"batch.{NAME}") in planned(created)
+    assert planned(created) == planned(plan)
     assert not (manifest["changed"] or short["changed"] or whole["changed"])
     assert {kind for _action, kind, _name in planned(resized)} == {"spec", "autoscaling-group"}
     assert scaling_groups(sandbox)["batch"]["MaxSize"] == 4 and b"NoSchedule" in sandbox.read("instancegroup/batch")

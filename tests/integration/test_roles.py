@@ -9,9 +9,9 @@ from support.playbooks import task
 MOCK = {"mock": True}
 
 
-def run(play, name, /, *flags, succeeds=True, **variables):
-    extra = json.dumps({f"{name}_{key}": value for key, value in variables.items()})
-    results = play.start_playbook(f"kopsible.kops.{name}", flags=["-e", extra, *flags]).wait(succeeds)
+def run(play, playbook, /, *flags, succeeds=True, **variables):
+    extra = json.dumps({f"{playbook}_{key}": value for key, value in variables.items()})
+    results = play.start_playbook(f"kopsible.kops.{playbook}", flags=["-e", extra, *flags]).wait(succeeds)
     return any(result.get("changed") for result in results)
 
 

@@ -128,7 +128,7 @@ def test_the_log_tells_reads_from_writes():
 def test_a_seed_repeats_its_faults():
     def outcomes(seed, read=client("iam").list_roles):  # noqa: B008
         control("faults", seed=seed, throttle=0.3, server_error=0.3)
-        return [error_code(read) for _ in range(30)]
+        return [error_code(read) for _number in range(30)]
 
     assert outcomes(1) == outcomes(1) != outcomes(2)
     assert set(outcomes(1)) == {None, "Throttling", "InternalFailure"}
@@ -206,7 +206,7 @@ def test_pages_hold_one_item(service, create, listing, key):
 
 def test_credentials_expire_and_new_ones_work():
     control("faults", expire_at_call=2)
-    assert [error_code(client("iam").list_roles) for _ in range(3)] == [None, "ExpiredToken", "ExpiredToken"]
+    assert [error_code(client("iam").list_roles) for _number in range(3)] == [None, "ExpiredToken", "ExpiredToken"]
     renewed = client("sts").assume_role(RoleArn="arn:aws:iam::123456789012:role/role", RoleSessionName="test")
     assert error_code(client("iam", renewed["Credentials"]["AccessKeyId"]).list_roles) is None
 

@@ -60,9 +60,9 @@ def random_value(kind, rng):
     if kind in STRUCTS:
         return {name: random_value(field.type, rng) for name, field in fields_of(kind).items() if rng.random() < 0.4}
     if kind.startswith(LIST):
-        return [random_value(kind[2:], rng) for _ in range(rng.randrange(3))]
+        return [random_value(kind[2:], rng) for _number in range(rng.randrange(3))]
     if kind.startswith(MAP):
-        return {rng.choice(_TEXTS): random_value(kind[2:], rng) for _ in range(rng.randrange(3))}
+        return {rng.choice(_TEXTS): random_value(kind[2:], rng) for _number in range(rng.randrange(3))}
     return rng.choice(_SCALARS.get(kind, (0, 1, 100)))
 
 

@@ -19,7 +19,9 @@ from werkzeug.test import EnvironBuilder, run_wsgi_app
 
 from ..cloud import Call, Cloud, Machine, Quirks, Refusal
 from ..messages import Request, Response
-from . import autoscaling, corrections, images, shortcuts, wire  # noqa: F401  (importing these corrects moto)
+
+# Importing these corrects moto.
+from . import autoscaling, corrections, images, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
 from .lag import NewResources
 from .pages import one_item_page
 

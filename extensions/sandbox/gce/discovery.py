@@ -79,7 +79,7 @@ class Method:
         schema = self.document["schemas"][schema["$ref"]] if "$ref" in schema else schema
         if value is None or schema["type"] == "any":
             return value
-        if schema.get("format") in _LONG and type(value) is int:
+        if schema.get("format") in _LONG and isinstance(value, int) and not isinstance(value, bool):
             value = str(value)
         if type(value) not in _TYPES[schema["type"]]:
             raise invalid(field, value, f"Must be of type {schema['type']}")

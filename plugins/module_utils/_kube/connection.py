@@ -87,7 +87,7 @@ class Connection:
         from urllib3 import Timeout, exceptions
 
         try:
-            reply = self._pool.urlopen(
+            reply = self._pool.request(
                 method,
                 self._url + target,
                 body=body,

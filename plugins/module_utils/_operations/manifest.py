@@ -57,7 +57,8 @@ class _Run:
         self._client, namespace = log_in(task)
         self._discovery = Discovery(self._client)
         given = {option.name: params[option.name] for option in fields(ApplyOptions)}
-        self._options = ApplyOptions(**given | {"namespace": params["namespace"] or namespace})
+        given["namespace"] = params["namespace"] or namespace
+        self._options = ApplyOptions(**given)
         name = params["set"]
         self._set = NamedSet(self._client, self._discovery, name, params["set_namespace"]) if name else None
         self._applier = Applier(self._client, self._discovery, self._options, self._set.marked if self._set else dict)

@@ -42,7 +42,7 @@ class Workspace:
             OpenStackOptions.of(given.get("openstack") or {}),
         )
         self.stores = Stores(self.sessions)
-        self.channel = Memo(lambda location: Channel(location, self.read))
+        self.channel: Memo[str | None, Channel] = Memo(lambda location: Channel(location, self.read))
 
     @cached_property
     def state_store(self) -> str:

@@ -48,7 +48,7 @@ class _Remembering(_Wrapper):
 class _Aws(_Wrapper):
     def __init__(self, inner: Any) -> None:
         super().__init__(inner)
-        self._apis = Memo(lambda api: _Remembering(api, ("call", "optional", "items")))
+        self._apis: Memo[Any, _Remembering] = Memo(lambda api: _Remembering(api, ("call", "optional", "items")))
 
     def api(self, service: str, region: str | None = None) -> Any:
         return self._apis(self._inner.api(service, region))

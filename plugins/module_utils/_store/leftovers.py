@@ -77,7 +77,7 @@ class LeftoverFiles(_Leftovers):
         elsewhere = list(self._outside(home))
         yield from elsewhere
         placed = {url for _name, _keep, url in elsewhere}
-        for folder in {self.folder, home}:
+        for folder in dict.fromkeys((self.folder, home)):
             for path in folder.paths():
                 top, url = "".join(path.partition("/")[:2]), folder.url(path)
                 if url in placed or url in (self.folder.url(CONFIG), self.folder.url(LEASE)):

@@ -115,7 +115,8 @@ class SwiftStore(Store):
     def _claim(self, url: str, version: str) -> list[str]:
         """Returns this writer's claim, after those of the dead writers before it. Nobody removes a rival's early."""
         stem = f"swift://{bucket_and_key(url)[0]}/{_CLAIMS}/{hashlib.sha256(f'{url} {version}'.encode()).hexdigest()}"
-        token, claims = uuid.uuid4().bytes, []
+        token = uuid.uuid4().bytes
+        claims: list[str] = []
 
         def take() -> bool:
             try:

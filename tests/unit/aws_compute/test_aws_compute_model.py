@@ -85,7 +85,7 @@ def test_user_data_past_the_size_limit_is_refused():
 
 def test_names_fit_their_limits_and_stay_distinct():
     chance = random.Random(7)
-    names = {"".join(chance.choices(string.ascii_lowercase, k=chance.randint(1, 60))) for _ in range(300)}
+    names = {"".join(chance.choices(string.ascii_lowercase, k=chance.randint(1, 60))) for _number in range(300)}
     clusters = [Cluster({"name": f"{'long.' * 14}{name}"}, {}) for name in names]
     for build, limit in (
         (lambda one: aws_names.instance_role_name(one, "Node"), 64),

@@ -23,7 +23,7 @@ class Things(Kind):
         self.name, self.cloud, self.uses, self.foundation = name, cloud, uses, foundation
 
     def observe(self, scope):
-        return [found for (kind, _), found in self.cloud.items.items() if kind == self.name]
+        return [found for (kind, _name), found in self.cloud.items.items() if kind == self.name]
 
     def create(self, resource, outputs=None):
         if resource.name in self.cloud.broken:
@@ -72,7 +72,7 @@ def random_resources(rng):
 @pytest.mark.parametrize("seed", range(25))
 def test_an_applied_plan_leaves_an_empty_plan(seed):
     rng, cloud = random.Random(seed), Cloud()
-    for _ in range(3):
+    for _number in range(3):
         wanted = random_resources(rng)
         cloud.apply(*wanted)
         assert cloud.plan(*wanted).changes == []
@@ -81,8 +81,8 @@ def test_an_applied_plan_leaves_an_empty_plan(seed):
 
 def test_the_spec_is_written_first_and_deleted_last():
     cloud = Cloud()
-    assert [kind for _, kind, _ in cloud.apply(VM, NET, SPEC)] == ["spec", "net", "vm"]
-    assert [kind for _, kind, _ in cloud.apply()] == ["vm", "net", "spec"]
+    assert [kind for _action, kind, _name in cloud.apply(VM, NET, SPEC)] == ["spec", "net", "vm"]
+    assert [kind for _action, kind, _name in cloud.apply()] == ["vm", "net", "spec"]
 
 
 def test_the_digest_ignores_ids_yet_unknown_but_not_values():

@@ -1,5 +1,4 @@
 import pytest
-
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.redact import shown
 
 

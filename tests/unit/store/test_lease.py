@@ -32,7 +32,7 @@ def test_a_second_writer_fails_naming_the_first(view):
 
 
 def test_a_writer_learns_whether_its_view_is_still_fresh(view):
-    for _ in range(2):
+    for _number in range(2):
         stale = view()
         with lease.Lease(view(), "one", 0) as first:
             assert not first.others_wrote
@@ -41,7 +41,7 @@ def test_a_writer_learns_whether_its_view_is_still_fresh(view):
 
 
 def test_no_update_is_lost_among_many_writers(view):
-    def add_one(_):
+    def add_one(_number):
         with lease.Lease(view(), "counting", 60):
             folder = view()
             folder.write("count", b"%d" % (int(folder.read("count") or 0) + 1))
@@ -63,7 +63,7 @@ def test_a_holder_that_was_overtaken_stops_writing(view, monkeypatch):
     folder = view()
     with lease.Lease(folder, "slow", 0) as held, pytest.raises(KopsError, match="was lost"):
         folder.stores.of(folder.base).write(folder.url(lease.LEASE), b'{"holder": "other"}')
-        for _ in range(3000):
+        for _number in range(3000):
             held.check()
             time.sleep(0.01)
     assert b"other" in view().read(lease.LEASE)
@@ -127,7 +127,7 @@ def test_a_writer_that_keeps_renewing_is_not_overtaken(view, monkeypatch):
     for renewals in range(9):
         view().write(lease.LEASE, own_bytes({"holder": "far away", "token": "t", "renewals": renewals}))
         assert not waiter._try_to_take()
-    assert any(waiter._try_to_take() for _ in range(4))
+    assert any(waiter._try_to_take() for _number in range(4))
 
 
 @pytest.mark.parametrize(

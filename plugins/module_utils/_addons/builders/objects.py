@@ -17,12 +17,12 @@ NULL: Any = object()
 Labels = Mapping[str, str]
 
 
+def _without_none(value: Any) -> Any:
+    return [item for item in value if item is not None] if isinstance(value, list) else value
+
+
 def fields(**given: Any) -> Json:
-    return {
-        name: None if value is NULL else [item for item in value if item is not None] if type(value) is list else value
-        for name, value in given.items()
-        if value is not None
-    }
+    return {name: None if value is NULL else _without_none(value) for name, value in given.items() if value is not None}
 
 
 def text(value: Any) -> str:

@@ -1,10 +1,13 @@
+"""The sandbox and the playbook runner, for any test."""
+
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.sandbox import manage_sandbox
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control, sandbox_environment
-from support.playbooks import Player
-from support.sandbox import BUCKET, Sandbox
+
+from .playbooks import Player
+from .sandbox import BUCKET, Sandbox
 
 SETTINGS = {"buckets": [BUCKET], "kubernetes": False, "boot_time": 0, "pod_stop_time": 0}
 
