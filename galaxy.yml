@@ -16,3 +16,4 @@ build_ignore:
   - benchmarks
   - pyproject.toml
   - tests
+  - tools

@@ -145,6 +145,11 @@ drained:
   returned: success and O(state=present)
   type: list
   elements: dict
+done:
+  description: The changes that were made before one failed.
+  returned: when a change fails
+  type: list
+  elements: str
 """
 
 from ..module_utils._ansible.operation import Operation

@@ -1,13 +1,16 @@
 """A task means the same inside the controller, as a module, delegated and async."""
 
+import os
 import stat
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from support.manifests import NAME, cluster
-from support.playbooks import refused, task
+from support.day_two import HEALTHY, instance_group, present, roll
+from support.kube_objects import config_map
+from support.manifests import NAME, SSH_KEY, cluster
+from support.playbooks import CHECKOUT, refused, task
 
 AS_MODULE = {"vars": {"ansible_python_interpreter": str(Path(sys.executable).parent / ".." / "bin" / "python")}}
 WAYS = {
@@ -37,6 +40,35 @@ def test_a_whole_cluster_converges_as_a_module(sandbox, play):
     step = task("kops_cluster", definition=cluster())
     as_module, in_process = play(step | AS_MODULE, step)
     assert as_module["changed"] and not in_process["changed"]
+
+
+@pytest.mark.parametrize("way", WAYS if os.environ.get("EVERY_WAY") else ["module"])
+def test_every_module_runs(kube_sandbox, play, tmp_path, way):
+    """An ordinary module has only the files that Ansible finds by following its imports. EVERY_WAY=1 adds the rest."""
+    steps = [
+        task("kops_state_store", state_store="s3://another-store"),
+        present(cluster()),
+        HEALTHY,
+        task("kops_cluster_info"),
+        task("kops_fleet_info"),
+        task("kops_kubeconfig", name=NAME, dest=str(tmp_path / "kubeconfig")),
+        task("kops_manifest", cluster=NAME, definition=config_map("prices", "default")),
+        task("kops_manifest_info", cluster=NAME, kind="ConfigMap", namespace="default"),
+        roll(roles=["Node"], force=True),
+        instance_group("batch", min_size=0, max_size=1),
+        task("kops_instance_group_info", cluster=NAME),
+        task("kops_secret", cluster=NAME, name="dockerconfig", content={"auths": {}}),
+        task("kops_secret_info"),
+        task("kops_ssh_key", cluster=NAME, public_key=SSH_KEY),
+        task("kops_ssh_key_info"),
+        task("kops_keypair", cluster=NAME, name="service-account", state="staged"),
+        task("kops_keypair_info"),
+    ]
+    names = [next(iter(step)).removeprefix("kopsible.kops.") for step in steps]
+    # kops_sandbox always runs inside the controller.
+    assert {*names, "kops_sandbox"} == {path.stem for path in CHECKOUT.glob("plugins/modules/kops_*.py")}
+    results = play(*(step | WAYS[way] for step in steps))
+    assert [result["changed"] for result in results] == [not name.endswith("_info") for name in names]
 
 
 @pytest.mark.parametrize("way", ["in-process", "module"])

@@ -3,6 +3,7 @@
 NAME = "test.k8s.local"
 REGION = "us-east-1"
 IMAGE = "099720109477/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20260101"
+SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f example"
 
 
 def group(name, role="Node", size=1, **spec):

@@ -1,0 +1,146 @@
+"""The examples run against the sandbox, in an order that lets them share clusters."""
+
+import json
+
+import pytest
+import yaml
+from ansible_collections.kopsible.kops.plugins.module_utils._pki import certificates
+from support import gce
+from support.examples import TEXTS, as_plays, load
+from support.kube_objects import config_map, namespace, workload
+from support.manifests import SSH_KEY, cluster, group
+from support.playbooks import task
+
+DEMO = "demo.k8s.local"
+# The examples' own names for what they share here.
+SHARED = {
+    "example-kops-state": "kops-state",
+    "my-state": "kops-state",
+    "shop.example.com": DEMO,
+    "*.prod.example.com": "*.k8s.local",
+    "context: staging": f"context: {DEMO}",
+    "i-0123456789abcdef0": "\"{{ (status.instances | selectattr('role', 'eq', 'Node') | first).id }}\"",
+}
+NOT_RUN = {
+    "failures.md#1": "is a result",
+    "awx.md#1": "needs an AWX server",
+    "engine-kops.md#1": "needs the kops program",
+}
+
+QUICK_START = ["kops_state_store#1", "README.md#1", "bring-up.md#1"]
+ON_A_RUNNING_CLUSTER = [
+    *("takeover.md#1", "aws.md#1", "kops_cluster_info#1", "kops_fleet_info#1", "kops_status_info#1"),
+    *("kops_kubeconfig#1", "manifests.md#1", "kops_manifest_info#1", "kops_manifest#1"),
+    *("rolling-update.md#1", "kops_rolling_update#1", "fleet.md#2"),
+    *("bring-up.md#2", "kops_instance_group#1", "kops_instance_group_info#1"),
+    *("kops_secret#1", "kops_secret_info#1", "kops_ssh_key#1", "kops_ssh_key_info#1", "kops_keypair_info#1"),
+]
+INVENTORIES = [name for name in TEXTS if "plugin" in load(name)]
+DELETION = ["kops_cluster#1"]
+OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
+OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
+IN_THEIR_OWN_SANDBOX = ["molecule.md#1", "sandbox.md#1", "kops_sandbox#1"]
+CONTROL_API = ["sandbox.md#2"]
+
+
+class Reader:
+    """Somebody who follows the examples, with a folder and a home of their own."""
+
+    def __init__(self, play):
+        self.play, self.folder = play, play.folder
+        self.env = {"HOME": str(self.folder), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true"}
+        self.write(".ssh/id_ed25519.pub", SSH_KEY)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(content if isinstance(content, str) else yaml.safe_dump_all(content))
+        return str(path)
+
+    def inventory(self, name):
+        example = {"state_store": "s3://kops-state", **load(name, SHARED), "mock": True}
+        return ["-i", self.write(f"{name.replace('#', '-')}.kops.yml", [example])]
+
+    def follow(self, *steps, flags=()):
+        """Each step is an example's name, or a task of the test's own."""
+        plays = []
+        for step in steps:
+            name, example = (step, load(step, SHARED)) if isinstance(step, str) else ("The test's own step", [step])
+            for play in as_plays(example):
+                # That collection is not installed.
+                tasks = [each for each in play.get("tasks", ()) if "kubernetes.core.k8s_info" not in each]
+                to_sandbox = {"group/kopsible.kops.kops": {"mock": True}}
+                plays.append(play | {"name": name, "tasks": tasks, "module_defaults": to_sandbox})
+        return self.play.start_playbook(self.write("examples.json", json.dumps(plays)), flags, self.env).wait()
+
+
+@pytest.fixture
+def reader(play):
+    return Reader(play)
+
+
+def test_no_example_is_left_out():
+    run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + OWN_KEYS + OTHER_CLOUDS
+    assert sorted([*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, *NOT_RUN]) == sorted(TEXTS)
+
+
+def test_from_the_quick_start_to_deletion(kube_sandbox, reader):
+    *_results, status, info = reader.follow(
+        *QUICK_START, task("kops_status_info", name=DEMO), task("kops_cluster_info", name=DEMO)
+    )
+    assert status["healthy"] and (reader.folder / ".kube/config").exists()
+
+    gpu = group("gpu", size=0, subnets=["eu-west-1a"])
+    gpu["metadata"]["labels"] = {"kops.k8s.io/cluster": DEMO}
+    reader.write("gpu-nodes.yaml", [gpu])
+    reader.write("cluster.yaml", info["clusters"][0]["definition"])
+    reader.write("shop/shop.yaml", [namespace("shop"), config_map("prices", "shop"), shop_deployment()])
+    reader.write("ingress.yaml.j2", [config_map("ingress", host="{{ inventory_hostname }}")])
+    reader.write("docker-config.json", '{"auths": {}}')
+    reader.follow(*ON_A_RUNNING_CLUSTER, flags=reader.inventory("fleet.md#1"))
+    assert f"ok: [{DEMO}]" in reader.play.last.output
+
+    show = {"ansible.builtin.debug": {"var": "groups.all"}}
+    for name in INVENTORIES:
+        (shown,) = reader.follow(show, flags=reader.inventory(name))
+        assert len(shown["groups.all"]) == (len(status["instances"]) if load(name).get("hosts") == "instances" else 1)
+
+    reader.follow(*DELETION)
+    assert kube_sandbox.files(DEMO) == []
+
+
+def shop_deployment():
+    deployment = workload("Deployment", "shop")
+    deployment["metadata"]["namespace"] = "shop"
+    return deployment
+
+
+def test_bringing_ones_own_keys(kube_sandbox, reader):
+    authority = certificates.create_ca("example")
+    reader.write("ca.crt", authority.certificate)
+    reader.write("ca.key", authority.private_key)
+    reader.write("cluster.yaml", cluster(DEMO, encryptionConfig=True))
+    reader.write("encryption.yaml", [{"resources": [{"resources": ["secrets"], "providers": [{"identity": {}}]}]}])
+    *_results, brought_again, staged = reader.follow(*OWN_KEYS)
+    assert not brought_again["changed"] and staged["changed"]
+
+
+def test_other_clouds(sandbox, reader):
+    reader.write("cluster.yaml", gce.cluster())
+    reader.write("keys/kops.json", "{}")
+    assert [result["changed"] for result in reader.follow(*OTHER_CLOUDS)] == [True, True]
+
+
+def test_starting_a_sandbox(reader):
+    reader.env["KOPS_SANDBOX_DIR"] = str(reader.folder / "sandbox")
+    try:
+        *_results, created, stopped = reader.follow(*IN_THEIR_OWN_SANDBOX)
+        assert created["changed"] and stopped["changed"]
+    finally:
+        reader.follow({"kopsible.kops.kops_sandbox": {"state": "stopped"}})
+
+
+def test_the_control_api(sandbox, reader):
+    found = {"kopsible.kops.kops_sandbox": {}, "register": "sandbox", "check_mode": True}
+    _found, answer = reader.follow(found, *CONTROL_API)
+    assert answer["status"] == 200
