@@ -33,6 +33,23 @@ def test_without_config_a_folder_that_has_keys_is_left_alone(sandbox):
     assert "instancegroup/nodes" in sandbox.files()
 
 
+def test_a_run_straight_after_a_kill_waits_until_the_last_write_shows(sandbox):
+    control("faults", lag=4, only=" CreateVpc ", hold_at_write=1)
+    run = AWS.start("create")
+    assert control("wait_for_hold", timeout=300)
+    run.kill()
+    control("release")
+    succeed(AWS.start("create"))
+    control("faults")
+    assert len([vpc for vpc in sandbox.aws("ec2").describe_vpcs()["Vpcs"] if not vpc["IsDefault"]]) == 1
+
+
+def test_keys_that_have_expired_are_not_tried_for_minutes(sandbox):
+    control("faults", expire_at_call=1, only="^s3 ")
+    assert "ExpiredToken" in AWS.start("delete").result()["msg"]
+    assert len([call for call in control("calls") if call["fault"]]) <= 3
+
+
 @pytest.mark.parametrize("others_wrote", [True, False])
 def test_what_vanishes_while_another_writer_works_is_looked_for_again(tmp_path, others_wrote):
     workspace, attempts = Workspace(Task({"state_store": str(tmp_path), "lock_timeout": 0})), []

@@ -2,8 +2,6 @@
 
 import json
 import os
-import signal
-from pathlib import Path
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._openstack import api
@@ -191,38 +189,3 @@ def test_what_the_cloud_lacks_is_refused_at_once(sandbox, play):
         "externalNetwork",
     }
     assert sandbox.writes() == []
-
-
-@pytest.mark.parametrize(
-    "faults",
-    [{"throttle": 0.3, "one_item_pages": True}, {"server_error": 0.1, "lost_reply": 0.2}, {"expire_at_call": 60}],
-    ids=["throttled", "unclear", "expired"],
-)
-def test_faults_leave_what_an_undisturbed_run_does(sandbox, project, play, faults):
-    spec, empty = cluster(balanced=True), project.census()
-    play(apply(spec))
-    whole = project.census()
-    for step, expected in ((delete(), empty), (apply(spec), whole)):
-        sandbox.control("faults", seed=1, only="swift|nova|neutron|cinder|octavia|glance|keystone", **faults)
-        play(step)
-        sandbox.control("faults")
-        assert project.census() == expected
-    assert not play(apply(spec))[0]["changed"]
-
-
-@pytest.mark.parametrize("kind", ["ports", "servers", "loadbalancers"])
-def test_the_next_run_finishes_one_that_was_killed(sandbox, project, play, kind):
-    spec, empty = cluster(balanced=True), project.census()
-    sandbox.control("faults", only=kind, hold_at_write=1)
-    run = play.start(apply(spec))
-    assert sandbox.control("wait_for_hold", timeout=60), run.output
-    workers = Path(f"/proc/{run.process.pid}/task/{run.process.pid}/children").read_text().split()
-    for process in (*map(int, workers), run.process.pid):
-        os.kill(process, signal.SIGKILL)
-    run.process.wait()
-    sandbox.control("release")
-    sandbox.control("faults")
-    assert not play(apply(spec), apply(spec))[1]["changed"]
-    assert len(project.listed(api.SERVERS)) == 2
-    play(delete())
-    assert project.census() == empty

@@ -29,7 +29,10 @@ from .patching import around
 
 @around(ELBv2Backend)
 def create_target_group(self: Any, original: Any, name: str, **kwargs: Any) -> Any:
-    """kOps relies on AWS accepting two hyphens in a row."""
+    """kOps relies on AWS accepting two hyphens in a row. Repeating the call makes no second one."""
+    for existing in self.target_groups.values():
+        if existing.name == name:
+            return existing
     group = original(name.replace("--", "-0"), **kwargs)
     group.name = name
     return group
@@ -250,7 +253,11 @@ def create_launch_template(self: Any, original: Any, name: str, description: str
 
 @around(ELBv2Backend)
 def create_listener(self: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
-    """Only a listener that ends TLS has a security policy."""
+    """Only a listener that ends TLS has a security policy. Repeating the call makes no second one."""
+    balancer = self.load_balancers.get(kwargs["load_balancer_arn"])
+    for existing in balancer.listeners.values() if balancer else ():
+        if (str(existing.port), existing.protocol) == (str(kwargs["port"]), kwargs["protocol"]):
+            return existing
     listener = original(*args, **kwargs)
     if listener.protocol not in ("TLS", "HTTPS"):
         listener.ssl_policy = None

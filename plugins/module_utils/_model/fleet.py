@@ -64,7 +64,7 @@ class Fleet(ABC):
         return None
 
     def remnants(self) -> Sequence[str]:
-        """What an interrupted `terminate` has left behind, as of the last `groups`."""
+        """What only instances that are gone had a use for, as of the last `groups`."""
         return ()
 
     def remove_remnant(self, remnant: str) -> None:

@@ -49,7 +49,7 @@ def rolling_update(task: Task) -> Json:
     if kops := kops_engine(params):
         return kops.roll(workspace, _selection(params))
     planned = _Planned(open_access(workspace, params["name"]))
-    changes = bool(planned.work or planned.remnants)
+    changes = bool(planned.work or planned.access.fleet.remnants())
     if task.check_mode or not changes:
         planned.warn()
         return planned.result(planned.work.targets, changes)
@@ -103,7 +103,6 @@ class _Planned:
         self._versions = Memo(self._read_boot_version)
         self._survey = self._first_look()
         self.work = find_work(cluster, access.fleet, self._survey, selection)
-        self.remnants = access.fleet.remnants()
         if not self._survey.api_error:
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
         if self.work.targets and not access.fleet.heals:
@@ -155,11 +154,8 @@ class _Planned:
                 log.warning("The cluster is not healthy: %s.", "; ".join(failure.message for failure in found))
 
     def carry_out(self, guard: Callable[[], None], deadline: float) -> Json:
-        for remnant in self.remnants:
-            guard()
-            self.access.fleet.remove_remnant(remnant)
         if not self.work:
-            return self.result([], bool(self.remnants))
+            return self.result([], self._remove_remnants(guard))
         params = self._task.params
         options = DrainOptions(params["drain_timeout"], params["settle_timeout"])
         roll = Roll(
@@ -172,6 +168,7 @@ class _Planned:
         )
         try:
             roll.run(self.work, self._survey)
+            roll.changed |= self._remove_remnants(guard)
             if OUTDATED in self.access.folder.entries:
                 guard()
                 update_marks(self.access.folder, roll.survey.instances, {})
@@ -179,6 +176,14 @@ class _Planned:
             error.result |= self.result(roll.replaced, roll.changed, roll.survey)
             raise
         return self.result(roll.replaced, roll.changed, roll.survey)
+
+    def _remove_remnants(self, guard: Callable[[], None]) -> bool:
+        """Returns whether there were any."""
+        remnants = self.access.fleet.remnants()
+        for remnant in remnants:
+            guard()
+            self.access.fleet.remove_remnant(remnant)
+        return bool(remnants)
 
     def _propose_stored(self) -> Proposal:
         from .converge import Intent, propose_converge

@@ -114,6 +114,12 @@ def _timestamp(value: Any) -> datetime:
     return parsed
 
 
+def _give_up_on_expired_keys(response: Any, attempts: int, **_: Any) -> bool | None:
+    """botocore would go on for minutes. Credentials that can be renewed have been by the second attempt."""
+    expired = response and response[1].get("Error", {}).get("Code") in ("ExpiredToken", "ExpiredTokenException")
+    return False if expired and attempts > 2 else None
+
+
 class AwsSession:
     def __init__(self, options: AwsOptions) -> None:
         import botocore.session
@@ -172,6 +178,9 @@ class AwsSession:
                 "aws_secret_access_key": options.s3_secret_key,
             }
         client = self._session.create_client(service, config=config, **arguments)
+        client.meta.events.register_first(
+            f"needs-retry.{client.meta.service_model.service_id.hyphenize()}", _give_up_on_expired_keys
+        )
         if service == "ec2":
             for operation in _UNREPEATABLE:
                 client.meta.events.register_first(f"needs-retry.ec2.{operation}", _retry_only_if_throttled)
