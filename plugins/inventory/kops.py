@@ -89,7 +89,6 @@ from typing import Any
 from ansible import template as templating
 from ansible.errors import AnsibleParserError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.module_utils.common.parameters import remove_values
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
@@ -99,6 +98,7 @@ from ..module_utils._common.data import Json, without_none
 from ..module_utils._operations.inventory import read_inventory
 from ..module_utils._operations.task import Task
 from ..plugin_utils.hosts import Host, cluster_hosts, group_names, instance_hosts
+from ..plugin_utils.masking import masked
 
 _OPERATION = Operation(
     {**CONNECTION, "hosts": option("str"), "clusters": option("list", elements="str")}, read_inventory
@@ -147,16 +147,16 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         params, secrets = checked.validated_parameters, checked._no_log_values
         if checked.error_messages:
             unsupported = "Unsupported options: " if checked.unsupported_parameters else ""
-            raise AnsibleParserError(remove_values(unsupported + " ".join(checked.error_messages), secrets))
+            raise AnsibleParserError(masked(unsupported + " ".join(checked.error_messages), secrets))
         # One file can stand for several stores, by a template or by KOPS_STATE_STORE.
-        question = json.dumps(remove_values(params, secrets), sort_keys=True)
+        question = json.dumps(masked(params, secrets), sort_keys=True)
         key = f"{self.get_cache_key(path)}_{hashlib.sha256(question.encode()).hexdigest()[:16]}"
         if may_reuse and self.get_option("cache") and (cached := self._cache.get(key)):
             return dict(cached)
-        found = _OPERATION.execute(Task(params), lambda _level, line: self.display.vvv(remove_values(line, secrets)))
+        found = _OPERATION.execute(Task(params), lambda _level, line: self.display.vvv(masked(line, secrets)))
         if found.get("failed"):
-            raise AnsibleParserError(remove_values(found["msg"], secrets))
-        found["unreadable"] = remove_values(found["unreadable"], secrets)
+            raise AnsibleParserError(masked(found["msg"], secrets))
+        found["unreadable"] = masked(found["unreadable"], secrets)
         if self.get_option("cache"):
             self._cache[key] = None if found["unreadable"] else found
         return found

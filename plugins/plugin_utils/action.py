@@ -16,7 +16,6 @@ from typing import ClassVar
 
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.module_utils.common.parameters import remove_values
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from yaml.reader import Reader, ReaderError
@@ -26,6 +25,7 @@ from ..module_utils._common.data import Json
 from ..module_utils._common.environment import environment
 from ..module_utils._common.log import DETAIL
 from ..module_utils._operations.task import Task
+from .masking import masked
 
 display = Display()
 
@@ -97,7 +97,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
                 needed = 0 if level >= logging.INFO else 1 if level >= DETAIL else 3
                 if display.verbosity >= needed and not self._task.no_log:
                     # On stderr, so that callbacks that print JSON stay readable.
-                    display.display(remove_values(f"  kops: {message}", secrets), stderr=True)
+                    display.display(masked(f"  kops: {message}", secrets), stderr=True)
 
             if checked.error_messages:
                 unsupported = "Unsupported parameters: " if checked.unsupported_parameters else ""
@@ -105,7 +105,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             else:
                 task = Task(checked.validated_parameters, bool(self._task.check_mode), bool(self._task.diff))
                 result = self.operation.execute(task, progress)
-        return dict(remove_values(result, secrets)) if secrets else result
+        return dict(masked(result, secrets))
 
 
 class ManifestAction(OperationAction):
