@@ -208,7 +208,7 @@ options:
     type: str
   cloud_only:
     description:
-      - Do not use the Kubernetes API. The instances that a group loses are ended without a drain, which causes downtime.
+      - Do not use the Kubernetes API. The instances that a group loses are ended without a drain, so expect downtime.
       - In an upgrade, the control plane counts as upgraded once all its instances fit their templates.
     type: bool
     default: false

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-Path = tuple[str | int, ...]
+Path = tuple[str | int, ...]  # pylint: disable=unsupported-binary-operation
 
 
 @dataclass(frozen=True)

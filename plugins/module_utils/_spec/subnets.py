@@ -13,7 +13,7 @@ from .cluster import Cluster, Group
 from .lookup import ExistingNetwork, Lookup
 from .validation import formats
 
-Range = IPv4Network | IPv6Network
+Range = IPv4Network | IPv6Network  # pylint: disable=unsupported-binary-operation
 
 _GCE_NETWORK = IPv4Network("10.0.0.0/8")
 # A network is cut into at most eight blocks, and the utility subnets share one of them in eighths.

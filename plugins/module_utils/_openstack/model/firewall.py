@@ -14,7 +14,7 @@ from ..._spec.cluster import Cluster
 from ..names import api_name, security_group_name, setting
 from .facts import Facts
 
-Ports = int | tuple[int, int]
+Ports = int | tuple[int, int]  # pylint: disable=unsupported-binary-operation
 IP_IN_IP = "4"
 
 
