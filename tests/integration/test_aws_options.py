@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 
+import pytest
 import yaml
 from support.manifests import NAME, cluster, group
 from support.playbooks import checked, refused, task
@@ -127,3 +128,28 @@ def test_a_config_without_its_defaults_is_taken_over_as_it_is(sandbox, play):
 
     play(present(cluster(sshAccess=["192.0.2.0/24"])))
     assert yaml.safe_load(sandbox.read("config"))["spec"]["subnets"][0]["cidr"] == "10.10.0.0/16"
+
+
+@pytest.mark.parametrize("ending", ["roll", "delete"])
+def test_a_dropped_override_is_cleaned_up_in_a_later_run(sandbox, play, ending):
+    ec2 = sandbox.aws("ec2")
+    vpc = ec2.create_vpc(CidrBlock="10.10.0.0/16")["Vpc"]["VpcId"]
+    gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
+    ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
+    borrowed = ec2.create_security_group(GroupName="theirs", Description="theirs", VpcId=vpc)["GroupId"]
+
+    def rules():
+        return ec2.describe_security_groups(GroupIds=[borrowed])["SecurityGroups"][0]["IpPermissions"]
+
+    plain = present(cluster(networkID=vpc))
+    play(present(cluster(networkID=vpc, groups=[group("nodes", securityGroupOverride=borrowed)])), plain)
+    sandbox.writes()
+    assert play(plain)[0]["plan"]["kept"] and rules()
+    assert sandbox.writes() == []
+
+    if ending == "roll":
+        listed = ec2.describe_instances(Filters=[{"Name": "instance.group-id", "Values": [borrowed]}])["Reservations"]
+        ec2.terminate_instances(InstanceIds=[item["InstanceId"] for each in listed for item in each["Instances"]])
+    play(plain if ending == "roll" else task("kops_cluster", name=NAME, state="absent"))
+    assert rules() == []
+    assert "manifests/ansible/lingering.json" not in sandbox.files()

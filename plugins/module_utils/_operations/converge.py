@@ -21,7 +21,7 @@ from .._spec.validation.input import input_problems
 from .._store.cluster_folder import ClusterFolder
 from .._store.kinds import SPEC, with_generations
 from .._store.stored import KOPS_VERSION_FILE, home_of
-from .._store.superseded import SUPERSEDED, remember, superseded_specs
+from .._store.superseded import LINGERING, SUPERSEDED, former_specs, let_linger, remember, superseded_specs
 from .access import Access
 from .engine import kops_engine
 from .lifecycles import lifecycle_overrides
@@ -93,10 +93,12 @@ class Convergence:
             problems += (not problems and list(self._applied.problems(effective))) or change_problems(before, effective)
         return [*self._update.problems(effective), *problems]
 
+    def _earlier(self) -> list[Cluster]:
+        return [*former_specs(self._folder), *filter(None, [self._stored])]
+
     def _plan_everything(self, cluster: Cluster, effective: Cluster, cloud: Cloud, problems: list[Problem]) -> Plan:
         superseded = superseded_specs(self._folder)
-        earlier = [*superseded, *filter(None, [self._stored])]
-        provisioner = Provisioner(self._workspace, self._folder, effective, cloud, earlier)
+        provisioner = Provisioner(self._workspace, self._folder, effective, cloud, self._earlier())
         refuse([*problems, *provisioner.problems()])
         if not self._applied:
             plan = self._plan_stage(cluster, provisioner)
@@ -150,11 +152,16 @@ class Convergence:
                 remember(folder, self._stored)
 
         remembered = bool(self._applied and replaces_spec) or SUPERSEDED in folder.entries
-        forgets = self._params["apply"] and remembered and not is_partial
+        # Only an earlier spec names the borrowed security group that such a rule may be in.
+        lingers = any(key.kind == "security-group-rule" for key, _reason in plan.kept)
+        obsolete = [SUPERSEDED] * remembered + [LINGERING] * (LINGERING in folder.entries and not lingers)
+        forgets = self._params["apply"] and bool(obsolete) and not is_partial
 
         def finish() -> None:
             if forgets:
-                folder.delete([SUPERSEDED])
+                if lingers:
+                    let_linger(folder, self._earlier())
+                folder.delete(obsolete)
 
         return Proposal(plan, result, prepare, finish, tidies=forgets)
 

@@ -13,7 +13,7 @@ from .._store.lease import LEASE
 from .._store.leftovers import LeftoverConfig, LeftoverFiles, UnfinishedSpec
 from .._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of, read_cluster, read_config, read_settings
 from .._store.stores import scheme_of
-from .._store.superseded import superseded_specs
+from .._store.superseded import former_specs
 from .access import Access
 from .engine import kops_engine
 from .lifecycles import lifecycle_overrides
@@ -40,7 +40,7 @@ def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
     if cloud:
 
         def earlier() -> list[Cluster]:
-            return [*superseded_specs(folder), *filter(None, [read_config(home, COMPLETED)])]
+            return [*former_specs(folder), *filter(None, [read_config(home, COMPLETED)])]
 
         kinds += cloud.kinds(Teardown(params["purge_data"]), earlier)
     elif KOPS_VERSION_FILE in home.entries:

@@ -6,6 +6,8 @@ before the new spec is stored, and dropped once it is applied.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._common.data import Json
 from .._spec.cluster import Cluster, Group
 from .cluster_folder import OWN_FILES, ClusterFolder
@@ -13,23 +15,38 @@ from .own_files import own_bytes, own_content
 from .stored import read_parsed
 
 SUPERSEDED = OWN_FILES + "superseded.json"
+# Applied specs of which something stays until a roll, and could not be found without them.
+LINGERING = OWN_FILES + "lingering.json"
 _MOST_KEPT = 10
 
 
-def _records(folder: ClusterFolder) -> list[Json]:
-    return read_parsed(folder, SUPERSEDED, lambda data: list(own_content(data)["specs"])) or []
+def _records(folder: ClusterFolder, location: str = SUPERSEDED) -> list[Json]:
+    return read_parsed(folder, location, lambda data: list(own_content(data)["specs"])) or []
 
 
-def superseded_specs(folder: ClusterFolder) -> list[Cluster]:
+def _record(cluster: Cluster) -> Json:
+    groups = [{"metadata": group.metadata, "spec": group.spec} for group in cluster.groups]
+    return {"metadata": cluster.metadata, "spec": cluster.spec, "groups": groups}
+
+
+def superseded_specs(folder: ClusterFolder, location: str = SUPERSEDED) -> list[Cluster]:
     return [
         Cluster(record["metadata"], record["spec"], tuple(Group(**group) for group in record["groups"]))
-        for record in _records(folder)
+        for record in _records(folder, location)
     ]
 
 
+def former_specs(folder: ClusterFolder) -> list[Cluster]:
+    """All of which the cloud may still hold something, oldest first."""
+    return [*superseded_specs(folder, LINGERING), *superseded_specs(folder)]
+
+
+def let_linger(folder: ClusterFolder, specs: Sequence[Cluster]) -> None:
+    folder.write(LINGERING, own_bytes({"specs": list(map(_record, specs))}))
+
+
 def remember(folder: ClusterFolder, cluster: Cluster) -> None:
-    groups = [{"metadata": group.metadata, "spec": group.spec} for group in cluster.groups]
-    record, records = {"metadata": cluster.metadata, "spec": cluster.spec, "groups": groups}, _records(folder)
+    record, records = _record(cluster), _records(folder)
     if record not in records:
         # The first is the one that was last applied whole.
         folder.write(SUPERSEDED, own_bytes({"specs": [*records[:1], *records[1:][2 - _MOST_KEPT :], record]}))
