@@ -143,6 +143,10 @@ def test_a_dropped_override_is_cleaned_up_in_a_later_run(sandbox, play, ending):
 
     plain = present(cluster(networkID=vpc))
     play(present(cluster(networkID=vpc, groups=[group("nodes", securityGroupOverride=borrowed)])), plain)
+    # As kOps adds it for the API's balancer: without tags or a description.
+    own = ec2.describe_security_groups(Filters=[{"Name": "group-name", "Values": [f"api-elb.{NAME}"]}])
+    unmarked = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": own["SecurityGroups"][0]["GroupId"]}]}
+    ec2.authorize_security_group_ingress(GroupId=borrowed, IpPermissions=[unmarked])
     sandbox.writes()
     assert play(plain)[0]["plan"]["kept"] and rules()
     assert sandbox.writes() == []

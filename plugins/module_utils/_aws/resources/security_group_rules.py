@@ -10,7 +10,7 @@ from ..._common.concurrency import Memo, wait_until
 from ..._common.data import Json, dig, without_none
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
-from ..model.firewall import ALL, Traffic, managed_ports, overrides, rule_name
+from ..model.firewall import ALL, TOO_BIG, Traffic, managed_ports, overrides, rule_name
 from ..model.routing import canonical
 from ..tags import LEGACY_KEY, filter_by, is_owned, owner_key
 from .occupants import live_instances, reason_to_stay
@@ -183,7 +183,14 @@ class _Attribution:
             return rule.peer in self.leaving and self.groups[rule.peer].outputs["by_controller"]
         # kOps leaves the cluster's name off the rules of an instance group's override.
         by_kops = _KOPS_NAME_TAG.fullmatch(rule.tags.get("Name", "")) and LEGACY_KEY not in rule.tags
-        return bool(by_kops) or rule.peer in self.leaving
+        return bool(by_kops) or rule.peer in self.leaving or self._is_unmarked_remnant(rule)
+
+    def _is_unmarked_remnant(self, rule: _Rule) -> bool:
+        """kOps marks no rule between the API's balancer and the instances. One that names our group is not older."""
+        peer = self.groups.get(rule.peer)
+        if rule.group in overrides(self.account.cluster) or rule.description or not (peer and peer.owned):
+            return False
+        return rule.traffic in (ALL, TOO_BIG) or peer.name.startswith("api-elb.")
 
     def _reason_to_stay(self, rule: _Rule) -> str | None:
         if self.leaving & {rule.group, rule.peer}:
