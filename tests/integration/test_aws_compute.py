@@ -91,8 +91,13 @@ def test_drift_is_repaired_and_the_autoscalers_capacity_is_kept(sandbox, play):
         Tags=[{"Key": "x", "Value": "y"}],
     )
 
-    seen, _repaired, settled = play(checked(step), step, step)
+    sandbox.writes()
+    (seen,) = play(checked(step))
+    assert seen["changed"] and sandbox.writes() == []
+    _repaired, settled = play(step, step)
 
+    fields = [field for change in seen["plan"]["changes"] for field in change["fields"]]
+    assert {"field": "maxSize", "before": 9, "after": 4} in fields
     assert changed_fields(seen) == {
         ("autoscaling-group", "maxSize"),
         ("autoscaling-group", "hooks.nodes-NTHLifecycleHook"),
