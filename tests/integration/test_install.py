@@ -1,5 +1,6 @@
 """The collection works as users get it: built, and installed away from the checkout."""
 
+import os
 import subprocess
 import sys
 import tarfile
@@ -10,9 +11,11 @@ from support.manifests import cluster
 from support.playbooks import CHECKOUT, task
 
 
-def galaxy(*arguments):
+def galaxy(*arguments, **variables):
     program = Path(sys.executable).with_name("ansible-galaxy")
-    subprocess.run([program, "collection", *arguments], stdin=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        [program, "collection", *arguments], env=os.environ | variables, stdin=subprocess.DEVNULL, check=True
+    )
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +36,8 @@ def test_the_tarball_holds_only_the_product(tarball):
 
 def test_the_installed_collection_makes_a_cluster(tarball, play, tmp_path):
     installed = tmp_path / "collections"
-    galaxy("install", tarball, "--offline", "--collections-path", installed)
     env = {"ANSIBLE_COLLECTIONS_PATH": str(installed), "KOPS_SANDBOX_DIR": str(tmp_path / "sandbox")}
+    galaxy("install", tarball, "--offline", **env)
     steps = {
         "block": [{"kopsible.kops.kops_sandbox": {"kubernetes": False}}, task("kops_cluster", definition=cluster())],
         "always": [{"kopsible.kops.kops_sandbox": {"state": "stopped"}}],
