@@ -108,10 +108,11 @@ class Bench:
         seconds = {}
         for phase in ("create", "unchanged"):
             started = time.monotonic()
-            (result,) = self._play(
-                {module: {"src": str(source), "namespace": name, **login, **options}}, env=self._variables
-            )
+            step = {module: {"src": str(source), "namespace": name, **login, **options}}
+            run = self._play.start(step, env=self._variables)
+            run.process.wait()  # with a time-out, it would look only every 50 ms
             seconds[phase] = time.monotonic() - started
+            (result,) = run.wait()
             if tool == "ours" and result["plan"]["summary"]["create"] != count * result["changed"]:
                 sys.exit(f"kops_manifest did not do the work: {result['plan']['summary']}")
             if tool == "ours" and result["changed"] != (phase == "create"):

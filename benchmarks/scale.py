@@ -16,7 +16,6 @@ sys.path[:0] = [str(CHECKOUT / ".dev"), str(CHECKOUT / "tests")]
 
 from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment  # noqa: E402
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control  # noqa: E402
-from support.fleet import converge  # noqa: E402
 from support.manifests import NAME, cluster, group  # noqa: E402
 from support.playbooks import Player, task  # noqa: E402
 
@@ -47,9 +46,9 @@ def main():
         try:
             for groups in options.groups:
                 measure(play, f"{groups} groups", groups)
-            for number in range(options.neighbours):
-                converge(cluster(f"other-{number}.k8s.local"))
             if options.neighbours:
+                # Not in this process, whose own size would count as the peak of every child after it.
+                play(*(task("kops_cluster", definition=cluster(f"c{n}.k8s.local")) for n in range(options.neighbours)))
                 measure(play, f"5 groups, {options.neighbours} other clusters", 5)
         finally:
             play({"kopsible.kops.kops_sandbox": {"state": "stopped"}})
