@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -120,10 +121,32 @@ def _give_up_on_expired_keys(response: Any, attempts: int, **_: Any) -> bool | N
     return False if expired and attempts > 2 else None
 
 
+@functools.cache
+def _load_authorities_once() -> None:
+    """A client's connections share a TLS context, and each loads the CA bundle into it. Two at once corrupt OpenSSL."""
+    from botocore import httpsession
+
+    create = httpsession.create_urllib3_context
+
+    def create_guarded(*arguments: Any, **named: Any) -> Any:
+        context, lock = create(*arguments, **named), threading.Lock()
+        load_once = functools.cache(context.load_verify_locations)
+
+        def load(*places: Any, **named_places: Any) -> None:
+            with lock:
+                load_once(*places, **named_places)
+
+        context.load_verify_locations = load
+        return context
+
+    httpsession.create_urllib3_context = create_guarded
+
+
 class AwsSession:
     def __init__(self, options: AwsOptions) -> None:
         import botocore.session
 
+        _load_authorities_once()
         self.options = options
         self._apis: dict[tuple[str, str | None], Api] = {}
         self._lock = threading.Lock()  # botocore's sessions are not safe across threads; its clients are
