@@ -18,6 +18,7 @@ from .._common.concurrency import stopping
 from .._common.data import Json
 from .._common.environment import environment
 from .._common.errors import KopsError
+from .._common.imports import one_import_at_a_time
 from .._common.log import log
 from .._operations.task import Task
 
@@ -39,6 +40,7 @@ class Operation:
                 _logging_to(progress, warnings),
                 _stoppable(),
                 _rare_collection(),
+                one_import_at_a_time(),
                 environment(_sandbox_variables(task)),
             ):
                 result = self.run(task)

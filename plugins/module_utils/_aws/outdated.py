@@ -7,7 +7,8 @@ from .._common.data import Json, dig
 from .account import Account
 from .tags import owned_filter
 
-_NO_VERSION = ("InvalidLaunchTemplateId.VersionNotFound", "InvalidLaunchTemplateId.NotFound")
+_NO_TEMPLATE = "InvalidLaunchTemplateId.NotFound"
+_NO_VERSION = ("InvalidLaunchTemplateId.VersionNotFound", _NO_TEMPLATE)
 
 
 class Templates:
@@ -17,11 +18,18 @@ class Templates:
 
     def listed(self) -> dict[str, Json]:
         """The cluster's own, by ID."""
-        return self._describe(Filters=[owned_filter(self._account.cluster.name)], MaxResults=200)
-
-    def _describe(self, **query: object) -> dict[str, Json]:
-        found = self._account.api("ec2").items("describe_launch_templates", "LaunchTemplates", **query)
+        owned = [owned_filter(self._account.cluster.name)]
+        found = self._account.api("ec2").items(
+            "describe_launch_templates", "LaunchTemplates", Filters=owned, MaxResults=200
+        )
         return {template["LaunchTemplateId"]: template for template in found}
+
+    def _unlisted(self, template_id: str) -> Json:
+        """Somebody else's, or too new to show. It exists, since a group uses it."""
+        reply = self._account.api("ec2").call(
+            "describe_launch_templates", retry_on=[_NO_TEMPLATE], patience=30, LaunchTemplateIds=[template_id]
+        )
+        return dict(reply["LaunchTemplates"][0])
 
     def reasons(self, group: Json, member: Json, listed: dict[str, Json]) -> tuple[str, ...]:
         mixed = dig(group, "MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification")
@@ -34,7 +42,7 @@ class Templates:
             return ("it is not from its group's launch template",)
         if version.startswith("$"):
             if template_id not in listed:
-                listed |= self._describe(LaunchTemplateIds=[template_id])
+                listed[template_id] = self._unlisted(template_id)
             number = listed[template_id]["LatestVersionNumber" if version == "$Latest" else "DefaultVersionNumber"]
             version = str(number)
         if used["Version"] == version:
