@@ -95,7 +95,7 @@ from ansible.utils.unsafe_proxy import wrap_var
 from ..module_utils._ansible.operation import Operation, plain
 from ..module_utils._ansible.options import CONNECTION, option
 from ..module_utils._common.data import Json, without_none
-from ..module_utils._operations.inventory import read_inventory
+from ..module_utils._operations.fleet.inventory import read_inventory
 from ..module_utils._operations.task import Task
 from ..plugin_utils.hosts import Host, cluster_hosts, group_names, instance_hosts
 from ..plugin_utils.masking import masked

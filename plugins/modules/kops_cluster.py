@@ -154,7 +154,7 @@ done:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, MANIFEST, PLAN, option
-from ..module_utils._operations.cluster import manage_cluster
+from ..module_utils._operations.clusters.cluster import manage_cluster
 from ..module_utils._spec.short_form.options import OPTIONS as SHORT_FORM
 
 OPERATION = Operation(

@@ -91,7 +91,7 @@ unreadable:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, option
-from ..module_utils._operations.spec_info import cluster_info
+from ..module_utils._operations.fleet.spec_info import cluster_info
 
 OPERATION = Operation(
     {

@@ -131,8 +131,8 @@ unreadable:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, option
-from ..module_utils._operations.fleet_checks import CHECKS
-from ..module_utils._operations.fleet_info import fleet_info
+from ..module_utils._operations.fleet.checks import CHECKS
+from ..module_utils._operations.fleet.report import fleet_info
 
 OPERATION = Operation(
     {

@@ -136,7 +136,7 @@ drained:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, MANIFEST, PLAN, option
-from ..module_utils._operations.instance_group import manage_instance_group
+from ..module_utils._operations.clusters.instance_group import manage_instance_group
 
 OPERATION = Operation(
     {

@@ -55,7 +55,7 @@ unreadable:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, option
-from ..module_utils._operations.spec_info import instance_group_info
+from ..module_utils._operations.fleet.spec_info import instance_group_info
 
 OPERATION = Operation(
     {**CONNECTION, "cluster": option("str"), "name": option("str"), "reveal": option("bool", default=False)},

@@ -106,7 +106,7 @@ keypairs:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, KUBERNETES, LEASE, option
-from ..module_utils._operations.keypair import manage_keypairs
+from ..module_utils._operations.keys.keypair import manage_keypairs
 
 OPERATION = Operation(
     {

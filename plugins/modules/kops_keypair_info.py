@@ -59,7 +59,7 @@ unreadable:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, option
-from ..module_utils._operations.key_info import keypair_info
+from ..module_utils._operations.keys.info import keypair_info
 
 OPERATION = Operation(
     {**CONNECTION, "cluster": option("str"), "name": option("str"), "reveal": option("bool", default=False)},

@@ -100,7 +100,7 @@ expires:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, KUBERNETES, option
-from ..module_utils._operations.kubeconfig import export_kubeconfig
+from ..module_utils._operations.running.kubeconfig import export_kubeconfig
 
 OPERATION = Operation(
     {

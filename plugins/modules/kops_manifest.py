@@ -153,7 +153,7 @@ not_ready:
 from ..module_utils._ansible.kube_options import LOGIN, LOGIN_RULES
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import option
-from ..module_utils._operations.manifest import manage_manifests
+from ..module_utils._operations.objects.manifest import manage_manifests
 
 OPERATION = Operation(
     {

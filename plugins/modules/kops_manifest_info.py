@@ -74,7 +74,7 @@ not_ready:
 from ..module_utils._ansible.kube_options import LOGIN, LOGIN_RULES
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import option
-from ..module_utils._operations.manifest_info import find_objects
+from ..module_utils._operations.objects.manifest_info import find_objects
 
 _SELECTORS = ("label_selectors", "field_selectors")
 

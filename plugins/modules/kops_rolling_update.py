@@ -145,7 +145,7 @@ failures:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, option
-from ..module_utils._operations.roll import rolling_update
+from ..module_utils._operations.running.roll import rolling_update
 
 OPERATION = Operation(
     {

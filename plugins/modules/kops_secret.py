@@ -80,7 +80,7 @@ name:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, LEASE, option
-from ..module_utils._operations.secret import manage_secret
+from ..module_utils._operations.keys.secret import manage_secret
 
 OPERATION = Operation(
     {

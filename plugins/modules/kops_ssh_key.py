@@ -67,7 +67,7 @@ fingerprint:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, LEASE, option
-from ..module_utils._operations.ssh_key import manage_ssh_key
+from ..module_utils._operations.keys.ssh_key import manage_ssh_key
 
 OPERATION = Operation(
     {

@@ -44,7 +44,7 @@ unreadable:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, option
-from ..module_utils._operations.key_info import ssh_key_info
+from ..module_utils._operations.keys.info import ssh_key_info
 
 OPERATION = Operation({**CONNECTION, "cluster": option("str")}, ssh_key_info)
 

@@ -92,7 +92,7 @@ instances:
 
 from ..module_utils._ansible.operation import Operation
 from ..module_utils._ansible.options import CONNECTION, KUBERNETES, option
-from ..module_utils._operations.status import cluster_status
+from ..module_utils._operations.running.status import cluster_status
 
 OPERATION = Operation(
     {

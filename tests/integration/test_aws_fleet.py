@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.fleet import AwsFleet
-from ansible_collections.kopsible.kops.plugins.module_utils._operations import roll
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.running import roll
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.module_utils._store.outdated import OUTDATED, update_marks
 from ansible_collections.kopsible.kops.plugins.modules.kops_rolling_update import OPERATION

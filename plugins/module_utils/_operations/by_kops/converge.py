@@ -23,9 +23,9 @@ from ..._store.kinds import SPEC
 from ..._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
 from ..._store.superseded import SUPERSEDED, remember
 from ..access import Access
-from ..spec_update import Intent, SpecUpdate
+from ..clusters.spec_update import Intent, SpecUpdate
+from ..clusters.upgrade import AppliedVersions
 from ..transaction import Proposal
-from ..upgrade import AppliedVersions
 from ..workspace import Workspace
 from .flags import release_problems, update_flags
 from .removal import GroupRemoval

@@ -9,7 +9,7 @@ from ..._common.data import Json
 from ..._common.errors import Problem, refuse
 from ..._plan.resource import Lifecycle
 from ..._spec.cluster import version_tuple
-from ..lifecycles import lifecycle_named
+from ..clusters.lifecycles import lifecycle_named
 
 _LIFECYCLES = {
     Lifecycle.SYNC: "Sync",

@@ -14,7 +14,7 @@ from ..._model.fleet import CloudGroup, Fleet, Instance
 from ..._plan.plan import Plan
 from ..._roll.retire import DrainOptions, retire
 from ..access import Access
-from ..scope import skip
+from ..clusters.scope import skip
 from .session import kops_for
 
 _API_PATIENCE = 5

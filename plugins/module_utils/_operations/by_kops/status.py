@@ -12,7 +12,7 @@ from ..._kops.kops import Kops, Machine
 from ..._roll.health import Failure
 from ..._store.outdated import read_marks
 from ..access import Access
-from ..status import status_of
+from ..running.status import status_of
 from .session import kops_for
 
 OUTDATED = "it is older than a change to its group"

@@ -1,0 +1,25 @@
+"""The use case of `kops_cluster`."""
+
+from __future__ import annotations
+
+from ..._common.data import Json
+from ..task import Task
+from ..transaction import transact
+from ..workspace import Workspace
+from .converge import Intent, propose_converge
+from .delete import propose_delete
+from .request import cluster_name, cluster_request, given_manifest
+
+
+def manage_cluster(task: Task) -> Json:
+    workspace, params = Workspace(task), task.params
+    if params["state"] == "absent":
+        name = cluster_name(params["name"], given_manifest(params))
+        return transact(workspace, name, lambda folder: propose_delete(workspace, folder))
+    request = cluster_request(workspace)
+    intent = Intent(
+        request.manifest,
+        removes=lambda group: bool(params["purge_instance_groups"]),
+        deletion_protection=params["deletion_protection"],
+    )
+    return transact(workspace, request.name, lambda folder: propose_converge(workspace, folder, intent))

@@ -1,0 +1,130 @@
+"""The use case of `kops_instance_group`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._common.data import Json, without_none
+from ..._common.errors import Problem, Refused, refuse
+from ..._plan.plan import Plan
+from ..._spec.cluster import Cluster, Group
+from ..._spec.parse import Manifest, parse_documents
+from ..._spec.subnets import subnet_names
+from ..._store.cluster_folder import ClusterFolder
+from ..._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
+from ..._store.superseded import superseded_specs
+from ..engine import uses_kops
+from ..task import Task
+from ..transaction import Proposal, transact
+from ..workspace import Workspace
+from .converge import Intent, convergence
+from .request import cluster_name, given_manifest, group_document
+from .scope import narrow
+
+# The short form's options, and the fields that they set.
+SHORT_FORM = {
+    "role": "role",
+    "machine_type": "machineType",
+    "image": "image",
+    "min_size": "minSize",
+    "max_size": "maxSize",
+    "subnets": "subnets",
+    "zones": "zones",
+    "node_labels": "nodeLabels",
+    "taints": "taints",
+}
+_GROUP_LABEL = "kops.k8s.io/instancegroup"
+
+
+def manage_instance_group(task: Task) -> Json:
+    request = _Request(Workspace(task))
+    result = transact(request.workspace, request.cluster_name, request.propose)
+    result.pop("omitted_groups", None)
+    return result | {"cluster": request.cluster_name, "name": request.name}
+
+
+class _Request:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, params = workspace, workspace.task.params
+        self._absent = params["state"] == "absent"
+        self._short = without_none({field: params[option] for option, field in SHORT_FORM.items()})
+        self._manifest = given_manifest(params)
+        if params["spec"] is not None:
+            document = group_document({"name": params["name"], "spec": params["spec"]})
+            self._manifest = parse_documents([document], keep_unknown=uses_kops(params))
+        if self._manifest:
+            remedy = "belongs to the short form; put the setting into the spec, or use the short form alone"
+            refuse(Problem(option, remedy) for option in SHORT_FORM if params[option] is not None)
+        self.name: str = _only_group(self._manifest, params["name"]).name if self._manifest else params["name"]
+        self.cluster_name = cluster_name(params["cluster"], self._manifest, "cluster")
+
+    def propose(self, folder: ClusterFolder) -> Proposal:
+        stored = read_cluster(folder)
+        if stored is None:
+            if self._absent:
+                return Proposal(Plan({}), {"drained": [], "waiting_groups": []})
+            remedy = "check the name and state_store, or create it with kops_cluster"
+            raise Refused([Problem("cluster", f"no cluster is stored in {folder.base}; {remedy}")])
+        if self.workspace.task.params["apply"] and KOPS_VERSION_FILE not in home_of(folder, stored).entries:
+            remedy = "apply it with kops_cluster first, or only store the group with apply: false"
+            raise Refused([Problem("cluster", f"{stored.name} is only stored; {remedy}")])
+
+        def plan_without_task() -> Plan:
+            """With the group as it was last applied, so that an interrupted run's remains are no stranger's."""
+            applied = next(iter(superseded_specs(folder)), stored)
+            return convergence(self.workspace, folder, self._intent(applied.groups_by_name.get(self.name))).plan()
+
+        intent = self._intent(None if self._absent else self._wanted(stored))
+        intent = replace(intent, narrow=lambda plan: narrow(plan, self.name, plan_without_task))
+        return convergence(self.workspace, folder, intent).propose()
+
+    def _intent(self, group: Group | None) -> Intent:
+        return Intent(lambda stored: Manifest(groups=(group,) if group else ()), removes=lambda name: name == self.name)
+
+    def _wanted(self, cluster: Cluster) -> Group:
+        stored = cluster.groups_by_name.get(self.name)
+        if self._manifest:
+            group = self._manifest.groups[0]
+            inline = stored and self.workspace.task.params["spec"] is not None  # which cannot speak of the metadata
+            return replace(group, metadata=stored.metadata) if stored and inline else group
+        if not (stored or self._short):
+            remedy = "describe it with src, definition, spec or an option such as min_size"
+            raise Refused([Problem("name", f"{cluster.name} has no group {self.name}; {remedy}")])
+        base = stored or _new_group(cluster, self.name, self._short)
+        given = parse_documents([group_document({"name": self.name, "spec": self._short})]).groups[0].spec
+        # An empty list or map clears its field.
+        spec = {field: value for field, value in base.spec.items() if field not in self._short} | given
+        if "nodeLabels" in self._short and _GROUP_LABEL in base.get("nodeLabels", {}):
+            spec["nodeLabels"] = {_GROUP_LABEL: base.spec["nodeLabels"][_GROUP_LABEL], **spec.get("nodeLabels", {})}
+        return replace(base, spec=spec)
+
+
+def _only_group(manifest: Manifest, name: str | None) -> Group:
+    if manifest.cluster or manifest.ssh_keys or manifest.objects or len(manifest.groups) != 1:
+        raise Refused(
+            [Problem("definition", "must hold one InstanceGroup and nothing else; use kops_cluster for more")]
+        )
+    group = manifest.groups[0]
+    if name and name != group.name:
+        raise Refused([Problem("name", f"is {name}, but the manifest is for {group.name}; leave it out or correct it")])
+    return group
+
+
+def _new_group(cluster: Cluster, name: str, given: Json) -> Group:
+    """With the defaults of `kops create instancegroup`."""
+    group = Group({"name": name}, {"role": given.get("role", "Node")})
+    size = 2 if group.role == "Node" else 1
+    least = given["minSize"] if "minSize" in given else min(size, given.get("maxSize", size))
+    subnets = subnet_names(cluster, group)
+    if cluster.cloud != "gce" and "zones" in given:
+        in_zones = {subnet["name"] for subnet in cluster.subnets if subnet.get("zone") in given["zones"]}
+        subnets = [subnet for subnet in subnets if subnet in in_zones]
+    zones = sorted({zone for other in cluster.groups for zone in other.get("zones", ())})
+    defaults = {
+        "minSize": least,
+        "maxSize": max(least, size),
+        "subnets": subnets,
+        "zones": zones if cluster.cloud == "gce" else None,
+        "nodeLabels": {_GROUP_LABEL: name},
+    }
+    return replace(group, spec=group.spec | without_none(defaults))

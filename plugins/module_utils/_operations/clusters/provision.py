@@ -1,0 +1,101 @@
+"""From a valid spec to everything that the cluster consists of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..._addons.resources import addon_resources
+from ..._assets.cache import default_cache_folder
+from ..._assets.catalog import Assets
+from ..._common.errors import Problem, refuse
+from ..._model.cloud import Cloud
+from ..._model.context import Context
+from ..._node.resources import needed_secrets, node_resources, prefetch_checksums
+from ..._pki.resources import pki_kinds, pki_resources, read_secret, retired_issuer_documents
+from ..._plan.resource import Kind, Resource
+from ..._spec.cluster import KOPS_VERSION, Cluster, version_tuple
+from ..._spec.completion.cluster import complete
+from ..._spec.validation.provision import missing_groups, provision_problems
+from ..._store.cluster_folder import ClusterFolder
+from ..._store.kinds import GeneratedFiles
+from ..._store.stored import COMPLETED, KOPS_VERSION_FILE, read_config
+from ..._store.stores import scheme_of
+from ..workspace import Workspace
+
+
+class Provisioner:
+    """`earlier` holds the specs that were stored before this one."""
+
+    def __init__(
+        self, workspace: Workspace, folder: ClusterFolder, cluster: Cluster, cloud: Cloud, earlier: Sequence[Cluster]
+    ) -> None:
+        self.workspace = workspace
+        self.home = folder.at(cluster.config_base)
+        self.cluster = cluster
+        self.cloud = cloud
+        self.earlier = earlier
+
+    def problems(self) -> Iterator[Problem]:
+        yield from missing_groups(self.cluster)
+        if scheme_of(self.home.base) == "file":
+            remedy = "use a bucket, or only store the spec with apply: false"
+            yield Problem("state_store", f"nodes cannot read {self.home.base}; {remedy}")
+        last = (self.home.read(KOPS_VERSION_FILE) or b"").decode().strip()
+        if last and last != KOPS_VERSION:
+            option = "allow_kops_downgrade" if _is_newer(last) else "allow_kops_upgrade"
+            if not self.workspace.task.params.get(option):
+                cause = f"kOps {last} last applied this cluster, and this would move it to kOps {KOPS_VERSION}"
+                yield Problem(option, f"{cause}; set it to true to go ahead, or stay on {last} with engine: kops")
+
+    def kinds(self) -> list[Kind]:
+        def earlier() -> list[Cluster]:
+            return [*self.earlier, *filter(None, [read_config(self.home, COMPLETED)])]
+
+        files = GeneratedFiles(self.home, lambda: retired_issuer_documents(self.home, self.cluster, earlier()))
+        return [files, *pki_kinds(self.home), *self.cloud.kinds(earlier=earlier)]
+
+    def build(self) -> tuple[Cluster, list[Resource]]:
+        """The completed spec, and its resources."""
+        workspace, lookup, flags = self.workspace, self.cloud.lookup, self.workspace.flags
+        environ = workspace.sessions.environment()
+        assets = Assets(
+            self.cluster.get("assets"),
+            workspace.sessions.http,
+            flags.enabled("ImageDigest"),
+            environ=environ,
+            stored=self._files_with_images,
+            cache_folder=None if workspace.sandboxed else default_cache_folder(environ),
+        )
+        channel = workspace.channel(self.cluster.get("channel"))
+        completed = assets.settle(lambda: complete(self.cluster, lookup, assets, flags, channel))
+        context = Context(
+            completed, assets, flags, environ=environ, stored=self.home.read, sandboxed=workspace.sandboxed
+        )
+        prefetch_checksums(context)
+        refuse(provision_problems(completed, lookup, flags))
+        # kOps gives Cilium its password whenever one is stored.
+        names = {*needed_secrets(completed), *["ciliumpassword"] * completed.has("networking.cilium")}
+        secrets = {name: read_secret(self.home, completed, name) for name in names}
+        context = replace(context, secrets={name: data for name, data in secrets.items() if data is not None})
+        informed = self.cloud.inform(context)
+        return completed, assets.settle(lambda: self._resources(informed))
+
+    def _resources(self, context: Context) -> list[Resource]:
+        nodes = node_resources(context, self.cloud.addresses(context))
+        files = [*pki_resources(context), *nodes.resources, *addon_resources(context, nodes.boot_scripts)]
+        # No instance boots before what it reads is stored.
+        stored = tuple(file.key for file in files if not file.group)
+        in_cloud = self.cloud.resources(context, nodes.user_data)
+        return [*files, *(replace(item, after=item.after + stored) if item.group else item for item in in_cloud)]
+
+    def _files_with_images(self) -> list[bytes]:
+        paths = [COMPLETED, *self.home.paths("manifests/"), *self.home.paths("addons/")]
+        return list(self.home.read_all(paths).values())
+
+
+def _is_newer(version: str) -> bool:
+    try:
+        return version_tuple(version) > version_tuple(KOPS_VERSION)
+    except ValueError:
+        return True

@@ -1,0 +1,89 @@
+"""The three forms in which a task can describe a cluster, brought to one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ..._common.data import Json
+from ..._common.errors import Problem, Refused, refuse
+from ..._spec.cluster import API_VERSION, Cluster
+from ..._spec.lookup import Lookup
+from ..._spec.parse import Manifest, parse_documents, parse_text
+from ..._spec.short_form.options import OPTIONS as SHORT_FORM
+from ..engine import uses_kops
+from ..workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    # What the task says, given what is stored. Without a Cluster in it, the stored one holds.
+    manifest: Callable[[Cluster | None], Manifest]
+
+
+def given_manifest(params: Json) -> Manifest | None:
+    """From `definition`, which is also how the action plugin hands over the text of `src`."""
+    definition = params.get("definition")
+    if definition is None:
+        return None
+    if isinstance(definition, str):
+        return parse_text(definition, keep_unknown=uses_kops(params))
+    return parse_documents(definition if isinstance(definition, list) else [definition], keep_unknown=uses_kops(params))
+
+
+def group_document(item: Json) -> Json:
+    """From `name` and `spec`, or from a whole document."""
+    named = {"metadata": {"name": item["name"], **item.get("metadata", {})}} if "name" in item else {}
+    rest = {key: value for key, value in item.items() if key != "name"}
+    return {"apiVersion": API_VERSION, "kind": "InstanceGroup", **rest, **named}
+
+
+def _inline_manifest(params: Json) -> Manifest:
+    documents = [group_document(item) for item in params["instance_groups"] or ()]
+    if params["spec"] is not None:
+        cluster = {"apiVersion": API_VERSION, "kind": "Cluster", "metadata": {"name": params["name"]}}
+        documents.append(cluster | {"spec": params["spec"]})
+    return parse_documents(documents, keep_unknown=uses_kops(params)) if documents else Manifest()
+
+
+def cluster_name(option: str | None, manifest: Manifest | None, field: str = "name") -> str:
+    own = manifest.cluster_name if manifest else None
+    if option and own and option != own:
+        raise Refused([Problem(field, f"is {option}, but the manifest is for {own}; leave it out or correct it")])
+    if name := option or own:
+        return name
+    raise Refused([Problem(field, "is missing, and the manifest names no cluster; give the cluster's name")])
+
+
+def cluster_request(workspace: Workspace) -> Request:
+    params = workspace.task.params
+    short = {option: params[option] for option in SHORT_FORM if params[option] is not None}
+    given = given_manifest(params)
+    manifest = given or _inline_manifest(params)
+    name = cluster_name(params["name"], manifest)
+    key = short.pop("ssh_public_key", None)
+    if short and manifest != Manifest():
+        remedy = "belongs to the short form; put the setting into the spec, or use the short form alone"
+        refuse(Problem(option, remedy) for option in short)
+
+    def described(stored: Cluster | None) -> Manifest:
+        result = _short_form(workspace, name, short, stored) if short else manifest
+        if given is None and stored and result.cluster:  # only a manifest can speak of the metadata and the objects
+            metadata = stored.metadata | result.cluster.metadata
+            result = replace(result, cluster=replace(result.cluster, metadata=metadata), objects=stored.objects)
+        return replace(result, ssh_keys=(key,)) if key else result
+
+    return Request(name, described)
+
+
+def _short_form(workspace: Workspace, name: str, options: Json, stored: Cluster | None) -> Manifest:
+    from ..._spec.short_form.build import build
+
+    def open_lookup(draft: Cluster) -> Lookup:
+        cloud = workspace.cloud(draft)
+        return cloud.lookup if cloud else Lookup()
+
+    every_option = dict.fromkeys(SHORT_FORM) | options
+    cluster = build(name, every_option, stored, workspace.state_store, open_lookup, workspace.channel, workspace.flags)
+    return Manifest(replace(cluster, groups=()), cluster.groups, cluster_name=name)

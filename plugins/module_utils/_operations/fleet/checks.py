@@ -1,0 +1,110 @@
+"""The questions that a fleet report asks of each cluster. No answer holds a value from a spec, which may be secret."""
+
+from __future__ import annotations
+
+import datetime
+from collections import Counter
+from collections.abc import Callable
+
+from ..._common.concurrency import parallel
+from ..._common.data import Json, dig
+from ..._common.errors import KopsError
+from ..._pki.stored import stored_keysets
+from ..._plan.plan import changed_fields
+from ..._spec.cluster import KOPS_VERSION
+from ..._spec.parse import Manifest
+from ..._store.stored import KOPS_VERSION_FILE
+from ..access import Access
+from ..clusters.converge import Intent, propose_converge
+from ..keys.info import described_keypair
+from ..running.status import watch_health
+
+# etcd-manager writes this after the data, so only a finished backup has it.
+_BACKUP_MARK = "/_etcd_backup.meta"
+
+
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.timezone.utc)
+
+
+def timestamp(moment: datetime.datetime) -> str:
+    return f"{moment.astimezone(datetime.timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def applied_by(access: Access) -> str | None:
+    """The version of kOps."""
+    return (access.home.read(KOPS_VERSION_FILE) or b"").decode().strip() or None
+
+
+def drift(access: Access) -> Json:
+    """What `kops_cluster` would do, given the name alone."""
+    if (version := applied_by(access)) != KOPS_VERSION:
+        raise KopsError(f"kOps {version} last applied it, and only what kOps {KOPS_VERSION} leaves can be compared.")
+    plan = propose_converge(access.workspace, access.folder, Intent(lambda _stored: Manifest())).plan
+    changes = [
+        {
+            "action": change.action,
+            "kind": change.key.kind,
+            "name": change.key.name,
+            "fields": sorted(changed_fields(change.differences)) if change.action == "update" else [],
+        }
+        for change in [*plan.changes, *plan.skipped]
+    ]
+    return {"changes": changes, "needs_roll": sorted(plan.rolls)}
+
+
+def health(access: Access) -> Json:
+    status = watch_health(access, timeout=0)
+    instances = [instance for instance in status["instances"] if instance["state"] != "warm"]
+    groups = status["instance_groups"]
+    return {
+        "healthy": status["healthy"],
+        "failures": [failure["message"] for failure in status["failures"]],
+        "instances": len(instances),
+        "ready": sum(instance["ready"] for instance in instances),
+        "kubelet_versions": dict(Counter(sorted(filter(None, (each["kubelet_version"] for each in instances))))),
+        "pending_rolls": {name: group["needs_update"] for name, group in groups.items() if group["needs_update"]},
+    }
+
+
+def certificates(access: Access) -> list[Json]:
+    """The primary one of each keyset, the first to expire first."""
+    keysets = stored_keysets(access.home, access.cluster).values()
+    keypairs = (described_keypair(keyset, item) for keyset in keysets for item in keyset.items)
+    primaries = (keypair for keypair in keypairs if keypair["primary"] and keypair["not_after"])
+    ordered = sorted(primaries, key=lambda keypair: keypair["not_after"])
+    return [{key: keypair[key] for key in ("keyset", "not_after", "days_left")} for keypair in ordered]
+
+
+def backups(access: Access) -> list[Json]:
+    """The newest of each etcd cluster."""
+    home = access.home
+
+    def newest(etcd: Json) -> Json:
+        place = (dig(etcd, "backups.backupStore") or home.url(f"backups/etcd/{etcd['name']}")).rstrip("/") + "/"
+        folder = home if place.startswith(home.base + "/") else home.at(place)
+        marks = (path for path in folder.paths(place.removeprefix(folder.base + "/")) if path.endswith(_BACKUP_MARK))
+        # Its name starts with the time at which it was taken, which a copy to another bucket does not change.
+        taken = max(filter(None, (_time_in(path.split("/")[-2]) for path in marks)), default=None)
+        return {
+            "etcd": etcd["name"],
+            "taken_at": taken and timestamp(taken),
+            "age": taken and max(0, int((now() - taken).total_seconds())),
+        }
+
+    return parallel(newest, access.cluster.etcd_clusters)
+
+
+def _time_in(backup: str) -> datetime.datetime | None:
+    try:
+        return datetime.datetime.strptime(backup.rpartition("-")[0], "%Y-%m-%dT%H:%M:%S%z")
+    except ValueError:
+        return None
+
+
+CHECKS: dict[str, Callable[[Access], object]] = {
+    "drift": drift,
+    "health": health,
+    "certificates": certificates,
+    "backups": backups,
+}

@@ -1,0 +1,70 @@
+"""The use case of `kops_fleet_info`."""
+
+from __future__ import annotations
+
+from ..._common.concurrency import parallel
+from ..._common.data import Json
+from ..._common.errors import KopsError, Problem, refuse
+from ..._common.log import log
+from ..._kube.connection import checked_url
+from ..._spec.cluster import Cluster
+from ..._store.cluster_folder import ClusterFolder
+from ..access import Access
+from ..survey import survey_store
+from ..task import Task
+from .checks import CHECKS, applied_by, now, timestamp
+from .findings import LEVELS, judged
+from .shared_workspace import SharedWorkspace
+
+# The options of `kops_cluster` that planning reads. Nothing is applied.
+_PLANNING = {"apply": True, "cloud_only": False, "lifecycle_overrides": None, "drain_timeout": 0, "settle_timeout": 0}
+
+
+def fleet_info(task: Task) -> Json:
+    params = task.params
+    refuse(Problem(name, "is too small; give 1 or more") for name in ("parallel", "max_backup_age") if params[name] < 1)
+    servers = {name: checked_url(str(url), f"api_servers[{name}]") for name, url in params["api_servers"].items()}
+    shared = SharedWorkspace(task)
+
+    def look(folder: ClusterFolder, cluster: Cluster) -> Json:
+        workspace = shared.for_cluster(cluster, **_PLANNING, api_server=servers.get(cluster.name))
+        facts = _facts(Access(workspace, folder, cluster), params["checks"])
+        entry = judged(facts, params["expiry_days"], params["max_backup_age"])
+        log.info("%s: %s", cluster.name, entry["status"])
+        return entry
+
+    survey = survey_store(shared, look, params["clusters"], params["parallel"])
+    absent = (name for name in params["clusters"] or () if name not in survey.found)
+    errors = dict.fromkeys(absent, f"No such cluster is stored in {shared.state_store}.") | survey.errors
+    for name, message in errors.items():
+        log.warning("%s cannot be read: %s", name, message)
+    statuses = [entry["status"] for entry in survey.found.values()]
+    return {
+        "state_store": shared.state_store,
+        "checked_at": timestamp(now()),
+        "summary": {level: statuses.count(level) for level in LEVELS} | {"unreadable": len(errors)},
+        "clusters": list(survey.found.values()),
+        "unreadable": [{"name": name, "message": message} for name, message in sorted(errors.items())],
+    }
+
+
+def _facts(access: Access, checks: list[str]) -> Json:
+    """A check that fails hides no other."""
+    cluster, errors = access.cluster, {}
+    entry: Json = {
+        "name": cluster.name,
+        "cloud": cluster.cloud,
+        "applied": access.is_provisioned,
+        "kubernetes_version": cluster.get("kubernetesVersion"),
+        "kops_version": applied_by(access),
+        **dict.fromkeys(CHECKS),
+    }
+
+    def run(check: str) -> None:
+        try:
+            entry[check] = CHECKS[check](access)
+        except (KopsError, OSError) as error:
+            errors[check] = str(error)
+
+    parallel(run, set(checks) if access.is_provisioned else ())
+    return entry | {"errors": dict(sorted(errors.items()))}

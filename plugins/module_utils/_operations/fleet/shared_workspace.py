@@ -1,0 +1,28 @@
+"""One workspace for a task that reads many clusters and writes nothing."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+
+from ..._sessions.shared import with_shared_reads
+from ..._spec.cluster import Cluster
+from ..._store.shared import SharingStores
+from ..task import Task
+from ..workspace import Workspace
+
+
+class SharedWorkspace(Workspace):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.stores = SharingStores(self.sessions)
+        self.sessions = with_shared_reads(self.sessions)
+
+    def for_cluster(self, cluster: Cluster, **params: object) -> Workspace:
+        """As a task for that one cluster would have it, with `params` among its options."""
+        workspace = copy.copy(self)
+        workspace.task = replace(self.task, params=self.task.params | params)
+        # An OpenStack session takes its TLS setting from the spec, and puts its credentials into what the nodes get.
+        if cluster.cloud == "openstack":
+            workspace.sessions = Workspace(self.task).sessions
+        return workspace
