@@ -30,17 +30,6 @@ def check_role(name, variables):
     assert set(variables) <= set(specs["argument_specs"]["main"]["options"])
 
 
-def test_the_variables_for_awx():
-    text = (CHECKOUT / "playbooks/awx_setup.yml").read_text()
-    spec = yaml.safe_load(text)[0]["tasks"][0]["ansible.builtin.validate_argument_spec"]["argument_spec"]
-    assert ArgumentSpecValidator(spec).validate(load("awx.md#1")).error_messages == []
-
-
-def test_the_result_of_a_failure():
-    returned = yaml.safe_load(module("kops_cluster").RETURN)
-    assert set(load("failures.md#1")) <= {"changed", "msg", *returned}
-
-
 @pytest.mark.parametrize("name", [name for name in TEXTS if isinstance(load(name), list)])
 def test_tasks_and_roles(name):
     for play in as_plays(load(name)):

@@ -1,6 +1,7 @@
 """The examples run against the sandbox, in an order that lets them share clusters."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -9,9 +10,11 @@ from support import gce
 from support.examples import TEXTS, as_plays, load
 from support.kube_objects import config_map, namespace, workload
 from support.manifests import SSH_KEY, cluster, group
-from support.playbooks import task
+from support.playbooks import CHECKOUT, refused, task
+from support.stand_in import StandIn
 
 DEMO = "demo.k8s.local"
+GROUP = "group/kopsible.kops.kops"
 # The examples' own names for what they share here.
 SHARED = {
     "example-kops-state": "kops-state",
@@ -20,11 +23,6 @@ SHARED = {
     "*.prod.example.com": "*.k8s.local",
     "context: staging": f"context: {DEMO}",
     "i-0123456789abcdef0": "\"{{ (status.instances | selectattr('role', 'eq', 'Node') | first).id }}\"",
-}
-NOT_RUN = {
-    "failures.md#1": "is a result",
-    "awx.md#1": "needs an AWX server",
-    "engine-kops.md#1": "needs the kops program",
 }
 
 QUICK_START = ["kops_state_store#1", "README.md#1", "bring-up.md#1"]
@@ -41,6 +39,7 @@ OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
 OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
 IN_THEIR_OWN_SANDBOX = ["molecule.md#1", "sandbox.md#1", "kops_sandbox#1"]
 CONTROL_API = ["sandbox.md#2"]
+FAILURE, AWX_VARIABLES, BY_KOPS = "failures.md#1", "awx.md#1", "engine-kops.md#1"
 
 
 class Reader:
@@ -49,11 +48,12 @@ class Reader:
     def __init__(self, play):
         self.play, self.folder = play, play.folder
         self.env = {"HOME": str(self.folder), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true"}
+        self.names = dict(SHARED)
         self.write(".ssh/id_ed25519.pub", SSH_KEY)
 
     def write(self, name, content):
         path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else yaml.safe_dump_all(content))
         return str(path)
 
@@ -65,11 +65,11 @@ class Reader:
         """Each step is an example's name, or a task of the test's own."""
         plays = []
         for step in steps:
-            name, example = (step, load(step, SHARED)) if isinstance(step, str) else ("The test's own step", [step])
+            name, example = (step, load(step, self.names)) if isinstance(step, str) else ("The test's own step", [step])
             for play in as_plays(example):
                 # That collection is not installed.
                 tasks = [each for each in play.get("tasks", ()) if "kubernetes.core.k8s_info" not in each]
-                to_sandbox = {"group/kopsible.kops.kops": {"mock": True}}
+                to_sandbox = {GROUP: play.get("module_defaults", {}).get(GROUP, {}) | {"mock": True}}
                 plays.append(play | {"name": name, "tasks": tasks, "module_defaults": to_sandbox})
         return self.play.start_playbook(self.write("examples.json", json.dumps(plays)), flags, self.env).wait()
 
@@ -81,7 +81,7 @@ def reader(play):
 
 def test_no_example_is_left_out():
     run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + OWN_KEYS + OTHER_CLOUDS
-    assert sorted([*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, *NOT_RUN]) == sorted(TEXTS)
+    assert sorted([*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS]) == sorted(TEXTS)
 
 
 def test_from_the_quick_start_to_deletion(kube_sandbox, reader):
@@ -144,3 +144,38 @@ def test_the_control_api(sandbox, reader):
     found = {"kopsible.kops.kops_sandbox": {}, "register": "sandbox", "check_mode": True}
     _found, answer = reader.follow(found, *CONTROL_API)
     assert answer["status"] == 200
+
+
+def test_the_result_of_a_failure(sandbox, reader):
+    sandbox.control("faults", deny=True, only="CreateSecurityGroup")
+    (result,) = reader.follow(refused(task("kops_cluster", definition=cluster(DEMO))))
+    example = load(FAILURE)
+    # Any of the security groups may be the first to fail.
+    message, start = (re.sub(r"\S+\.demo\.k8s\.local", "NAME", each["msg"]) for each in (result, example))
+    assert start.removesuffix("...") in message
+    assert result["changed"] == example["changed"] and set(example["done"]) <= set(result["done"])
+
+
+def test_with_a_stand_in_for_kops(sandbox, reader):
+    kops = StandIn(reader.folder / "kops", update="create.txt")
+    reader.names["/opt/kops-1.34/kops"] = kops.options["kops_binary"]
+    reader.write("cluster.yaml", cluster(DEMO))
+    assert reader.follow(BY_KOPS)[-1]["changed"] and len(kops.actions) == 1
+
+
+ECHO = """
+from ansible.plugins.action import ActionBase
+
+class ActionModule(ActionBase):
+    def run(self, tmp=None, task_vars=None):
+        return {"given": self._task.args}
+"""
+
+
+def test_setting_up_awx_with_modules_that_echo_their_options(reader):
+    for module in re.findall(r"awx\.awx\.(\w+):", (CHECKOUT / "playbooks/awx_setup.yml").read_text()):
+        reader.write(f"ansible_collections/awx/awx/plugins/action/{module}.py", ECHO)
+    flags = ["-e", f"@{reader.write('awx.yml', TEXTS[AWX_VARIABLES])}"]
+    paths = {"ANSIBLE_COLLECTIONS_PATH": f"{CHECKOUT / '.dev'}:{reader.folder}"}
+    given = json.dumps(reader.play.start_playbook("kopsible.kops.awx_setup", flags, paths).wait()[1:])
+    assert [value for value in load(AWX_VARIABLES).values() if json.dumps(value) not in given] == []

@@ -6,7 +6,7 @@ import re
 
 import pytest
 import yaml
-from support.day_two import instance_group, planned, present, role, roll
+from support.day_two import HEALTHY, instance_group, planned, present, role, roll, scaling_groups
 from support.manifests import NAME, cluster, group
 from support.playbooks import checked, refused, task
 from support.sandbox import eventually
@@ -120,6 +120,39 @@ def test_day_two(sandbox, play, kops):
     assert "instancegroup/spare" not in sandbox.files()
     assert "validate" in [call["arguments"][0] for call in calm.calls]
     assert not any(result.get("changed") for result in by_role)
+
+
+def test_a_shrinking_group_is_drained_once_the_new_ones_have_joined(kube_sandbox, play, kops):
+    plan = captured("change.txt").replace(
+        "SecurityGroupRule/from-10.0.0.0/8-ingress-tcp-22to22-nodes", "AutoscalingGroup/new"
+    )
+    looks = {"update": {"out": plan}, "rolling_update": "roll-none.txt"}
+    joined = kops("joined", validate="healthy.json", **looks)
+    late = kops(
+        "late", validate={"out": captured("unhealthy.json").replace('"nodes","c', '"new","c'), "status": 1}, **looks
+    )
+    other = kops(
+        "other",
+        update={"out": plan.replace("AutoscalingGroup/nodes", "Elastigroup/nodes")},
+        rolling_update="roll-none.txt",
+    )
+    smaller = cluster(groups=[group("nodes"), group("new")])
+    _created, _healthy, unreachable, undrainable, foreseen, stalled, shrunk = play(
+        present(cluster(groups=[group("nodes", size=2)])),
+        HEALTHY,
+        refused(present(smaller, api_server="no-api.test", **joined.options)),
+        refused(present(smaller, **other.options)),
+        checked(present(smaller, **joined.options)),
+        refused(present(smaller, drain_timeout=0, **late.options)),
+        present(smaller, **joined.options),
+    )
+    assert "does not answer" in unreachable["msg"] and "without a drain" in undrainable["msg"]
+    assert "nodes of new to be ready" in stalled["msg"]
+    assert [each["group"] for each in shrunk["drained"]] == ["nodes"] and shrunk["drained"] == foreseen["drained"]
+    shown = [yaml.safe_load(action["store"]["instancegroup/nodes"])["spec"]["maxSize"] for action in joined.actions]
+    assert shown == [2, 1]
+    assert scaling_groups(kube_sandbox)["nodes"]["DesiredCapacity"] == 1
+    assert "kops: draining" in play.last.output
 
 
 def test_a_delete_keeps_data_and_survives_a_failure(sandbox, play, kops):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from support.day_two import instance_group, planned, present, role, roll, scaling_groups
+from support.day_two import HEALTHY, instance_group, planned, present, role, roll, scaling_groups
 from support.manifests import NAME, cluster, group
 from support.playbooks import checked, task
 
@@ -54,6 +54,20 @@ def test_the_life_cycle(kube_sandbox, play):
     assert not gone["changed"]
     assert not scaling_groups(kube_sandbox)
     assert kube_sandbox.files() == []
+
+
+def test_moving_nodes_to_a_new_group(kube_sandbox, play):
+    after = cluster(groups=[group("nodes"), group("new")])
+    *_before, moved, again = play(
+        present(cluster(groups=[group("nodes", size=2)])),
+        HEALTHY,
+        present(after),
+        present(after),
+        module_defaults=BY_KOPS,
+    )
+    assert [each["group"] for each in moved["drained"]] == ["nodes"]
+    assert not again["changed"], again["plan"]
+    assert [scaling_groups(kube_sandbox)[name]["DesiredCapacity"] for name in ("nodes", "new")] == [1, 1]
 
 
 def test_kops_takes_over_from_the_built_in_engine_and_closes_old_firewall_rules(sandbox, play):

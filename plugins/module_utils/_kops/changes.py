@@ -73,8 +73,18 @@ def outdates(step: Step) -> bool:
 
 def shrinks(step: Step) -> bool:
     """Whether the cloud may end instances because of it."""
-    sizes = (each for each in step.differences() if each.path[0] in _SIZES - {"MinSize"})
-    return any(f"{each.before}{each.after}".isdecimal() and int(each.after) < int(each.before) for each in sizes)
+    return step.kind != "WarmPool" and any(after < before for before, after in _sizes(step, _SIZES - {"MinSize"}))
+
+
+def grows(step: Step) -> bool:
+    """Whether the cloud may start instances because of it."""
+    is_new = step.action == "create" and step.kind in _TEMPLATES | _SCALERS
+    return is_new or any(after > before for before, after in _sizes(step, _SIZES))
+
+
+def _sizes(step: Step, fields: set[str]) -> list[tuple[int, int]]:
+    changed = (each for each in step.differences() if each.path[0] in fields)
+    return [(int(each.before), int(each.after)) for each in changed if f"{each.before}{each.after}".isdecimal()]
 
 
 def deletion_steps(doomed: Iterable[Doomed]) -> list[Step]:

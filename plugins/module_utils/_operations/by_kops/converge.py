@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+from ..._common.concurrency import wait_until
+from ..._common.data import Json, dig
 from ..._common.errors import KopsError, Problem, refuse
-from ..._kops.changes import add_steps, outdates, shrinks
+from ..._kops.changes import add_steps, grows, outdates
+from ..._kops.groups import GroupNames
 from ..._kops.kops import Kops
 from ..._kops.output import Step, update_steps
 from ..._node.resources import config_folder
@@ -30,6 +34,7 @@ from ..workspace import Workspace
 from .flags import release_problems, update_flags
 from .removal import GroupRemoval
 from .session import kops_for
+from .shrinking import Shrinking
 from .spec import as_it_will_be_stored, spec_to_store
 
 _ONLY_ROLES = "--instance-group-roles"
@@ -47,6 +52,7 @@ class KopsConvergence:
         self._applied = AppliedVersions(home, stored) if stored and KOPS_VERSION_FILE in home.entries else None
         self._flags = update_flags(self._params)
         self._waiting: list[str] = []
+        self._steps: list[Step] = []
 
     def plan(self) -> Plan:
         update = self._update
@@ -75,14 +81,10 @@ class KopsConvergence:
             elif new_keys:
                 kops.show_ssh_keys()
             steps = update_steps(kops.program.ask("update cluster", *self._flags))
-            steps = self._pruning(kops, steps)
-        add_steps(plan, steps, cluster)
+            self._steps = self._pruning(kops, steps)
+        add_steps(plan, self._steps, cluster)
         if self._applied and new_keys:
             _add_key_change(plan, cluster)
-        plan.warnings += [
-            f"{step.kind} {step.name} shrinks, and kops lets the cloud end instances without a drain."
-            for step in filter(shrinks, steps)
-        ]
 
     def _pruning(self, kops: Kops, steps: list[Step]) -> list[Step]:
         """kops keeps old firewall rules and load balancers until it is told that no instance needs them."""
@@ -120,18 +122,25 @@ class KopsConvergence:
             remedy = "review and apply them with kops_cluster first, or only store the group with apply: false"
             cause = f"kops would also apply what else is pending, such as {plan.skipped[0].key}"
             refuse([Problem("engine", f"{cause}; {remedy}")])
-        removal = None
+        shrinking, removal = Shrinking(self._access, self._steps), None
         if self._stored and self._params["apply"] and self._update.removed:
             removal = GroupRemoval(Access(self._workspace, self._folder, self._stored), self._update.removed)
             removal.add_to(plan, replacements_wait=bool(self._waiting))
-        result = {
+        result: Json = {
             "omitted_groups": [group.name for group in self._update.omitted],
             "waiting_groups": self._waiting,
-            "drained": removal.drained if removal else [],
         }
-        return Proposal(plan, result, carry_out=lambda plan, guard: self._carry_out(plan, guard, removal))
 
-    def _carry_out(self, plan: Plan, guard: Callable[[], None], removal: GroupRemoval | None) -> None:
+        def tell_drained() -> None:
+            result["drained"] = [*shrinking.drained, *(removal.drained if removal else ())]
+
+        tell_drained()
+        carry_out = partial(self._carry_out, shrinking, removal)
+        return Proposal(plan, result, finish=tell_drained, carry_out=carry_out)
+
+    def _carry_out(
+        self, shrinking: Shrinking, removal: GroupRemoval | None, plan: Plan, guard: Callable[[], None]
+    ) -> None:
         """A removed group's file goes last, so that a run that fails before can be repeated."""
         ours = [change for change in plan.changes if change.key.kind == SPEC]
         last = [change for change in ours if change.action == "delete" and change.group]
@@ -141,8 +150,7 @@ class KopsConvergence:
         apply_plan(replace(plan, changes=[change for change in ours if change not in last]), guard)
         try:
             if len(ours) < len(plan.changes):
-                with kops_for(self._access, self._read_back()) as kops:
-                    kops.update(guard, self._flags)
+                self._update_cloud(shrinking, bool(removal and removal.drained), guard)
             if removal:
                 removal.carry_out(guard)
         except KopsError as error:
@@ -151,6 +159,31 @@ class KopsConvergence:
         apply_plan(replace(plan, changes=last), guard)
         if self._params["apply"] and not self._waiting and (remembers or SUPERSEDED in self._folder.entries):
             self._folder.delete([SUPERSEDED])
+
+    def _update_cloud(self, shrinking: Shrinking, removes_nodes: bool, guard: Callable[[], None]) -> None:
+        cluster = self._read_back()
+        with kops_for(self._access, shrinking.postponed(cluster) if shrinking.drained else cluster) as kops:
+            kops.update(guard, self._flags)
+            if shrinking.drained or removes_nodes:
+                self._await_new_workers(kops)
+        if shrinking.drained:
+            shrinking.carry_out(guard)
+            with kops_for(self._access, cluster) as kops:
+                kops.update(guard, self._flags)
+
+    def _await_new_workers(self, kops: Kops) -> None:
+        """So that the evicted pods have somewhere to go."""
+        names, workers = GroupNames(self._cluster), {group.name for group in self._cluster.groups_in_role("Node")}
+        growing = workers.intersection(names.group_of(step.name) for step in filter(grows, self._steps))
+
+        def have_joined() -> bool:
+            failures = (each for each in kops.validation().get("failures") or () if each.get("type") != "Pod")
+            return growing.isdisjoint(dig(each, "instanceGroup.metadata.name") for each in failures)
+
+        if growing:
+            wait_until(
+                have_joined, f"the nodes of {', '.join(sorted(growing))} to be ready", self._params["drain_timeout"]
+            )
 
     def _read_back(self) -> Cluster:
         """With the stamps that storing gave it."""

@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from ..._common.data import Json, dig
-from ..._common.errors import Problem, Refused
 from ..._kops.changes import add_steps
 from ..._kops.output import Step
-from ..._kube.errors import KubeError
-from ..._kube.objects import NODES, name_of
+from ..._kube.objects import name_of
 from ..._model.fleet import CloudGroup, Fleet, Instance
 from ..._plan.plan import Plan
 from ..._roll.retire import DrainOptions, retire
 from ..access import Access
+from ..clusters.draining import needs_drain, nodes_or_refusal
 from ..clusters.scope import skip
 from .session import kops_for
-
-_API_PATIENCE = 5
 
 
 class _EndedByKops(Fleet):
@@ -48,19 +45,12 @@ class GroupRemoval:
         self._find_nodes()
 
     def _find_nodes(self) -> list[Instance]:
-        # Karpenter drains its own nodes, and a bastion is none.
-        groups = (self._access.cluster.groups_by_name[name] for name in self._names)
-        names = [group.name for group in groups if not (group.is_bastion or group.is_karpenter)]
+        names = [name for name in self._names if needs_drain(self._access.cluster.groups_by_name[name])]
         if self._params["cloud_only"] or not (names and self._access.is_provisioned):
             return []
         with kops_for(self._access) as kops:
             machines = [machine for machine in kops.machines() if machine.group in names]
-        try:
-            nodes = self._access.client.with_patience(_API_PATIENCE).items(NODES) if machines else []
-        except KubeError as error:
-            cause = f"its nodes must be drained first, but the Kubernetes API does not answer ({error})"
-            remedy = "check api_server, or set cloud_only to end them without a drain"
-            raise Refused(Problem(f"InstanceGroup[{name}]", f"{cause}; {remedy}") for name in names) from None
+        nodes = nodes_or_refusal(self._access.client, names) if machines else []
         providers = {name_of(node): dig(node, "spec.providerID", "") for node in nodes}
         self.drained[:] = [{"id": machine.id, "group": machine.group} for machine in machines]
         return [

@@ -26,6 +26,7 @@ from ..access import Access
 from ..engine import kops_engine
 from ..transaction import Proposal
 from ..workspace import Workspace
+from .draining import needs_drain
 from .lifecycles import lifecycle_overrides
 from .provision import Provisioner
 from .scope import is_cloud_resource, shrinking_groups
@@ -167,8 +168,7 @@ class Convergence:
 
     def _with_drains(self, plan: Plan) -> Drains | None:
         former = self._stored.groups if self._stored else ()
-        # Karpenter drains its own nodes, and a bastion is none.
-        shrinking = shrinking_groups(plan) - {group.name for group in former if group.is_bastion or group.is_karpenter}
+        shrinking = shrinking_groups(plan) - {group.name for group in former if not needs_drain(group)}
         if not (self._access and shrinking):
             return None
         from .shrink import Drains
