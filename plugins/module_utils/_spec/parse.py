@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from .._common.data import Json, dig
 from .._common.errors import KopsError, Problem, refuse
 from .cluster import API_VERSION, CLUSTER_LABEL, Cluster, Group
 from .normalise import as_stored
-from .parse_values import Typist, folded
+from .parse_values import MOST_HINTS, Typist, folded
 from .parse_yaml import Budget, read_documents
 from .schema.types import KINDS
 
@@ -102,13 +102,17 @@ def _manifest(given: Sequence[Any], problems: list[Problem], keep_unknown: bool)
         else:
             name = _header(_part(document, "metadata"), "name")
             prefix = "" if kind == "Cluster" else f"{kind}[{name}]" if name else where
-            if not name and kind != "SSHCredential":
-                problems.append(Problem(_join(prefix, "metadata.name"), f"is missing; give the {kind} a name"))
             own.append((prefix, typist.typed(document, kind, prefix)))
     cluster_name = _cluster_name(own, problems)
-    problems += _incomplete_or_repeated(own)
+    problems += [*_repeated(own), *_incomplete(own, typist.doubtful)]
+    typed = [document for _prefix, document in own]
+    # With `keep_unknown` the rules are those of the user's kops.
+    if 0 < len(problems) < MOST_HINTS and not keep_unknown:
+        from .validation.draft import draft_problems
+
+        problems += draft_problems(typed, typist.doubtful, cluster_name)
     refuse(problems)
-    return _assembled([document for _prefix, document in own], objects, cluster_name)
+    return _assembled(typed, objects, cluster_name)
 
 
 def _part(document: Any, name: str) -> Any:
@@ -119,10 +123,6 @@ def _part(document: Any, name: str) -> Any:
 def _header(document: Any, name: str) -> str:
     value = _part(document, name)
     return "" if value is None else str(value)[:253]
-
-
-def _join(prefix: str, path: str) -> str:
-    return f"{prefix}.{path}" if prefix else path
 
 
 def _cluster_name(own: list[tuple[str, Json]], problems: list[Problem]) -> str | None:
@@ -140,17 +140,22 @@ def _cluster_name(own: list[tuple[str, Json]], problems: list[Problem]) -> str |
     return name
 
 
-def _incomplete_or_repeated(own: list[tuple[str, Json]]) -> list[Problem]:
+def _repeated(own: list[tuple[str, Json]]) -> list[Problem]:
     counts = Counter(prefix for prefix, document in own if document["kind"] != "SSHCredential")
     return [
         Problem(prefix or "Cluster", f"is defined {count} times; keep one document")
         for prefix, count in counts.items()
         if count > 1
-    ] + [
-        Problem(f"{prefix}.spec.publicKey", "is missing; give it the text of an SSH public key")
-        for prefix, document in own
-        if document["kind"] == "SSHCredential" and not dig(document, "spec.publicKey")
     ]
+
+
+def _incomplete(own: list[tuple[str, Json]], doubtful: set[str]) -> Iterator[Problem]:
+    for prefix, document in own:
+        path, remedy = "metadata.name", f"give the {document['kind']} a name"
+        if document["kind"] == "SSHCredential":
+            path, remedy = "spec.publicKey", "give it the text of an SSH public key"
+        if not dig(document, path) and doubtful.isdisjoint(path.split(".")):
+            yield Problem(f"{prefix}.{path}".lstrip("."), f"is missing; {remedy}")
 
 
 def _assembled(documents: list[Json], objects: list[Json], cluster_name: str | None) -> Manifest:

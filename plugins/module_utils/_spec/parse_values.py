@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .._common.data import Json
+from .._common.data import Json, without_none
 from .._common.errors import Problem
 from .._common.log import log
 from .parse_yaml import BOOLEANS, Unquoted
@@ -17,10 +17,10 @@ from .schema.units import SPELLINGS
 
 _EXAMPLES = {"duration": "a duration such as 90s or 1h30m", "quantity": "a quantity such as 500m, 2 or 256Mi"}
 # Looking for a near miss is slow, and a file with more unknown keys than this has some other fault.
-_MOST_HINTS = 50
+MOST_HINTS = 50
 # Not fields, but found in the manifests that kOps publishes, and so in copies of them. kOps drops them in silence.
 STRAYS = {
-    "ClusterSpec": {"openstackServiceAccount": "remove it", "serviceOIDCProvider": "see serviceAccountIssuerDiscovery"},
+    "ClusterSpec": {"serviceOIDCProvider": "see serviceAccountIssuerDiscovery"},
     "EtcdClusterSpec": dict.fromkeys(
         ("type", "volumeIops", "volumeSize", "volumeThroughput"), "set the volume's options on each of etcdMembers"
     ),
@@ -47,6 +47,8 @@ class Typist:
     def __init__(self, problems: list[Problem], keep_unknown: bool) -> None:
         self._problems = problems
         self._keep_unknown = keep_unknown
+        # The names of the fields that a faulty key or value may have been meant for.
+        self.doubtful: set[str] = set()
 
     def typed(self, value: Any, kind: str, path: str) -> Any:
         try:
@@ -82,8 +84,8 @@ class Typist:
         )
         return [(str(key), value) for key, value in given.items() if isinstance(key, str)]
 
-    def _struct(self, given: Mapping[Any, Any], struct: str, path: str) -> Json:
-        fields = fields_of(struct)
+    def _struct(self, given: Mapping[Any, Any], struct: str, path: str) -> Json | None:
+        fields, faults_before = fields_of(struct), len(self._problems)
         result: Json = {}
         spellings: dict[str, str] = {}
         for key, value in self._entries(given, path):
@@ -95,13 +97,28 @@ class Typist:
                 log.warning("%s is not a field that this collection knows; it is stored unchecked", here)
                 result[key] = self.untyped(value, here)
             elif name is None:
-                hint = _hint(key, struct) if len(self._problems) < _MOST_HINTS else "remove it"
+                hint = self._hint(key, struct) if len(self._problems) < MOST_HINTS else "remove it"
                 self._problems.append(Problem(here, f"is not a known field; {hint}"))
             elif spellings.setdefault(name, key) != key:
                 self._problems.append(Problem(here, f"is given twice, as {spellings[name]} and as {key}; keep one"))
             elif value is not None and name != "creationTimestamp":
                 result[name] = self.typed(value, fields[name].type, here)
-        return result
+                if result[name] is None:
+                    self.doubtful.add(name)
+                    del result[name]
+        return result if result or len(self._problems) == faults_before else None
+
+    def _hint(self, key: str, struct: str) -> str:
+        import difflib
+
+        names = _names_by_folded(struct)
+        places = _places().get(folded(key), [])
+        alike = difflib.get_close_matches(folded(key[:100]), names, 5, 0.5)
+        self.doubtful.update((names[name] for name in alike), (place.split()[0].rpartition(".")[2] for place in places))
+        near = difflib.get_close_matches(folded(key[:100]), alike, 1, 0.85 if places else 0.7)
+        hints = [f"it belongs at {' or '.join(places[:3])}"] if places else []
+        hints += [f"did you mean {names[name]}?" for name in near]
+        return "; or ".join(hints) or "remove it, or use `engine: kops` if it is from a newer kOps"
 
     def _map(self, given: Mapping[Any, Any], kind: str, path: str) -> Json:
         result = {}
@@ -111,12 +128,13 @@ class Typist:
             elif isinstance(value, bool) and kind != "bool":
                 value = str(value).lower()
             result[key] = self.typed(value, kind, f"{path}[{key}]")
-        return result
+        return without_none(result)
 
-    def _list(self, given: Any, kind: str, path: str) -> list[Any]:
+    def _list(self, given: Any, kind: str, path: str) -> list[Any] | None:
         if not isinstance(given, (list, tuple)):
             raise _Unfit(f"must be a list, not {_described(given)}; start each entry with a dash")
-        return [self.typed(item, kind, f"{path}[{index}]") for index, item in enumerate(given)]
+        items = [self.typed(item, kind, f"{path}[{index}]") for index, item in enumerate(given)]
+        return None if None in items else items
 
 
 def _mapping(value: Any) -> Mapping[Any, Any]:
@@ -144,7 +162,8 @@ def _scalar(value: Any, kind: str) -> Any:
         return truth
     if kind in SPELLINGS:
         try:
-            return SPELLINGS[kind](str(value))
+            # kOps reads an unquoted 1.250 as a number first, which loses its spelling.
+            return SPELLINGS[kind](str(value.guessed() if isinstance(value, Unquoted) else value))
         except ValueError:
             raise _Unfit(f"must be {_EXAMPLES[kind]}") from None
     if kind == "intOrString":
@@ -187,14 +206,3 @@ def _places() -> dict[str, list[str]]:
             if not field.retired:
                 places.setdefault(folded(path.rpartition(".")[2]), []).append(path + owner)
     return {name: sorted(paths, key=lambda path: path.count(".")) for name, paths in places.items()}
-
-
-def _hint(key: str, struct: str) -> str:
-    import difflib
-
-    names = _names_by_folded(struct)
-    places = _places().get(folded(key))
-    hints = [f"it belongs at {' or '.join(places[:3])}"] if places else []
-    if near := difflib.get_close_matches(folded(key[:100]), names, 1, 0.85 if places else 0.7):
-        hints.append(f"did you mean {names[near[0]]}?")
-    return "; or ".join(hints) or "remove it, or use `engine: kops` if it is from a newer kOps"

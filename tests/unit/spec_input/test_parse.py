@@ -68,6 +68,7 @@ def test_scalars_take_the_type_of_their_field():
     [
         (CLUSTER + "  sshAcce: []", "spec.sshAcce: is not a known field; did you mean sshAccess"),
         (CLUSTER + "  iam: {additionalPolicies: {}}", "belongs at spec.additionalPolicies"),
+        (CLUSTER + "  openstackServiceAccount: x", "spec.openstackServiceAccount: is not a known field"),
         (CLUSTER + "  machineType: x", "belongs at spec.machineType of an InstanceGroup"),
         (CLUSTER + "  cloudProvider: gce", "cloudProvider is given twice, on line 6 and line 17"),
         (CLUSTER + "  cloud_provider: gce", "given twice, as cloudProvider and as cloud_provider"),
@@ -114,6 +115,64 @@ def test_all_faults_come_at_once():
         parse_text(f"{CLUSTER}  a: 1\n  ntp: {{managed: maybe}}\n---\n{WORKERS}  minSize: few\n")
     paths = [problem.path for problem in refused.value.problems]
     assert paths == ["spec.a", "spec.ntp.managed", "InstanceGroup[workers].spec.minSize"]
+
+
+def fault_paths(text, **options):
+    with pytest.raises(Refused) as refused:
+        parse_text(text, **options)
+    return [problem.path.replace("InstanceGroup[workers].spec", "workers") for problem in refused.value.problems]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            MANIFEST.replace("  cloudP", "  sshAcce: []\n  podCIDR: 10.9.0.0/16\n  cloudP")
+            + "  minSize: 3\n  maxSize: 2",
+            "spec.sshAcce spec.podCIDR workers.maxSize",
+        ),
+        (MANIFEST + "  minSize: few\n  maxSize: 0\n  taints: [a, a]", "workers.minSize workers.taints[1]"),
+        (WORKERS + "  machinType: x\n  minSize: 3\n  maxSize: 2", "workers.machinType workers.maxSize"),
+        (CLUSTER.replace("main", "event") + "  ntp: 1", "spec.ntp spec.etcdClusters[0].name spec.etcdClusters"),
+        # One mistake, one message.
+        (CLUSTER + "  certManger: {enabled: true}\n  metricsServer: {enabled: true}", "spec.certManger"),
+        (CLUSTER + "  certManager: {enabled: sure}\n  metricsServer: {enabled: true}", "spec.certManager.enabled"),
+        (CLUSTER.replace("cloudProvider", "cloudProvder") + "  warmPool: {}", "spec.cloudProvder"),
+        (CLUSTER.replace("shop.k8s.local", "shop") + "  topology: {dns: None}", "spec.topology.dns"),
+        # What the defaults or the store will supply is not missing.
+        (CLUSTER.replace("  kubernetesVersion: 1.34.3\n", "").replace("networkCIDR: 10.1.0.0/16", "x: 1"), "spec.x"),
+    ],
+    ids=lambda text: text[-30:],
+)
+def test_the_rules_between_fields_join_in_unless_they_depend_on_a_faulty_value(text, expected):
+    assert fault_paths(text) == expected.split()
+
+
+def test_our_rules_do_not_join_in_for_another_kops():
+    assert fault_paths(WORKERS + "  autoscale: sure\n  taints: [a, a]", keep_unknown=True) == ["workers.autoscale"]
+
+
+def places(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(item)
+
+
+def test_any_one_value_of_the_wrong_type_gives_one_message():
+    documents = yaml_text.load_all(MANIFEST)
+    for owner, key in [place for document in documents for place in places(document["spec"])]:
+        right, owner[key] = owner[key], "text" if isinstance(owner[key], list) else []
+        assert len(fault_paths(json.dumps(documents))) == 1, key
+        owner[key] = right
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_faults_of_every_kind_together_cause_no_crash(seed):
+    rng = random.Random(seed)
+    documents = random_documents(rng)
+    for owner, key in rng.sample(list(places(documents)), 20):
+        owner[key] = [[]]
+    assert fault_paths(json.dumps(documents))
 
 
 @pytest.mark.parametrize(
@@ -197,11 +256,17 @@ def test_the_result_is_what_kops_stores(spec, path, stored):
     [
         ("duration", "0=0s 90m=1h30m0s 60s=1m0s 1.5h=1h30m0s 1500ms=1.5s 0.25s=250ms 1500us=1.5ms -1m=-1m0s"),
         ("quantity", "1.250=1.250 0.5=500m 1000m=1 1000=1k 1024Mi=1Gi 1.5Gi=1536Mi 0.5Ki=512 12e4=120e3 1000Mi=1000Mi"),
+        ("quantity", "+2=+2 02=02 +2000=2k +1Gi=+1Gi +8Gi=8Gi 1.250e3=1.250e3 2e+3=2e+3 1.250n=2n 0.250=250m"),
     ],
 )
 def test_units_are_spelled_as_go_does(kind, pairs):
     expected = dict(pair.split("=") for pair in pairs.split())
     assert {given: SPELLINGS[kind](given) for given in expected} == expected
+
+
+def test_only_a_quoted_quantity_keeps_its_spelling():
+    manifest = parse_text(CLUSTER + "  kubeProxy: {cpuLimit: '1.250', cpuRequest: 1.250, memoryLimit: +2}")
+    assert manifest.cluster.get("kubeProxy") == {"cpuLimit": "1.250", "cpuRequest": "1250m", "memoryLimit": "2"}
 
 
 @pytest.mark.parametrize("where", ["kubeProxy", "spec.kubeProxy", "Cluster.spec.kubeProxy", "KubeProxyConfig"])

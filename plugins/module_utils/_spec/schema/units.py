@@ -65,14 +65,26 @@ def canonical_quantity(text: str) -> str:
     sign, value = "-" if value < 0 else "", abs(value)
     if not value:
         return "0"
+    if _keeps_spelling(text.strip(), suffix):
+        return text.strip()
     if suffix.endswith("i") and value >= 1024 and value.denominator == 1:
         number, steps = _divided(int(value), 1024, len(_BINARY) - 1)
         return f"{sign}{number}{_BINARY[steps]}"
-    if re.fullmatch(r"[1-9][0-9]*\.([0-9]{3}){1,3}(?<!000)[kMGTPE]?", text):
-        return text  # Kubernetes keeps the spelling of whole thousandths, such as 1.250.
     number, steps = _divided(math.ceil(value * 10**9), 1000, len(_DECIMAL) - 1)
     in_powers = suffix not in _DECIMAL + _BINARY and steps != 3
     return f"{sign}{number}{f'e{steps * 3 - 9}' if in_powers else _DECIMAL[steps]}"
+
+
+def _keeps_spelling(text: str, suffix: str) -> bool:
+    """Kubernetes leaves alone what looks canonical at a glance, such as `+2`, `01Gi` and `1.250`."""
+    whole, _point, decimals = text.removesuffix(suffix).lstrip("+-").lstrip("0").partition(".")
+    if not whole:
+        return False
+    if suffix.endswith("i"):
+        return not decimals and len(whole) <= 14 - 3 * _BINARY.index(suffix) and int(whole) % 8 != 0
+    power = (3 * _DECIMAL.index(suffix) - 9 if suffix in _DECIMAL else int(suffix[1:])) - len(decimals)
+    digits = whole + decimals
+    return len(digits) <= 18 and power >= -9 and power % 3 == 0 and not digits.endswith("000")
 
 
 def _divided(number: int, base: int, most_steps: int) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..cluster import Cluster
 from .formats import address, network
-from .section import Section
+from .section import Section, rule
 from .shared import check_warm_pool
 
 _ONLY_ON = {
@@ -26,7 +26,21 @@ _WITHOUT_DNS = {
 _POLICY_ROLES = ("master", "control-plane", "apiserver", "node", "bastion")
 
 
+@rule
 def check_cluster(spec: Section, cluster: Cluster) -> None:
+    _cloud(spec, cluster)
+    _storage(spec.at("cloudConfig"))
+    _permissions(spec)
+    spec.needs("assets.containerProxy", not spec.has("assets.containerRegistry"), "containerRegistry to be unset")
+    check_warm_pool(spec.at("warmPool"), spec.at("warmPool"))
+    if not spec.has("warmPool.maxSize"):
+        spec.forbid("warmPool.additionalImages", "is a setting of instance groups")
+    if spec.has("api.loadBalancer"):
+        _load_balancer(spec.at("api.loadBalancer"), cluster)
+
+
+@rule
+def _cloud(spec: Section, cluster: Cluster) -> None:
     if cluster.metadata.get("labels", {}).get("alpha.kops.k8s.io/cloud") != "metal":
         spec.require("cloudProvider")
     for cloud, paths in _ONLY_ON.items():
@@ -37,16 +51,9 @@ def check_cluster(spec: Section, cluster: Cluster) -> None:
     for name in ("sshAccess", "kubernetesApiAccess", "nodePortAccess"):
         if cluster.cloud != "aws" and any(source.startswith("pl-") for source in spec.get(name, ())):
             spec.report(name, "has a prefix list, which works only on AWS; use CIDRs")
-    spec.needs("assets.containerProxy", not spec.has("assets.containerRegistry"), "containerRegistry to be unset")
-    _storage(spec.at("cloudConfig"))
-    _permissions(spec)
-    check_warm_pool(spec.at("warmPool"), spec.at("warmPool"))
-    if not spec.has("warmPool.maxSize"):
-        spec.forbid("warmPool.additionalImages", "is a setting of instance groups")
-    if spec.has("api.loadBalancer"):
-        _load_balancer(spec.at("api.loadBalancer"), cluster)
 
 
+@rule
 def _storage(config: Section) -> None:
     driver, other = "awsEBSCSIDriver.enabled", "openstack.blockStorage.createStorageClass"
     config.fault(
@@ -56,6 +63,7 @@ def _storage(config: Section) -> None:
         config.report("manageStorageClasses", f"contradicts {other}; keep one")
 
 
+@rule
 def _permissions(spec: Section) -> None:
     for name in ("additionalPolicies", "externalPolicies"):
         for role in spec.get(name, ()):
@@ -73,6 +81,7 @@ def _permissions(spec: Section) -> None:
     discovery.needs("enableAWSOIDCProvider", places, "a discoveryStore")
 
 
+@rule
 def _load_balancer(balancer: Section, cluster: Cluster) -> None:
     internal, layer4 = balancer.get("type") == "Internal", balancer.get("class") == "Network"
     if internal and not any(subnet.get("type") == "Private" for subnet in cluster.subnets):

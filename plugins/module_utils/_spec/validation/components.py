@@ -9,7 +9,7 @@ from ..flags import FeatureFlags
 from ..normalise import uses_oidc
 from ..schema.units import seconds
 from .formats import address, network, one_of
-from .section import Section
+from .section import Section, rule
 
 KUBELETS = ("kubelet", "masterKubelet")
 
@@ -27,19 +27,26 @@ _NEED_CERT_MANAGER = (
 )
 
 
+@rule
 def check_components(spec: Section, cluster: Cluster, flags: FeatureFlags) -> None:
     _etcd(spec)
     _api_server(spec.at("kubeAPIServer"), cluster)
     for name in KUBELETS:
         _kubelet(spec.at(name))
-    if cluster.cloud in ("aws", "gce", "openstack"):
-        for name in (*KUBELETS, "kubeAPIServer", "kubeControllerManager"):
-            path = f"{name}.cloudProvider"
-            spec.needs(path, spec.get(path) in ("external", cluster.cloud), f"to be external or {cluster.cloud}")
+    _cloud_providers(spec, cluster)
     _cluster_dns(spec, flags)
     _addons(spec, cluster)
 
 
+@rule
+def _cloud_providers(spec: Section, cluster: Cluster) -> None:
+    if cluster.cloud in ("aws", "gce", "openstack"):
+        for name in (*KUBELETS, "kubeAPIServer", "kubeControllerManager"):
+            path = f"{name}.cloudProvider"
+            spec.needs(path, spec.get(path) in ("external", cluster.cloud), f"to be external or {cluster.cloud}")
+
+
+@rule
 def _etcd(spec: Section) -> None:
     spec.unique("etcdClusters", "name")
     clusters = list(spec.each("etcdClusters"))
@@ -52,6 +59,7 @@ def _etcd(spec: Section) -> None:
         etcd.needs("version", etcd.get("version") == clusters[0].get("version"), "to match the first etcd cluster's")
 
 
+@rule
 def _api_server(server: Section, cluster: Cluster) -> None:
     server.needs("authenticationConfigFile", not uses_oidc(server.data), "the oidc options to be moved into that file")
     if "PodSecurityPolicy" in server.get("enableAdmissionPlugins", ()):
@@ -74,6 +82,7 @@ def _api_server(server: Section, cluster: Cluster) -> None:
         server.needs("authorizationMode", cluster.cloud != "aws" or {"Node", "RBAC"} <= set(modes), "Node and RBAC")
 
 
+@rule
 def _kubelet(kubelet: Section) -> None:
     """kOps checks these for the cluster only, and groups make use of that."""
     for name, check in _KUBELET_CHOICES.items():
@@ -86,6 +95,7 @@ def _kubelet(kubelet: Section) -> None:
     kubelet.needs(back_off, 1 <= seconds(kubelet.get(back_off, "1s")) <= 300, "to be from 1s to 5m")
 
 
+@rule
 def _cluster_dns(spec: Section, flags: FeatureFlags) -> None:
     dns = spec.at("kubeDNS")
     server, services = address(dns.get("serverIP")), network(spec.get("serviceClusterIPRange"))
@@ -104,6 +114,7 @@ def _cluster_dns(spec: Section, flags: FeatureFlags) -> None:
             spec.needs(path, spec.get(path) == local, f"to be the node-local address {local} with IPVS or Cilium")
 
 
+@rule
 def _addons(spec: Section, cluster: Cluster) -> None:
     certificates = spec.get("certManager.enabled")
     for path in _NEED_CERT_MANAGER:
@@ -125,6 +136,7 @@ def _addons(spec: Section, cluster: Cluster) -> None:
         _termination_handler(spec.at("nodeTerminationHandler"), cluster)
 
 
+@rule
 def _termination_handler(handler: Section, cluster: Cluster) -> None:
     if handler.get("enabled", True) and cluster.get("karpenter.enabled"):
         handler.report("", "cannot run beside Karpenter; set enabled: false")

@@ -5,25 +5,18 @@ from __future__ import annotations
 import re
 
 from ..cluster import Cluster, Group
-from .section import Section
+from .section import Section, rule
 from .shared import check_warm_pool, is_zero
 
 
+@rule
 def check_group(spec: Section, group: Group, cluster: Cluster) -> None:
-    if spec.has("minSize") and spec.has("maxSize"):
-        too_small = spec.get("maxSize") < spec.get("minSize")
-        spec.fault(too_small, "maxSize", f"is below minSize ({spec.get('minSize')}); raise it")
-    known = [subnet.get("name", "") for subnet in cluster.subnets]
-    for index, name in enumerate(spec.get("subnets", ())):
-        if name not in known:
-            spec.report(f"subnets[{index}]", f"the cluster has no subnet {name}; use one of {', '.join(known)}")
-    for key in spec.get("nodeLabels", ()):
-        if not re.fullmatch(r"([\w.-]+/)?[\w.-]+", key, re.ASCII):
-            spec.report(f"nodeLabels[{key}]", "is not a label's key, such as example.com/tier")
+    _sizes(spec)
+    _subnets(spec, cluster)
+    _node_labels(spec)
     spec.unique("taints")
     spec.unique("volumes", "device")
     spec.unique("volumeMounts", "path")
-    spec.needs("volumes", cluster.cloud == "aws", "cloudProvider: aws")
     spec.needs("containerd.gvisor.enabled", group.role == "Node", "role: Node")
     for balancer in spec.each("externalLoadBalancers"):
         balancer.fault(len(balancer.data) > 1, "", "has both loadBalancerName and targetGroupArn; make two entries")
@@ -34,10 +27,34 @@ def check_group(spec: Section, group: Group, cluster: Cluster) -> None:
         spec.needs("role", possible, "AWS or GCE, and a topology.dns.type other than None, for APIServer")
     if group.is_karpenter:
         _karpenter(spec, group, cluster)
+    spec.needs("volumes", cluster.cloud == "aws", "cloudProvider: aws")
     if cluster.cloud == "aws":
         _on_aws(spec, group, cluster)
 
 
+@rule
+def _sizes(spec: Section) -> None:
+    if spec.has("minSize") and spec.has("maxSize"):
+        too_small = spec.get("maxSize") < spec.get("minSize")
+        spec.fault(too_small, "maxSize", f"is below minSize ({spec.get('minSize')}); raise it")
+
+
+@rule
+def _subnets(spec: Section, cluster: Cluster) -> None:
+    known = [subnet.get("name", "") for subnet in cluster.subnets]
+    for index, name in enumerate(spec.get("subnets", ())):
+        if name not in known:
+            spec.report(f"subnets[{index}]", f"the cluster has no subnet {name}; use one of {', '.join(known)}")
+
+
+@rule
+def _node_labels(spec: Section) -> None:
+    for key in spec.get("nodeLabels", ()):
+        if not re.fullmatch(r"([\w.-]+/)?[\w.-]+", key, re.ASCII):
+            spec.report(f"nodeLabels[{key}]", "is not a label's key, such as example.com/tier")
+
+
+@rule
 def _control_plane(spec: Section, group: Group, cluster: Cluster) -> None:
     spec.require("subnets")
     for name in ("minSize", "maxSize"):
@@ -49,6 +66,7 @@ def _control_plane(spec: Section, group: Group, cluster: Cluster) -> None:
             spec.report("role", f"a control-plane group needs a member in the etcd cluster {etcd.get('name')}; add one")
 
 
+@rule
 def _karpenter(spec: Section, group: Group, cluster: Cluster) -> None:
     spec.needs("manager", cluster.cloud == "aws" and group.role == "Node", "AWS and role: Node for Karpenter")
     for name in ("minSize", "maxSize"):
@@ -61,6 +79,7 @@ def _karpenter(spec: Section, group: Group, cluster: Cluster) -> None:
     spec.needs("image", selectable, "one of the forms ami-ID, ssm:PARAMETER, NAME and OWNER/NAME")
 
 
+@rule
 def _on_aws(spec: Section, group: Group, cluster: Cluster) -> None:
     kinds = ("gp3", "gp2", "io1", "io2", "standard")
     spec.needs("rootVolumeType", spec.get("rootVolumeType") in kinds, f"to be one of {', '.join(kinds)}")

@@ -4,46 +4,55 @@ from __future__ import annotations
 
 from ..cluster import Cluster
 from .formats import Network, network, outside, overlap
-from .section import Section
+from .section import Section, rule
 
 _REGIONAL_SUBNETS = ("azure", "digitalocean", "gce", "linode")
 _SUBNETS_OPTIONAL = ("digitalocean", "hetzner", "linode")
 _IPV4_ONLY = "kubenet kopeio flannel kuberouter amazonvpc gce cilium.enableEncryption calico.wireguardEnabled"
 
 
+@rule
 def check_network(spec: Section, cluster: Cluster) -> None:
-    networks = _ranges(spec, cluster)
-    if cluster.cloud not in _SUBNETS_OPTIONAL:
-        spec.require("subnets")
+    _cloud_network(spec, cluster)
+    _internal_ranges(spec, cluster)
+    _pod_networking(spec, cluster)
     spec.unique("subnets", "name")
     for subnet in spec.each("subnets"):
         _subnet(subnet, cluster)
-        _subnet_range(subnet, cluster, networks)
-        _routes(subnet, networks)
-    _pod_networking(spec, cluster)
+        _subnet_range(subnet, cluster)
+        _routes(subnet, cluster)
 
 
-def _ranges(spec: Section, cluster: Cluster) -> list[Network]:
-    """Returns the ranges of the cloud's network."""
+def _networks(cluster: Cluster) -> list[Network]:
+    given = [cluster.get("networkCIDR"), *cluster.get("additionalNetworkCIDRs", ())]
+    return [parsed for text in given if (parsed := network(text))]
+
+
+@rule
+def _cloud_network(spec: Section, cluster: Cluster) -> None:
+    if cluster.cloud not in _SUBNETS_OPTIONAL:
+        spec.require("subnets")
     if cluster.cloud in ("aws", "azure") and not cluster.shares_network:
         spec.require("networkCIDR")
     if cluster.cloud == "gce":
         spec.forbid("networkCIDR", "does not exist on GCE, where only subnets have ranges")
     if cluster.cloud != "aws":
         spec.forbid("additionalNetworkCIDRs", "works only on AWS")
-    given = [spec.get("networkCIDR"), *spec.get("additionalNetworkCIDRs", ())]
-    networks = [parsed for text in given if (parsed := network(text))]
+
+
+@rule
+def _internal_ranges(spec: Section, cluster: Cluster) -> None:
     internal = network(spec.get("nonMasqueradeCIDR"))
     spec.fault(cluster.is_ipv6_only and str(internal) != "::/0", "nonMasqueradeCIDR", 'must be "::/0" for IPv6')
     if not spec.has("networking.amazonvpc") and spec.get("networking.cilium.ipam") != "eni":
-        for other in networks:
+        for other in _networks(cluster):
             message = f"{internal} overlaps the network's range {other}; move one of them"
             spec.fault(overlap(internal, other), "nonMasqueradeCIDR", message)
     for path in ("podCIDR", "kubeControllerManager.clusterCIDR"):
         spec.fault(outside(network(spec.get(path)), internal), path, f"must lie within nonMasqueradeCIDR {internal}")
-    return networks
 
 
+@rule
 def _subnet(subnet: Section, cluster: Cluster) -> None:
     first, kind = cluster.subnets[0], subnet.get("type")
     subnet.fault(subnet.has("id") != ("id" in first), "id", "must be set on all subnets or on none")
@@ -64,8 +73,9 @@ def _subnet(subnet: Section, cluster: Cluster) -> None:
     subnet.needs("egress", translated or subnet.get("egress") == "External", "a private subnet, or a public IPv6 one")
 
 
-def _subnet_range(subnet: Section, cluster: Cluster, networks: list[Network]) -> None:
-    own = network(subnet.get("cidr"))
+@rule
+def _subnet_range(subnet: Section, cluster: Cluster) -> None:
+    own, networks = network(subnet.get("cidr")), _networks(cluster)
     if networks and all(outside(own, other) for other in networks):
         subnet.report("cidr", f"{own} must lie within the network: {', '.join(map(str, networks))}")
     clashes = [("cidr", "serviceClusterIPRange"), ("ipv6CIDR", "serviceClusterIPRange")]
@@ -76,18 +86,20 @@ def _subnet_range(subnet: Section, cluster: Cluster, networks: list[Network]) ->
             subnet.report(path, f"overlaps {other_path} {cluster.get(other_path)}; move one of them")
 
 
-def _routes(subnet: Section, networks: list[Network]) -> None:
+@rule
+def _routes(subnet: Section, cluster: Cluster) -> None:
     ours = subnet.get("type") == "Private" and not subnet.has("id")
     subnet.needs("additionalRoutes", ours, "a subnet of type Private that the cluster owns")
     subnet.unique("additionalRoutes", "cidr")
     for route in subnet.each("additionalRoutes"):
-        destination = network(route.get("cidr"))
+        destination, networks = network(route.get("cidr")), _networks(cluster)
         route.fault(destination in networks, "cidr", "is the network's own range, which has a route; remove it")
         if destination and route.get("target", "").startswith("pcx-"):
             local = any(destination[0] in other for other in networks)
             route.fault(local, "target", "a peering cannot take addresses inside the network; change the cidr")
 
 
+@rule
 def _pod_networking(spec: Section, cluster: Cluster) -> None:
     networking = spec.at("networking")
     networking.fault(len(networking.data) > 1, "", f"has {' and '.join(sorted(networking.data))}; keep one")
@@ -103,6 +115,7 @@ def _pod_networking(spec: Section, cluster: Cluster) -> None:
     _calico(networking.at("calico"), cluster)
 
 
+@rule
 def _cilium(cilium: Section, cluster: Cluster) -> None:
     if cilium.get("identityAllocationMode") == "kvstore":
         cilium.needs("identityAllocationMode", cilium.get("etcdManaged"), "etcdManaged: true for kvstore")
@@ -115,6 +128,7 @@ def _cilium(cilium: Section, cluster: Cluster) -> None:
     cilium.needs("etcdManaged", has_etcd, "an entry named cilium in spec.etcdClusters")
 
 
+@rule
 def _calico(calico: Section, cluster: Cluster) -> None:
     encapsulation = calico.get("encapsulationMode")
     if cluster.is_ipv6_only:

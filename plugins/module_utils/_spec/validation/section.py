@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ParamSpec
 
 from ..._common.data import Json, dig
 from ..._common.errors import Problem
 from ..cluster import Group
+
+P = ParamSpec("P")
+
+
+class UnknownValue(Exception):
+    """A rule has read a field whose key or value is faulty, and reported as such."""
+
+
+def rule(check: Callable[P, None]) -> Callable[P, None]:
+    """Ends a check where it comes to depend on a faulty value, so that one mistake gives one message."""
+
+    @functools.wraps(check)
+    def guarded(*arguments: P.args, **keywords: P.kwargs) -> None:
+        with suppress(UnknownValue):
+            check(*arguments, **keywords)
+
+    return guarded
 
 
 def path_of(group: Group) -> str:
@@ -43,16 +62,20 @@ class Section:
 
     def require(self, paths: str) -> None:
         for path in paths.split():
-            self.fault(not self.get(path), path, "is missing; set it")
+            with suppress(UnknownValue):
+                self.fault(not self.get(path), path, "is missing; set it")
 
+    @rule
     def forbid(self, paths: str, reason: str) -> None:
         for path in paths.split():
             self.fault(self.has(path), path, f"{reason}; remove it")
 
+    @rule
     def needs(self, path: str, condition: object, what: str) -> None:
         """If the field is set and not false, the condition must hold."""
         self.fault(self.get(path) not in (None, False) and not condition, path, f"needs {what}")
 
+    @rule
     def unique(self, path: str, key: str = "") -> None:
         """No two entries of a list are the same, or have the same `key`."""
         seen = set()

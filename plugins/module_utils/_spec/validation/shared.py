@@ -6,12 +6,13 @@ import re
 
 from ..cluster import Cluster, version_tuple
 from .formats import literal
-from .section import Section
+from .section import Section, rule
 
 _GROUP_TAG = "kops.k8s.io/instancegroup"
 _RESERVED_PREFIXES = ("kubernetes.io/cluster/", "k8s.io/role/", "kops.k8s.io/")
 
 
+@rule
 def check_shared(spec: Section, cluster: Cluster, group_name: str | None) -> None:
     # kOps reads a group's `disabled` the wrong way round.
     switched_off = group_name is None
@@ -29,12 +30,14 @@ def is_zero(count: int | str | None) -> bool:
     return bool(re.fullmatch("0+%?", str(count)))
 
 
+@rule
 def check_warm_pool(pool: Section, defaults: Section) -> None:
     smallest = pool.get("minSize", defaults.get("minSize", 0))
     largest = pool.get("maxSize", defaults.get("maxSize", smallest))
     pool.fault(largest < smallest, "maxSize", f"is below the pool's minSize of {smallest}; raise it")
 
 
+@rule
 def _hook(hook: Section) -> None:
     if hook.get("useRawManifest"):
         hook.require("manifest")
@@ -45,6 +48,7 @@ def _hook(hook: Section) -> None:
         hook.fault(not hook.has("manifest"), "", "does nothing; give it a manifest or an execContainer")
 
 
+@rule
 def _containerd(containerd: Section, cluster: Cluster, in_group: bool) -> None:
     if re.match(r"v?[0-9]{1,4}\.[0-9]{1,4}\b", version := containerd.get("version", "")):
         containerd.fault(version_tuple(version) < (1, 3, 4), "version", "is too old; use 1.3.4 or newer")
@@ -59,6 +63,7 @@ def _containerd(containerd: Section, cluster: Cluster, in_group: bool) -> None:
         containerd.forbid("gvisor", "is a setting of instance groups")
 
 
+@rule
 def _cloud_labels(spec: Section, cluster: Cluster, group_name: str | None) -> None:
     # Repeating a tag that kOps sets anyway does no harm.
     own = {_GROUP_TAG: group_name, "KubernetesCluster": cluster.name, f"kubernetes.io/cluster/{cluster.name}": "owned"}
