@@ -20,7 +20,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from yaml.reader import Reader, ReaderError
 
-from ..module_utils._ansible.operation import Operation, plain
+from ..module_utils._ansible.operation import Operation, collect_garbage_rarely, plain
 from ..module_utils._common.data import Json
 from ..module_utils._common.environment import environment
 from ..module_utils._common.log import DETAIL
@@ -83,6 +83,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         return asked.startswith("auto") or asked == sys.executable
 
     def _run_here(self, arguments: Json) -> Json:
+        collect_garbage_rarely()
         variables: Json = {}
         self._compute_environment_string(variables)
         with (

@@ -32,11 +32,12 @@ def render(documents: Iterable[Json]) -> str:
     )
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=512)
+def _documents(section: bytes) -> list[Json]:
+    """Remembered, as the clusters of a fleet have most sections in common."""
+    return [json.loads(section)] if section.startswith(_JSON_DEFINITION) else yaml_text.load_all(section)
+
+
 def parse(data: bytes) -> list[Json]:
     """Callers share the result, and must not change it. Raises ValueError if the text is no YAML."""
-    return [
-        document
-        for section in sections(data)
-        for document in ([json.loads(section)] if section.startswith(_JSON_DEFINITION) else yaml_text.load_all(section))
-    ]
+    return [document for section in sections(data) for document in _documents(section)]

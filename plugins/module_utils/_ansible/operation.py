@@ -39,7 +39,6 @@ class Operation:
             with (
                 _logging_to(progress, warnings),
                 _stoppable(),
-                _rare_collection(),
                 one_import_at_a_time(),
                 environment(_sandbox_variables(task)),
             ):
@@ -53,6 +52,7 @@ class Operation:
         return {"changed": False, **result} | ({"warnings": list(dict.fromkeys(warnings))} if warnings else {})
 
     def main(self) -> NoReturn:
+        collect_garbage_rarely()
         module = _QuietModule(self.argument_spec, supports_check_mode=True, **self.rules)
         task = Task(plain(module.params), module.check_mode, module._diff)
 
@@ -105,15 +105,9 @@ def _logging_to(progress: Progress, warnings: list[str]) -> Iterator[None]:
         log.removeHandler(handler)
 
 
-@contextlib.contextmanager
-def _rare_collection() -> Iterator[None]:
-    """A run loads API models of many small objects and keeps them, so frequent garbage collection only costs time."""
-    before = gc.get_threshold()
-    gc.set_threshold(200_000, *before[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
+def collect_garbage_rarely() -> None:
+    """For a process that ends with its task. A run loads API models of many small objects and keeps them."""
+    gc.set_threshold(500_000, 1, 1)
 
 
 @contextlib.contextmanager

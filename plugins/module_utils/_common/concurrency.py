@@ -34,15 +34,19 @@ def parallel(function: Callable[[T], R], items: Iterable[T], workers: int = WORK
 def background(function: Callable[[], R]) -> Future[R]:
     """Start a read now and collect it later. If nobody does, it does not keep the process alive."""
     future: Future[R] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    _settle_aside(future, function)
     return future
+
+
+def settle(future: Future[R], function: Callable[[], R]) -> None:
+    try:
+        future.set_result(function())
+    except BaseException as error:
+        future.set_exception(error)
+
+
+def _settle_aside(future: Future[R], function: Callable[[], R]) -> None:
+    threading.Thread(target=settle, args=(future, function), daemon=True).start()
 
 
 class Memo(Generic[K, R]):
@@ -51,16 +55,22 @@ class Memo(Generic[K, R]):
     def __init__(self, function: Callable[[K], R]) -> None:
         self._function = function
         self._futures: dict[K, Future[R]] = {}
-        self._lock = threading.Lock()
+
+    def _future(self, key: K, run: Callable[[Future[R], Callable[[], R]], None]) -> Future[R]:
+        if key not in self._futures:
+            mine: Future[R] = Future()
+            if self._futures.setdefault(key, mine) is mine:
+                run(mine, lambda: self._function(key))
+        return self._futures[key]
 
     def start(self, key: K) -> Future[R]:
-        with self._lock:
-            if key not in self._futures:
-                self._futures[key] = background(lambda: self._function(key))
-            return self._futures[key]
+        return self._future(key, _settle_aside)
 
     def __call__(self, key: K) -> R:
-        return self.start(key).result()
+        return self._future(key, settle).result()
+
+    def has_started(self, key: K) -> bool:
+        return key in self._futures
 
 
 class TimedOut(KopsError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any
 
@@ -24,6 +25,7 @@ _SECRET_ASSIGNMENT = re.compile(
 )
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_secret(path: Path) -> bool:
     names = [step for step in path if isinstance(step, str)]
     for index, name in enumerate(names):
@@ -55,5 +57,6 @@ def shown(value: Any, path: Path = ()) -> Any:
     if isinstance(value, str):
         if value and _is_secret(path):
             return REDACTED
-        return _SECRET_ASSIGNMENT.sub(rf"\1{REDACTED}", _PASSWORD_IN_URL.sub(rf"\1{REDACTED}@", value))
+        value = _PASSWORD_IN_URL.sub(rf"\1{REDACTED}@", value) if "@" in value else value
+        return _SECRET_ASSIGNMENT.sub(rf"\1{REDACTED}", value) if "=" in value else value
     return value

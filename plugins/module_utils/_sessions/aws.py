@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
-from .._common.concurrency import WORKERS, TimedOut, wait_until
+from .._common.concurrency import TimedOut, wait_until
 from .._common.data import Json, without_none
 from .._common.errors import CloudError
 from .._common.log import log
+from .botocore_tuning import tuned_session
+from .pools import CONNECTIONS
 
 _ATTEMPTS = 10
 # These take no client token, so repeating one after a lost reply would make a second resource.
@@ -57,6 +56,8 @@ class Api:
     def __init__(self, service: str, client: Any) -> None:
         self.service = service
         self.client = client
+        # More calls at once than the pool keeps connections would each pay for a handshake.
+        self._slots = threading.Semaphore(CONNECTIONS)
 
     def call(self, operation: str, /, retry_on: Collection[str] = (), patience: float = 120, **params: Any) -> Json:
         """`retry_on` lists the error codes that only mean "not yet", as AWS is eventually consistent."""
@@ -65,8 +66,11 @@ class Api:
         def attempt() -> list[Json] | None:
             log.debug("%s %s", self.service, operation)
             try:
-                with translated_errors(f"{self.service} {operation}"):
-                    return [getattr(self.client, operation)(**without_none(params))]
+                with self._slots, translated_errors(f"{self.service} {operation}"):
+                    reply = getattr(self.client, operation)(**without_none(params))
+                    if "Body" in reply:  # it holds the connection until it is read
+                        reply["Body"] = reply["Body"].read()
+                    return [reply]
             except CloudError as error:
                 if error.code not in retry_on:
                     raise
@@ -92,7 +96,7 @@ class Api:
         if not self.client.can_paginate(operation):
             return list(self.call(operation, **params).get(listing, ()))
         log.debug("%s %s", self.service, operation)
-        with translated_errors(f"{self.service} {operation}"):
+        with self._slots, translated_errors(f"{self.service} {operation}"):
             pages = self.client.get_paginator(operation).paginate(**without_none(params))
             return [item for page in pages for item in page.get(listing, ())]
 
@@ -102,57 +106,19 @@ def _retry_only_if_throttled(response: Any, **_: Any) -> bool | None:
     return None if throttled else False
 
 
-def _timestamp(value: Any) -> datetime:
-    """botocore's own parser is slow enough to take a fifth of the time of reading a store."""
-    with contextlib.suppress(AttributeError, ValueError):
-        if value.endswith("GMT"):
-            return parsedate_to_datetime(value)
-        if value.endswith("Z"):
-            return datetime.fromisoformat(value.replace("Z", "+00:00"))
-    from botocore.utils import parse_timestamp
-
-    parsed: datetime = parse_timestamp(value)
-    return parsed
-
-
 def _give_up_on_expired_keys(response: Any, attempts: int, **_: Any) -> bool | None:
     """botocore would go on for minutes. Credentials that can be renewed have been by the second attempt."""
     expired = response and response[1].get("Error", {}).get("Code") in ("ExpiredToken", "ExpiredTokenException")
     return False if expired and attempts > 2 else None
 
 
-@functools.cache
-def _load_authorities_once() -> None:
-    """A client's connections share a TLS context, and each loads the CA bundle into it. Two at once corrupt OpenSSL."""
-    from botocore import httpsession
-
-    create = httpsession.create_urllib3_context
-
-    def create_guarded(*arguments: Any, **named: Any) -> Any:
-        context, lock = create(*arguments, **named), threading.Lock()
-        load_once = functools.cache(context.load_verify_locations)
-
-        def load(*places: Any, **named_places: Any) -> None:
-            with lock:
-                load_once(*places, **named_places)
-
-        context.load_verify_locations = load
-        return context
-
-    httpsession.create_urllib3_context = create_guarded
-
-
 class AwsSession:
     def __init__(self, options: AwsOptions) -> None:
-        import botocore.session
-
-        _load_authorities_once()
         self.options = options
         self._apis: dict[tuple[str, str | None], Api] = {}
         self._lock = threading.Lock()  # botocore's sessions are not safe across threads; its clients are
         with translated_errors("AWS credentials"):
-            self._session = botocore.session.Session(profile=options.profile)
-            self._session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
+            self._session = tuned_session(options.profile)
             if options.access_key and options.secret_key:
                 self._session.set_credentials(options.access_key, options.secret_key, options.session_token)
             self.default_region: str | None = options.region or self._session.get_config_variable("region")
@@ -185,7 +151,7 @@ class AwsSession:
         options = self.options
         config = Config(
             retries={"mode": "standard", "total_max_attempts": _ATTEMPTS},
-            max_pool_connections=2 * WORKERS,
+            max_pool_connections=CONNECTIONS,
             connect_timeout=10,
             read_timeout=60,
             parameter_validation=False,  # AWS checks them anyway

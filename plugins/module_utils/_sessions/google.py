@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._common.concurrency import WORKERS, pause
+from .._common.concurrency import pause
 from .._common.data import Json, dig, without_none
 from .._common.errors import CloudError, KopsError, Problem, Refused
 from .._common.log import log
 from .._common.retries import unless_missing
+from .pools import pooled_adapter
 
 if TYPE_CHECKING:
     import requests
@@ -97,12 +98,11 @@ class GoogleSession:
     def _authorised(self) -> Any:
         """Credentials are loaded at the first call. Without the lock, every thread would fetch a token of its own."""
         from google.auth.transport.requests import AuthorizedSession, Request
-        from requests.adapters import HTTPAdapter
 
         with self._lock:
             if self._session is None:
                 self._session = AuthorizedSession(credentials(self._options))
-                self._session.mount("https://", HTTPAdapter(pool_maxsize=2 * WORKERS))
+                self._session.mount("https://", pooled_adapter())
             if not self._session.credentials.valid:
                 self._session.credentials.refresh(Request())
             return self._session

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from .._common.concurrency import WORKERS
 from .._common.errors import CloudError
 from .._common.log import log
+from .pools import pooled_adapter
 
 if TYPE_CHECKING:
     import requests
@@ -16,26 +16,19 @@ if TYPE_CHECKING:
 TIMEOUT = (10, 60)
 
 
-def with_retries(session: requests.Session) -> requests.Session:
-    """Repeats requests that are safe to repeat, after throttling, server errors and broken connections."""
-    from requests.adapters import HTTPAdapter
-    from urllib3.util import Retry
-
-    retry = Retry(
-        total=8, connect=2, backoff_factor=0.2, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False
-    )
-    adapter = HTTPAdapter(max_retries=retry, pool_maxsize=2 * WORKERS)
-    session.mount("https://", adapter)
-    session.mount("http://", adapter)
-    return session
-
-
 class Http:
     @cached_property
     def _session(self) -> requests.Session:
         import requests
+        from urllib3.util import Retry
 
-        return with_retries(requests.Session())
+        retry = Retry(
+            total=8, connect=2, backoff_factor=0.2, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False
+        )
+        session, adapter = requests.Session(), pooled_adapter(max_retries=retry)
+        session.mount("https://", adapter)
+        session.mount("http://", adapter)
+        return session
 
     def request(self, method: str, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
         """The reply, whatever its status."""

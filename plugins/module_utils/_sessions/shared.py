@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, cast
 
-from .._common.concurrency import WORKERS, Memo
+from .._common.concurrency import WORKERS, Memo, settle
 from .sessions import Sessions
 
 
@@ -36,12 +36,8 @@ class _Remembering(_Wrapper):
         mine: Future[bytes] = Future()
         answer = self._answers.setdefault(repr((method, arguments, named)), mine)
         if answer is mine:
-            try:
-                with self._slots:
-                    reply = getattr(self._inner, method)(*arguments, **named)
-                mine.set_result(pickle.dumps(reply))  # many times faster than deepcopy
-            except BaseException as error:
-                mine.set_exception(error)
+            with self._slots:  # pickling is many times faster than deepcopy
+                settle(mine, lambda: pickle.dumps(getattr(self._inner, method)(*arguments, **named)))
         return pickle.loads(answer.result())
 
 

@@ -37,10 +37,15 @@ class ClusterFolder:
         """Without the empty markers that some tools make for folders."""
         return sorted(path for path in self.entries if path.startswith(prefix) and path and not path.endswith("/"))
 
+    def _may_exist(self, url: str) -> bool:
+        return not url.startswith(self.base + "/") or url in self._listings(self.base)
+
+    def _needs_call(self, location: str) -> bool:
+        url = self.url(location)
+        return self._may_exist(url) and not self._blobs.has_started(url)
+
     def _fetch(self, url: str) -> Blob | None:
-        if url.startswith(self.base + "/") and url not in self._listings(self.base):
-            return None
-        return self.stores.of(url).read(url)
+        return self.stores.of(url).read(url) if self._may_exist(url) else None
 
     def read(self, location: str) -> bytes | None:
         blob = self._blobs(self.url(location))
@@ -53,8 +58,8 @@ class ClusterFolder:
     def read_all(self, locations: Iterable[str]) -> dict[str, bytes]:
         """Those that exist."""
         listed = list(locations)
-        pairs = zip(listed, parallel(self.read, listed), strict=True)
-        return {location: data for location, data in pairs if data is not None}
+        parallel(self.read, filter(self._needs_call, listed))
+        return {location: data for location in listed if (data := self.read(location)) is not None}
 
     def write(self, location: str, data: bytes, public: bool = False) -> None:
         """Fails if the file is no longer as this run read it, so that nobody's update is lost."""

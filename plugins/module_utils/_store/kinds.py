@@ -45,11 +45,14 @@ class _Files(Kind):
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
         file_format: Format = resource.settings["format"]
+        access = [Difference(("public",), False, True)] if found.fields.get("public") is False else []
         try:
-            stored = file_format.meaning(file_format.parse(found.outputs["data"]))
+            content = file_format.parse(found.outputs["data"])
+            if content == resource.fields["content"]:
+                return access
+            stored = file_format.meaning(content)
         except (KopsError, ValueError, TypeError, KeyError, AttributeError):
             stored = "(unreadable)"
-        access = [Difference(("public",), False, True)] if found.fields.get("public") is False else []
         return [*differences(stored, file_format.meaning(resource.fields["content"]), ("content",)), *access]
 
     def create(self, resource: Resource) -> Json:

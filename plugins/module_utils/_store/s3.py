@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .._common.concurrency import Memo, parallel
 from .._common.data import Json, dig
 from .._common.errors import CloudError
-from .._sessions.aws import Api, AwsSession, translated_errors
+from .._sessions.aws import Api, AwsSession
 from .store import ABSENT, Blob, Conflict, Entry, Store, bucket_and_key
 
 _MOST_PER_DELETE = 1000
@@ -52,8 +52,7 @@ class S3Store(Store):
             if error.code == "NoSuchKey":
                 return None
             raise CloudError(f"Failed to read {url}: {error}", error.code, error.status) from error
-        with translated_errors(f"Failed to read {url}"):
-            return Blob(reply["Body"].read(), reply["ETag"])
+        return Blob(reply["Body"], reply["ETag"])
 
     def _put(self, url: str, data: bytes, expect: str | None, public: bool) -> str:
         bucket, key = bucket_and_key(url)

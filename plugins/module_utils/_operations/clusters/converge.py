@@ -20,7 +20,7 @@ from ..._spec.validation.changes import change_problems
 from ..._spec.validation.input import input_problems
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.kinds import SPEC, with_generations
-from ..._store.stored import KOPS_VERSION_FILE, home_of
+from ..._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of
 from ..._store.superseded import LINGERING, SUPERSEDED, former_specs, let_linger, remember, superseded_specs
 from ..access import Access
 from ..engine import kops_engine
@@ -38,6 +38,9 @@ if TYPE_CHECKING:
     from .shrink import Drains
 
 __all__ = ["Convergence", "Intent", "convergence", "propose_converge"]
+
+# Fetched along with the spec, to save round trips.
+_READ_BY_EVERY_PLAN = (KOPS_VERSION_FILE, COMPLETED, "igconfig/", "pki/private/", "addons/")
 
 
 def convergence(workspace: Workspace, folder: ClusterFolder, intent: Intent) -> Convergence | KopsConvergence:
@@ -61,7 +64,7 @@ class Convergence:
     def __init__(self, workspace: Workspace, folder: ClusterFolder, intent: Intent) -> None:
         self._workspace, self._folder, self._params = workspace, folder, workspace.task.params
         if self._params["apply"]:
-            folder.prefetch(folder.paths("igconfig/"))  # along with the spec, to save a round trip
+            folder.prefetch(path for path in folder.paths() if path.startswith(_READ_BY_EVERY_PLAN))
         self._update = SpecUpdate(folder, intent)
         stored = self._stored = self._update.stored
         home = home_of(folder, stored) if stored else None

@@ -1,0 +1,48 @@
+"""Pools of HTTPS connections that many threads share."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from typing import TYPE_CHECKING, Any
+
+from .._common.concurrency import WORKERS
+
+if TYPE_CHECKING:
+    import ssl
+
+    from requests.adapters import HTTPAdapter
+
+# For each host.
+CONNECTIONS = 2 * WORKERS
+
+
+def loading_authorities_once(context: ssl.SSLContext) -> ssl.SSLContext:
+    """urllib3 loads the CA bundle for each connection. That is slow, and two loads at once corrupt OpenSSL."""
+    load_once, lock = functools.cache(context.load_verify_locations), threading.Lock()
+
+    def load(*places: Any, **named_places: Any) -> None:
+        with lock:
+            load_once(*places, **named_places)
+
+    context.load_verify_locations = load  # type: ignore[method-assign]
+    return context
+
+
+def pooled_adapter(**options: Any) -> HTTPAdapter:
+    """For `requests`. Connections that trust the same authorities share a TLS context."""
+    from requests.adapters import HTTPAdapter
+    from urllib3.util import create_urllib3_context
+
+    contexts: dict[object, ssl.SSLContext] = {}
+
+    class Adapter(HTTPAdapter):
+        def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+            host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+            if not verify or cert:
+                return host, pool
+            if verify not in contexts:
+                contexts.setdefault(verify, loading_authorities_once(create_urllib3_context()))
+            return host, {**pool, "ssl_context": contexts[verify]}
+
+    return Adapter(pool_maxsize=CONNECTIONS, **options)
