@@ -1,5 +1,4 @@
 import hashlib
-import io
 import shlex
 from types import SimpleNamespace
 
@@ -80,7 +79,7 @@ def test_files_are_shared_only_by_an_etag_that_is_their_digest():
 
     def call(operation, Bucket, Key):
         fetched.append(Key)
-        return {"Body": io.BytesIO(files[Key][0]), "ETag": files[Key][1]}
+        return {"Body": files[Key][0], "ETag": files[Key][1]}
 
     listing = [{"Key": key, "ETag": etag, "LastModified": None} for key, (_data, etag) in files.items()]
     api = SimpleNamespace(call=call, items=lambda *arguments, **named: listing)
