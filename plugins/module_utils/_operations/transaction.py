@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from .._common.data import Json
 from .._common.errors import CloudError, KopsError
 from .._common.log import DETAIL, log
 from .._plan.apply import apply_plan
-from .._plan.plan import Plan
+from .._plan.plan import Change, Plan
 from .._plan.report import digest, report
 from .._store.cluster_folder import ClusterFolder
 from .._store.lease import Lease, was_written_since_listing
@@ -30,6 +31,23 @@ class Proposal:
     tidies: bool = False
     # Makes the changes, and is given the lease's check.
     carry_out: Callable[[Plan, Callable[[], None]], None] = apply_plan
+
+    def run(self, guard: Callable[[], None]) -> None:
+        with _reporting(done=()):
+            self.prepare(guard)
+        self.carry_out(self.plan, guard)
+        with _reporting(done=self.plan.changes):
+            self.finish()
+
+
+@contextlib.contextmanager
+def _reporting(done: Iterable[Change]) -> Iterator[None]:
+    """Gives an error the result of a failed change, whose write may have had its effect."""
+    try:
+        yield
+    except KopsError as error:
+        error.result |= {"changed": True, "done": [f"{change.action} {change.key}" for change in done]}
+        raise
 
 
 def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder], Proposal]) -> Json:
@@ -53,9 +71,7 @@ def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder],
         with Lease(folder, "a change", task.params["lock_timeout"]) as lease:
             if proposal is None or lease.others_wrote:
                 proposal = approved(workspace.folder(name))
-            proposal.prepare(lease.check)
-            proposal.carry_out(proposal.plan, lease.check)
-            proposal.finish()
+            proposal.run(lease.check)
             lease.discard = proposal.ends_cluster
     for warning in proposal.plan.warnings:
         log.warning("%s", warning)
