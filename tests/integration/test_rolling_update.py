@@ -6,17 +6,13 @@ from pathlib import Path
 
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.objects import NODES
 from ansible_collections.kopsible.kops.plugins.module_utils._roll import marks
+from support.day_two import HEALTHY, roll
 from support.manifests import NAME, cluster, group
 from support.playbooks import checked, refused, task
-from support.rolls import access, allow_evictions, deploy, violations
+from support.rolls import access, allow_evictions, deploy, marked_nodes, violations
 from support.sandbox import eventually
 
 STATUS = task("kops_status_info", name=NAME)
-HEALTHY = task("kops_status_info", name=NAME, wait=True, wait_timeout=240)
-
-
-def roll(**options):
-    return task("kops_rolling_update", name=NAME, control_plane_stable_time=0, **options)
 
 
 def present(groups, machine="t3.medium", control_planes=1):
@@ -32,17 +28,6 @@ def present(groups, machine="t3.medium", control_planes=1):
 
 def events(sandbox, kind):
     return [event for event in sandbox.control("events", cluster=NAME) if event["event"] == kind]
-
-
-def marked_nodes(client):
-    return [
-        node["metadata"]["name"]
-        for node in client.items(NODES)
-        if marks.note_of(node)
-        or marks.is_tainted(node)
-        or node["spec"].get("unschedulable")
-        or (marks.EXCLUSION_LABEL in node["metadata"]["labels"] and not node["spec"].get("taints"))
-    ]
 
 
 def assert_settled(status, client, count):
@@ -124,9 +109,9 @@ def test_a_bad_control_plane_node_stops_the_roll(kube_sandbox, play):
     assert "DeregisterTargets" in [call["operation"] for call in sandbox.writes()]
 
     sandbox.control("spoil_nodes", cluster=NAME, group="control-a", count=1, how="unhealthy_etcd")
-    _replaced, again = play(
-        refused(roll(instances=[stopped["failures"][0]["instance"]], health_timeout=3)), refused(roll(health_timeout=3))
-    )
+    play(refused(roll(instances=[stopped["failures"][0]["instance"]], health_timeout=3)))
+    eventually(lambda: len(events(sandbox, "joined")) == 5)
+    (again,) = play(refused(roll(health_timeout=3)))
     assert "etcd member main/a" in again["msg"] and not again["changed"]
     assert {event["group"] for event in [*events(sandbox, "cordoned"), *events(sandbox, "left")]} == {"control-a"}
 

@@ -213,7 +213,7 @@ class _MemoryClient(Client):
         super().__init__(Endpoint("https://memory.invalid"), Credentials)
         self.world = world
 
-    def send(self, method, path, body=None, query=None, headers=None, repeatable=None):
+    def send(self, method, path, body=None, query=None, headers=None):
         with self.world.lock:
             return json.dumps(self._answer(method, path.split("/"), copy.deepcopy(body), query or {})).encode()
 

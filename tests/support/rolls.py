@@ -3,9 +3,11 @@
 from collections import Counter
 
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.client import resource_path
+from ansible_collections.kopsible.kops.plugins.module_utils._kube.objects import NODES
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.access import open_access
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.workspace import Workspace
+from ansible_collections.kopsible.kops.plugins.module_utils._roll import marks
 
 from .manifests import NAME
 from .sandbox import eventually
@@ -14,8 +16,8 @@ _LABELS = {"app": "web"}
 _BUDGET = resource_path("policy/v1", "poddisruptionbudgets", "default", "web")
 
 
-def access():
-    return open_access(Workspace(Task({"mock": True})), NAME)
+def access(**options):
+    return open_access(Workspace(Task({"mock": True, **options})), NAME)
 
 
 def deploy(client, replicas):
@@ -38,6 +40,17 @@ def allow_evictions(client, count):
     document = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": spec}
     generation = client.apply(_BUDGET, document)["metadata"]["generation"]
     eventually(lambda: client.get(_BUDGET)["status"].get("observedGeneration") == generation)
+
+
+def marked_nodes(client):
+    return [
+        node["metadata"]["name"]
+        for node in client.items(NODES)
+        if marks.note_of(node)
+        or marks.is_tainted(node)
+        or node["spec"].get("unschedulable")
+        or (marks.EXCLUSION_LABEL in node["metadata"]["labels"] and not node["spec"].get("taints"))
+    ]
 
 
 def violations(events, sizes, pod_stop_time):

@@ -226,7 +226,7 @@ class Applier:
         """The server validates before it notices that the name is taken. So this tells invalid from immutable."""
         query = {"dryRun": "All", "fieldValidation": "Strict"}
         try:
-            self._client.send("POST", step.path.rpartition("/")[0], step.body, query, repeatable=True)
+            self._client.send("POST", step.path.rpartition("/")[0], step.body, query)
         except KubeError as error:
             # The present object holds the address, the port or the quota that its successor needs.
             if error.code == "AlreadyExists" or "already allocated" in error.detail or "exceeded quota" in error.detail:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import json
+import math
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -11,10 +13,12 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from .._common.concurrency import pause
-from .._common.data import Json, without_none
+from .._common.data import Json, dig, without_none
 from .._common.log import log
+from .._common.retries import unless_missing
 from .connection import Connection, Credentials, Endpoint, NoReply
 from .errors import KubeError, from_reply
+from .objects import without_managers
 
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
@@ -31,6 +35,15 @@ def resource_path(api_version: str, plural: str, namespace: str | None = None, n
     parts = [*(("namespaces", namespace) if namespace else ()), plural, *((name,) if name else ())]
     root = "apis" if "/" in api_version else "api"
     return f"/{root}/{quote(api_version)}/" + "/".join(quote(part, safe="") for part in parts)
+
+
+def _encoded(body: Any) -> bytes:
+    """JSON that is also YAML, as which the server reads an apply patch.
+
+    YAML has no surrogate pairs, in which JSON would escape an emoji, and it forbids some other characters unescaped.
+    """
+    text = json.dumps(body, ensure_ascii=False)
+    return re.sub(r"[\x7f-\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 
 
 class _Login:
@@ -57,8 +70,8 @@ class _Login:
 class Client:
     """`credentials` is called for the first request, when its last answer is due for renewal, and after a 401.
 
-    A request that meets no server, or one that is not ready, is repeated for `patience` seconds. Where the address is
-    that of one machine, `relocate` finds the next when it falls silent.
+    A request that meets no server, or one that is not ready, is repeated for `patience` seconds, so each must be safe
+    to repeat. Where the address is that of one machine, `relocate` finds the next when it falls silent.
     """
 
     def __init__(
@@ -89,15 +102,13 @@ class Client:
         body: Any = None,
         query: Query | None = None,
         headers: Mapping[str, str] | None = None,
-        repeatable: bool | None = None,
     ) -> bytes:
-        """Query values that are None are left out. Unless `repeatable`, a POST that may have had effect is final."""
+        """Query values that are None are left out."""
         arguments = urlencode(without_none(query or {}))
         target, what = f"{path}?{arguments}" if arguments else path, f"Kubernetes {method} {path}"
-        data = None if body is None else json.dumps(body).encode()
+        data = None if body is None else _encoded(body)
         all_headers = {**({} if data is None else {"Content-Type": "application/json"}), **(headers or {})}
-        repeatable = method != "POST" if repeatable is None else repeatable
-        deadline, delay = time.monotonic() + self._patience, 0.1
+        deadline, delay = math.inf, 0.1
         rejected: Connection | None = None
         while True:
             log.debug("%s", what)
@@ -106,7 +117,7 @@ class Client:
                 reply = connection.send(method, target, data, all_headers)
             except NoReply as silence:
                 error = KubeError(what, f"no answer from {self.endpoint.url}: {silence}")
-                again, wait = not silence.hopeless and (repeatable or not silence.sent), delay
+                again, wait = not silence.hopeless, delay
                 if self._relocate:
                     self._login.move(self._relocate())
             else:
@@ -116,7 +127,9 @@ class Client:
                     rejected = connection
                     continue
                 error = from_reply(what, reply.status, reply.body)
-                again, wait = error.is_passing and (repeatable or reply.status == 429), max(delay, reply.retry_after)
+                again, wait = error.is_passing, max(delay, reply.retry_after)
+            # From the first failure, as one connection to a dead machine can use up more than all the patience.
+            deadline = min(deadline, time.monotonic() + self._patience)
             if not again or time.monotonic() + wait > deadline:
                 raise error
             pause(wait)
@@ -138,33 +151,29 @@ class Client:
             detail = f"{self.endpoint.url} does not answer like an API server; check the address"
             raise KubeError(f"Kubernetes {method} {path}", detail) from None
 
-    def optional(self, method: str, path: str, body: Any = None, query: Query | None = None) -> Json | None:
-        """None only if the server says that there is no such thing."""
-        try:
-            return self.request(method, path, body, query)
-        except KubeError as error:
-            if error.status == 404:
-                return None
-            raise
-
     def get(self, path: str) -> Json | None:
-        return self.optional("GET", path)
+        """None only if the server says that there is no such thing."""
+        return unless_missing(lambda: self.request("GET", path))
 
-    def items(self, path: str, labels: str | None = None, fields: str | None = None) -> list[Json]:
-        """Of every page. `labels` and `fields` are selectors."""
+    def items(
+        self, path: str, labels: str | None = None, fields: str | None = None, keep: Callable[[Json], object] = bool
+    ) -> list[Json]:
+        """Of every page, without their `managedFields`. `labels` and `fields` are selectors.
+
+        `keep` is asked page by page, as all the pods of a large cluster would fill gigabytes.
+        """
         query: Json = {"labelSelector": labels or None, "fieldSelector": fields or None, "limit": _PAGE_SIZE}
         found: list[Json] = []
         while True:
             try:
                 page = self.request("GET", path, query=query)
             except KubeError as error:
-                if error.status != 410 or "continue" not in query:
+                if error.status != 410 or not error.next_page:
                     raise
-                # The list's snapshot has expired. One without pages cannot.
-                found, query = [], {key: query[key] for key in ("labelSelector", "fieldSelector")}
+                query["continue"] = error.next_page
                 continue
-            found += page.get("items") or ()
-            if not (token := page.get("metadata", {}).get("continue")):
+            found += map(without_managers, filter(keep, page.get("items") or ()))
+            if not (token := dig(page, "metadata.continue")):
                 return found
             query["continue"] = token
 
@@ -206,7 +215,7 @@ class Client:
 
     def _unless_gone(self, method: str, path: str, body: Json) -> bool:
         try:
-            self.send(method, path, body, repeatable=True)
+            self.send(method, path, body)
         except KubeError as error:
             if error.status == 404 or (error.status == 409 and "UID" in error.detail):
                 return False

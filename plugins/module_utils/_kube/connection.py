@@ -50,10 +50,8 @@ class Reply:
 
 
 class NoReply(Exception):
-    def __init__(self, message: str, sent: bool, hopeless: bool) -> None:
+    def __init__(self, message: str, hopeless: bool = False) -> None:
         super().__init__(message)
-        # Whether the server may have acted on the request.
-        self.sent = sent
         self.hopeless = hopeless
 
 
@@ -97,9 +95,10 @@ class Connection:
                 timeout=Timeout(connect=_CONNECT_TIMEOUT, read=_READ_TIMEOUT),
             )
         except exceptions.HTTPError as error:
-            unsent = isinstance(error, (exceptions.ConnectTimeoutError, exceptions.ProxyError))
+            if isinstance(error, exceptions.ReadTimeoutError):  # the idle connections may lead to the same dead machine
+                self._pool.clear()
             untrusted = any(isinstance(cause, ssl.SSLCertVerificationError) for cause in error.args)
-            raise NoReply(str(error), not unsent, untrusted or isinstance(error, ValueError)) from error
+            raise NoReply(str(error), untrusted or isinstance(error, ValueError)) from error
         wait = reply.headers.get("Retry-After", "")
         return Reply(reply.status, reply.data, int(wait) if wait.isdecimal() else 0)
 

@@ -61,11 +61,11 @@ class Discovery:
             return ["v1"]
         return [version["groupVersion"] for version in dig(self._client.get(f"/apis/{group}"), "versions", ())]
 
-    def _resources(self, api_version: str, verb: str = "") -> list[Resource]:
+    def _resources(self, api_version: str, *verbs: str) -> list[Resource]:
         return [
             Resource(api_version, entry["kind"], entry["name"], entry["namespaced"])
             for entry in self._entries(api_version)
-            if not verb or verb in entry["verbs"]
+            if set(verbs) <= set(entry.get("verbs") or ())
         ]
 
     def find(self, api_version: str, kind: str) -> Resource | None:
@@ -76,11 +76,11 @@ class Discovery:
         return next(filter(None, (self.find(version, kind) for version in self._versions(group))), None)
 
     def stored_kinds(self) -> list[Resource]:
-        """Every kind whose objects can be deleted, each in one version."""
+        """Every kind whose objects can be listed and deleted, each in one version."""
         groups = self._client.request("GET", "/apis")["groups"]
         versions = ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
         found: dict[tuple[str, str], Resource] = {}
-        for resources in parallel(lambda version: self._resources(version, "delete"), versions):
+        for resources in parallel(lambda version: self._resources(version, "list", "delete"), versions):
             for resource in resources:
                 found.setdefault((group_of(resource.api_version), resource.kind), resource)
         return list(found.values())

@@ -3,41 +3,35 @@
 from __future__ import annotations
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable
 
 from .._common.concurrency import TimedOut, parallel, wait_until
 from .._common.data import Json, dig
 from .._common.errors import KopsError
 from .._common.log import log
+from .budgets import Budgets
 from .client import Client, resource_path
 from .errors import KubeError
 from .objects import (
     NODES,
     PODS,
-    annotations_of,
-    condition_of,
     controller_of,
     is_leaving,
+    is_lost,
     is_ready,
+    label_selector,
     labels_of,
+    must_move,
     name_of,
-    selects,
 )
 
-_BUDGETS = "/apis/policy/v1/poddisruptionbudgets"
-_MIRROR = "kubernetes.io/config.mirror"
 _LONGEST_PAUSE = 2.0
+# A kubelet reports every 10 s. The wait has an end because a daemon set's volume is never released.
+_UNMOUNT_TIMEOUT = 60
 
 
 class DrainFailed(KopsError):
     pass
-
-
-def must_move(pod: Json) -> bool:
-    """Static pods, those of daemon sets and finished ones end with their node."""
-    bound = _MIRROR in annotations_of(pod) or controller_of(pod).get("kind") == "DaemonSet"
-    return not bound and dig(pod, "status.phase") not in ("Succeeded", "Failed")
 
 
 class Drain:
@@ -68,6 +62,20 @@ class Drain:
             wait_until(emptied, f"the pods of {self._node_name} to leave", timeout, _LONGEST_PAUSE)
         except TimedOut:
             raise self._failure(timeout) from None
+        if any(_has_claim(pod) for wave in waves for pod in wave):
+            self._await_unmounts()
+
+    def _await_unmounts(self) -> None:
+        """If the machine ends before it has reported them, Kubernetes holds on to its volumes for six minutes."""
+
+        def unmounted() -> bool:
+            node = self._node()
+            return is_lost(node) or not dig(node, "status.volumesInUse")
+
+        try:
+            wait_until(unmounted, f"{self._node_name} to release its volumes", _UNMOUNT_TIMEOUT, _LONGEST_PAUSE)
+        except TimedOut:
+            log.info("%s still uses some volumes; going on", self._node_name)
 
     def settle(self, timeout: float) -> None:
         """Give the evicted pods' successors time to get ready. It protects workloads that have no budget."""
@@ -84,12 +92,13 @@ class Drain:
         except TimedOut:
             log.info("some pods from %s are not ready elsewhere yet; going on", self._node_name)
 
+    def _node(self) -> Json | None:
+        return self._client.get(f"{NODES}/{self._node_name}")
+
     def _pods(self) -> list[Json]:
-        pods = list(filter(must_move, self._client.items(PODS, fields=f"spec.nodeName={self._node_name}")))
-        if any(map(is_leaving, pods)):
-            node = self._client.get(f"{NODES}/{self._node_name}")
-            if node is None or condition_of(node, "Ready") == "Unknown":  # no kubelet will ever confirm their end
-                return [pod for pod in pods if not is_leaving(pod)]
+        pods = self._client.items(PODS, fields=f"spec.nodeName={self._node_name}", keep=must_move)
+        if any(map(is_leaving, pods)) and is_lost(self._node()):  # nobody will confirm their end
+            return [pod for pod in pods if not is_leaving(pod)]
         return pods
 
     def _count_ready(self, family: tuple[str, str]) -> int:
@@ -112,11 +121,13 @@ class Drain:
             self._refusals[name_of(pod)] = error
 
     def _failure(self, timeout: float) -> DrainFailed:
-        budgets = _Budgets(self._client)
+        budgets = None
+        with contextlib.suppress(KubeError):  # a hint must not hide the failure that it explains
+            budgets = Budgets(self._client)
         blocked, lines = [], []
         for pod in self._left:
             refusal = self._refusals.get(name_of(pod))
-            names = [name_of(budget) for budget in budgets.of(pod)] if refusal else []
+            names = [name_of(budget) for budget in budgets.of(pod)] if refusal and budgets else []
             cause = "is still stopping"
             if refusal:
                 said = " ".join(entry.get("message", "") for entry in refusal.causes) or refusal.detail
@@ -128,6 +139,10 @@ class Drain:
         return DrainFailed("\n".join([head, *lines, remedy]), blocked_pods=blocked)
 
 
+def _has_claim(pod: Json) -> bool:
+    return any("persistentVolumeClaim" in volume or "ephemeral" in volume for volume in dig(pod, "spec.volumes", ()))
+
+
 def _gets_successor(pod: Json) -> bool:
     replicated = controller_of(pod).get("kind") in ("ReplicaSet", "StatefulSet", "ReplicationController")
     return replicated and is_ready(pod) and not is_leaving(pod)
@@ -135,44 +150,5 @@ def _gets_successor(pod: Json) -> bool:
 
 def _family(pod: Json) -> tuple[str, str]:
     """Where to find the pod and its like, of whichever revision."""
-    labels = sorted((key, value) for key, value in labels_of(pod).items() if not key.endswith("-hash"))
-    return pod["metadata"]["namespace"], ",".join(f"{key}={value}" for key, value in labels)
-
-
-class _Budgets:
-    def __init__(self, client: Client) -> None:
-        self._by_namespace: defaultdict[str, list[Json]] = defaultdict(list)
-        for budget in client.items(_BUDGETS):
-            self._by_namespace[budget["metadata"]["namespace"]].append(budget)
-
-    def of(self, pod: Json) -> list[Json]:
-        nearby = self._by_namespace[pod["metadata"]["namespace"]]
-        return [budget for budget in nearby if selects(dig(budget, "spec.selector"), labels_of(pod))]
-
-
-def blocking_budgets(client: Client, node_names: Collection[str]) -> Iterable[str]:
-    """A warning for each budget that would refuse an eviction from these nodes now."""
-    budgets = _Budgets(client)
-
-    def obstacles() -> Iterator[tuple[str, Json]]:
-        for pod in client.items(PODS, fields="status.phase=Running"):
-            if dig(pod, "spec.nodeName") in node_names and must_move(pod) and not is_leaving(pod):
-                found = budgets.of(pod)
-                names = " and ".join(map(name_of, found))
-                if len(found) > 1:
-                    yield f"The disruption budgets {names} overlap, which forbids any eviction", pod
-                elif found and _refuses(found[0], pod):
-                    yield f"The disruption budget {names} allows no eviction now", pod
-
-    return [
-        f"{cause}, so it will block the drain of pod {name_of(pod)} from {pod['spec']['nodeName']}."
-        for cause, pod in dict(obstacles()).items()
-    ]
-
-
-def _refuses(budget: Json, pod: Json) -> bool:
-    if not is_ready(pod):
-        intact = dig(budget, "status.currentHealthy", 0) >= dig(budget, "status.desiredHealthy", 0) > 0
-        if intact or dig(budget, "spec.unhealthyPodEvictionPolicy") == "AlwaysAllow":
-            return False
-    return not dig(budget, "status.disruptionsAllowed")
+    labels = {key: value for key, value in labels_of(pod).items() if not key.endswith("-hash")}
+    return pod["metadata"]["namespace"], label_selector(labels)

@@ -8,12 +8,17 @@ from .._common.data import Json, dig
 
 NODES = "/api/v1/nodes"
 PODS = "/api/v1/pods"
+_MIRROR = "kubernetes.io/config.mirror"
 
 
 def name_of(item: Json) -> str:
     """With its namespace, if it has one."""
     metadata = item["metadata"]
     return f"{metadata['namespace']}/{metadata['name']}" if metadata.get("namespace") else str(metadata["name"])
+
+
+def without_managers(item: Json) -> Json:
+    return item | {"metadata": {key: value for key, value in item["metadata"].items() if key != "managedFields"}}
 
 
 def labels_of(item: Json) -> dict[str, str]:
@@ -34,13 +39,28 @@ def is_ready(item: Json) -> bool:
     return condition_of(item, "Ready") == "True" and condition_of(item, "NetworkUnavailable") != "True"
 
 
+def is_lost(node: Json | None) -> bool:
+    """Whether its kubelet will never report again."""
+    return node is None or condition_of(node, "Ready") == "Unknown"
+
+
 def is_leaving(item: Json) -> bool:
     return "deletionTimestamp" in item["metadata"]
+
+
+def must_move(pod: Json) -> bool:
+    """Static pods, those of daemon sets and finished ones end with their node."""
+    bound = _MIRROR in annotations_of(pod) or controller_of(pod).get("kind") == "DaemonSet"
+    return not bound and dig(pod, "status.phase") not in ("Succeeded", "Failed")
 
 
 def controller_of(item: Json) -> Json:
     """Its reference, or an empty one."""
     return next((owner for owner in dig(item, "metadata.ownerReferences", ()) if owner.get("controller")), {})
+
+
+def label_selector(labels: Mapping[str, str]) -> str:
+    return ",".join(f"{key}={value}" for key, value in sorted(labels.items()))
 
 
 def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:

@@ -15,6 +15,7 @@ from .client import Client, resource_path
 from .discovery import Discovery, Resource, defined_by
 from .errors import KubeError
 from .objects import annotations_of, is_leaving, labels_of, name_of
+from .rejections import may_pass
 from .step import DEFINITION, NAMESPACE, Identity, Step, identity_of
 
 SET_LABEL = "kopsible.io/set"
@@ -45,6 +46,8 @@ class NamedSet:
         self._id = f"{namespace}/{name}"
         self._path = resource_path("v1", "configmaps", namespace, f"kopsible-set-{name}")
         self._record = client.get(self._path)
+        # Why a place could not be searched. It stays on record for the next run.
+        self.unsearched: dict[str, str] = {}
 
     @property
     def _recorded(self) -> set[str]:
@@ -71,8 +74,15 @@ class NamedSet:
 
     def _members(self, place: str) -> list[Step]:
         group, kind, namespace = place.split("/")
-        resource = self._discovery.find_in_group(group, kind)
-        items = resource.items(self._client, namespace, f"{SET_LABEL}={self._name}") if resource else []
+        try:
+            resource = self._discovery.find_in_group(group, kind)
+            items = resource.items(self._client, namespace, f"{SET_LABEL}={self._name}") if resource else []
+        except KubeError as error:
+            if not may_pass(error):
+                raise
+            # This very task may be meant to mend the aggregated API or the conversion webhook.
+            self.unsearched[place] = f"{kind} objects cannot be listed: {error.detail}"
+            return []
         members = [Step(f"set {self._name}", item, resource, item) for item in items if set_of(item) == self._id]
         for step in members:
             if not is_leaving(step.body):
@@ -116,7 +126,7 @@ class NamedSet:
         self._save(self._recorded | _places(steps))
 
     def narrow(self, steps: list[Step]) -> None:
-        self._save(_places(steps))
+        self._save(_places(steps) | self.unsearched.keys())
 
     def _save(self, places: set[str]) -> None:
         if places == self._recorded:
@@ -134,6 +144,10 @@ class NamedSet:
             else:
                 self._record = self._client.request("POST", self._path.rpartition("/")[0], body)
         except KubeError as error:
+            if error.status == 409:  # the write itself may have come first, if its reply was lost
+                self._record = self._client.get(self._path)
+                if places == self._recorded:
+                    return
             remedy = "Another run is changing it; run again" if error.status == 409 else "Check set_namespace"
             raise KopsError(f"Failed to record the set {self._id}: {error.detail}. {remedy}.") from None
 

@@ -10,7 +10,7 @@ from .._common.data import Json, dig
 from .._common.errors import KopsError
 from .client import Client, resource_path
 from .errors import KubeError
-from .objects import condition_of, is_leaving, name_of, selects
+from .objects import condition_of, is_leaving, label_selector, labels_of, name_of, selects
 from .step import Step, identity_of
 
 Reasons = Iterator[str]
@@ -155,8 +155,9 @@ def _why_not_gone(item: Json | None) -> str:
 def _first_unready_pod(client: Client, item: Json | None) -> str:
     if item and identity_of(item)[:2] in (*_WORKLOADS, ("batch", "Job")) and item["apiVersion"] != "v1":
         with contextlib.suppress(KubeError):  # a hint must not hide the failure that it explains
-            for pod in client.items(resource_path("v1", "pods", item["metadata"]["namespace"])):
-                if selects(dig(item, "spec.selector"), dig(pod, "metadata.labels", {})) and any(_pod(pod)):
+            path, selector = resource_path("v1", "pods", item["metadata"]["namespace"]), dig(item, "spec.selector")
+            for pod in client.items(path, label_selector(dig(selector, "matchLabels", {}))):
+                if selects(selector, labels_of(pod)) and any(_pod(pod)):
                     return f"; pod {name_of(pod)}: {'; '.join(_pod(pod))}"
     return ""
 

@@ -23,7 +23,7 @@ _QUOTED_STRUCTURE = re.compile(r"^Invalid value: [\w.*&\[\]]*[{\[].*[}\]]: ", re
 
 def may_pass(error: KubeError) -> bool:
     """Whether it only lacks something that may be on its way, such as its kind, a webhook or a service account."""
-    return error.status in (404, 503) or bool(_NOT_THERE_YET.search(error.detail))
+    return error.status == 404 or error.is_passing or bool(_NOT_THERE_YET.search(error.detail))
 
 
 def names_fields(error: KubeError) -> bool:

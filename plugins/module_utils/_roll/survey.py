@@ -20,12 +20,17 @@ SYSTEM_NAMESPACE = "kube-system"
 NEEDS_UPDATE = "kops.k8s.io/needs-update"
 
 # Listing every pod is costly. In between, only the namespaces that had critical ones are listed.
-_FULL_LIST_EVERY = 60
+# The pause is this many seconds, or this many times as long as the list took.
+_FULL_LIST_EVERY, _FULL_LIST_SPACING = 60, 10
 _PATIENCE = 2
 
 
 def is_critical(pod: Json) -> bool:
     return dig(pod, "spec.priorityClassName") in (NODE_CRITICAL, CLUSTER_CRITICAL)
+
+
+def _matters(pod: Json) -> bool:
+    return is_critical(pod) or pod["metadata"]["namespace"] == SYSTEM_NAMESPACE
 
 
 def nodes_by_instance(nodes: Iterable[Json], instances: Iterable[Instance]) -> dict[str, Json]:
@@ -100,9 +105,10 @@ class Surveyor:
         self._terminated.add(instance.id)
         self._ended_nodes.update(filter(None, [node_name]))
 
-    def look(self) -> Survey:
+    def look(self, health: bool = True) -> Survey:
+        """Without `health`, the API is asked only for the nodes."""
         listing = background(self._fleet.groups)
-        seen = self._look_inside(self._client) if self._client else Survey({})
+        seen = self._look_inside(self._client, health) if self._client else Survey({})
         survey = replace(seen, groups={name: self._corrected(group) for name, group in listing.result().items()})
         ended = self._ended_nodes - survey.instance_of.keys()
         return replace(survey, pods=[pod for pod in survey.pods if dig(pod, "spec.nodeName") not in ended])
@@ -119,22 +125,24 @@ class Surveyor:
         outdated = (*instance.outdated, *self._marks.get(instance.id, ()))
         return replace(instance, outdated=outdated, detached=instance.detached or instance.id in self._detached)
 
-    def _look_inside(self, client: Client) -> Survey:
-        pods, etcd_error = background(lambda: self._pods(client)), background(lambda: _etcd_error(client))
+    def _look_inside(self, client: Client, health: bool) -> Survey:
         try:
+            if not health:
+                return Survey({}, client.items(NODES))
+            pods, etcd_error = background(lambda: self._pods(client)), background(lambda: _etcd_error(client))
             return Survey({}, client.items(NODES), pods.result(), etcd_error=etcd_error.result())
         except KubeError as error:
             return Survey({}, api_error=str(error))
 
     def _pods(self, client: Client) -> list[Json]:
-        if time.monotonic() >= self._next_full_list:
-            pods = client.items(PODS)
-            self._namespaces = {SYSTEM_NAMESPACE, *(pod["metadata"]["namespace"] for pod in pods if is_critical(pod))}
-            self._next_full_list = time.monotonic() + _FULL_LIST_EVERY
-        else:
-            lists = parallel(lambda namespace: client.items(resource_path("v1", "pods", namespace)), self._namespaces)
-            pods = [pod for listed in lists for pod in listed]
-        return [pod for pod in pods if is_critical(pod) or pod["metadata"]["namespace"] == SYSTEM_NAMESPACE]
+        started = time.monotonic()
+        if started < self._next_full_list:
+            paths = (resource_path("v1", "pods", namespace) for namespace in self._namespaces)
+            return [pod for pods in parallel(lambda path: client.items(path, keep=_matters), paths) for pod in pods]
+        pods, ended = client.items(PODS, keep=_matters), time.monotonic()
+        self._namespaces = {SYSTEM_NAMESPACE, *(pod["metadata"]["namespace"] for pod in pods)}
+        self._next_full_list = ended + max(_FULL_LIST_EVERY, _FULL_LIST_SPACING * (ended - started))
+        return pods
 
 
 def _etcd_error(client: Client) -> str | None:

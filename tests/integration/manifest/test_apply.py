@@ -58,6 +58,14 @@ def test_what_means_the_same_is_not_written(kube):
     assert before == [kube.find(item)["metadata"]["resourceVersion"] for item in (limited(1), secret("s"))]
 
 
+def test_any_character_arrives_although_the_server_reads_a_patch_as_yaml(kube):
+    item = config_map(
+        "c", text="".join(map(chr, [*range(0x100), 0x2028, 0x2029, 0xFEFF, 0xFFFF, 0x1F600])) + " \\ud83d"
+    )
+    kube.apply(item)
+    assert kube.find(item)["data"] == item["data"] and not kube.apply(item)["changed"]
+
+
 def test_a_key_that_leaves_string_data_is_removed(kube):
     kube.apply(secret("s", a="1", b="2"))
     assert kube.apply(secret("s", a="1"))["changed"]

@@ -2,7 +2,9 @@
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.client import Client
+from ansible_collections.kopsible.kops.plugins.module_utils._kube.errors import KubeError
 from support.kube_objects import config_map, definition, namespace, secret, thing, widget, workload
+from support.unsteady_api import unsteady_api
 
 
 def deleted(result):
@@ -50,6 +52,30 @@ def test_a_namespace_or_definition_stays_while_it_holds_strangers(kube):
     kube.apply(widget(group, "stranger"), namespace="kept", state="absent")
     result = kube.apply(state="absent", set="kept")
     assert deleted(result) == {("Namespace", "kept"), ("CustomResourceDefinition", f"widgets.{group}")}
+
+
+def test_an_api_that_is_down_delays_only_the_pruning_of_its_own_kinds(kube, monkeypatch):
+    name, group, send = kube.namespace, "down.example.com", Client.send
+    kube.apply(definition(group))
+    kube.apply(widget(group), config_map("old"), set=name)
+
+    def down(client, method, path, *more, **named):
+        if path.startswith(f"/apis/{group}/"):
+            raise KubeError(path, "the server is currently unable to handle the request", status=503)
+        return send(client, method, path, *more, **named)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "send", down)
+        assert deleted(kube.apply(config_map("new"), set=name)) == {("ConfigMap", "old")}
+        assert "Widget objects cannot be listed" in kube.failure(set=name, state="absent")
+    assert deleted(kube.apply(config_map("new"), set=name)) == {("Widget", "one")}
+
+
+def test_a_set_outlasts_the_loss_of_each_reply(kube):
+    with unsteady_api(lost_reply=1):
+        kube.apply(config_map("old"), set=kube.namespace)
+        assert deleted(kube.apply(secret("new"), set=kube.namespace)) == {("ConfigMap", "old")}
+        assert deleted(kube.apply(set=kube.namespace, state="absent")) == {("Secret", "new")}
 
 
 class Killed(BaseException):

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 from integration.test_ways_to_run import WAYS
-from support.kube_objects import config_map, secret
+from support.kube_objects import RBAC, config_map, secret, thing, workload
 from support.manifests import NAME, cluster
 from support.playbooks import refused, task
+from support.sandbox import eventually
 
 TEMPLATE = """\
 {% for name in names %}
@@ -114,11 +115,34 @@ def test_an_exec_plugin_is_run_and_its_failure_reported(kube):
     assert "log in first" in kube.failure(config_map("c"), login=login("echo log in first >&2; exit 1"))
 
 
+def token_of(kube, account):
+    kube.apply(thing("v1", "ServiceAccount", account))
+    path = f"/api/v1/namespaces/{kube.namespace}/serviceaccounts/{account}/token"
+    return kube.client.request("POST", path, {"spec": {}})["status"]["token"]
+
+
+def test_the_documented_permissions_are_enough(kube):
+    rules = [
+        {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["get", "create", "patch", "list", "delete"]},
+        {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "create", "update", "delete"]},
+    ]
+    binding = {
+        "subjects": [{"kind": "ServiceAccount", "name": "least", "namespace": kube.namespace}],
+        "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": "least"},
+    }
+    kube.apply(
+        thing(f"{RBAC}/v1", "Role", "least", rules=rules), thing(f"{RBAC}/v1", "RoleBinding", "least", **binding)
+    )
+    options = {"login": kube.host | {"token": token_of(kube, "least")}, "set": "a", "set_namespace": kube.namespace}
+    eventually(lambda: not kube.attempt(workload("Deployment", "old"), check=True, **options).get("failed"))
+    for name in ("old", "new"):
+        kube.apply(workload("Deployment", name), wait=True, **options)
+    assert kube.apply(state="absent", **options)["plan"]["summary"]["delete"] == 1
+
+
 def test_a_host_is_verified_and_a_denial_is_not_absence(kube):
-    kube.apply(config_map("c"), {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "weak"}})
-    path = f"/api/v1/namespaces/{kube.namespace}/serviceaccounts/weak/token"
-    token = kube.client.request("POST", path, {"spec": {}})["status"]["token"]
-    denial = kube.failure(config_map("c"), state="absent", login=kube.host | {"token": token})
+    kube.apply(config_map("c"))
+    denial = kube.failure(config_map("c"), state="absent", login=kube.host | {"token": token_of(kube, "weak")})
     assert f"serviceaccount:{kube.namespace}:weak" in denial
     assert "Unauthorized" in kube.failure(config_map("c"), login=kube.host | {"username": "a", "password": "b"})
     unverified = kube.login | {"ca_cert": None}

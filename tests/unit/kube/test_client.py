@@ -5,10 +5,13 @@ import json
 import ssl
 import tempfile
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError
+from ansible_collections.kopsible.kops.plugins.module_utils._kube import client as client_module
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.client import Client, resource_path
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.connection import Credentials, Endpoint
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.errors import KubeError
@@ -114,12 +117,40 @@ def test_tokens_and_passwords(server):
     assert "hush" not in str(caught.value)
 
 
-def test_a_server_that_is_being_replaced_is_waited_for_but_nothing_is_created_twice(server):
-    server.script = [HANG_UP, (503, {}), (500, {"message": "etcdserver: leader changed"}), (200, {"a": 1}), HANG_UP]
+def test_a_server_that_is_being_replaced_is_waited_for(server):
+    server.script = [HANG_UP, (503, {}), (200, {"a": 1})]
+    assert client(server).get("/") == {"a": 1}
+
+
+def test_a_request_that_hung_for_longer_than_the_patience_is_repeated(server, monkeypatch):
+    """Here each request takes a minute."""
+    clock = SimpleNamespace(monotonic=lambda: 60 * len(server.seen), time=time.time)
+    monkeypatch.setattr(client_module, "time", clock)
+    server.script = [HANG_UP, (200, {"a": 1}), HANG_UP, HANG_UP]
     assert client(server).get("/") == {"a": 1}
     with pytest.raises(KubeError, match="no answer"):
-        client(server).request("POST", "/", {})
-    assert len(server.seen) == 5
+        client(server).get("/")
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "passes"),
+    [
+        (500, "etcdserver: leader changed", True),
+        (500, "Internal error occurred: etcdserver: request timed out", True),
+        (500, "Internal error occurred: resource quota evaluation timed out", True),
+        (500, "context deadline exceeded", True),
+        (403, 'pods "a" is forbidden: not yet ready to handle request', True),
+        (409, 'Operation cannot be fulfilled on resourcequotas "a": the object has been modified', True),
+        (429, "storage is (re)initializing", True),
+        (409, 'Operation cannot be fulfilled on nodes "a": the object has been modified', False),
+        (429, 'admission webhook "a" denied the request: migrating', False),
+        (500, 'Internal error occurred: failed calling webhook "a": context deadline exceeded', False),
+        (500, "This pod has more than one PodDisruptionBudget", False),
+        (500, "failed to create typed patch object: .a: field not declared in schema", False),
+    ],
+)
+def test_which_errors_are_worth_repeating(status, message, passes):
+    assert KubeError("GET /", message, status=status).is_passing == passes
 
 
 def test_only_a_404_means_absent(server):
@@ -129,11 +160,23 @@ def test_only_a_404_means_absent(server):
         client(server).get("/")
 
 
-def test_a_list_is_paged_and_starts_over_when_it_expires(server):
-    first = (200, {"items": [1], "metadata": {"continue": "a&b"}})
-    server.script = [first, (200, {"items": [2]}), first, (410, {}), (200, {"items": [3]})]
-    assert [client(server).items("/", labels="a=b") for _list in range(2)] == [[1, 2], [3]]
-    assert server.seen[1][0] == "/?labelSelector=a%3Db&limit=500&continue=a%26b"
+def page(*names, token=None, status=200):
+    items = [{"metadata": {"name": name, "managedFields": []}} for name in names]
+    return status, {"items": items or None, "metadata": {"continue": token}}
+
+
+def test_a_list_goes_on_in_pages_after_an_empty_one_and_after_it_expires(server):
+    server.script = [page("a", token="1&"), page(token="2"), page(token="3", status=410), page("b"), page(status=410)]
+    assert client(server).items("/", labels="a=b") == [{"metadata": {"name": name}} for name in "ab"]
+    asked = [f"/?labelSelector=a%3Db&limit=500&continue={token}" for token in ("1%26", "2", "3")]
+    assert [path for path, _user in server.seen[1:]] == asked
+    with pytest.raises(KubeError, match="410"):
+        client(server).items("/")
+
+
+def test_each_page_is_sifted_before_the_next_is_read(server):
+    server.script = [page("a", token="1"), page("b")]
+    assert client(server).items("/", keep=lambda _item: len(server.seen) == 1) == [{"metadata": {"name": "a"}}]
 
 
 def test_an_eviction_tells_a_budget_from_throttling_and_from_a_later_pod(server):

@@ -44,6 +44,20 @@ def test_a_late_pod_is_evicted_but_one_that_always_returns_is_not_chased(world):
     assert world.done("evict") == ["pinned-0", "pinned-1"]
 
 
+@pytest.mark.parametrize(
+    ("volume", "ready", "waits"),
+    [("persistentVolumeClaim", "True", True), ("emptyDir", "True", False), ("persistentVolumeClaim", "Unknown", False)],
+)
+def test_a_drain_lasts_until_the_node_has_released_the_claimed_volumes(world, monkeypatch, volume, ready, waits):
+    world.pods = {"store": pod("store", NODE)}
+    world.pods["store"]["spec"]["volumes"] = [{"name": "data", volume: {}}]
+    status = world.nodes[NODE]["status"]
+    status["volumesInUse"], status["conditions"][0]["status"] = ["a", "b", "c"], ready
+    monkeypatch.setattr(concurrency, "pause", lambda seconds: status["volumesInUse"].pop())
+    Drain(world.client, NODE, lambda: None).run(30)
+    assert (status["volumesInUse"] == []) == waits
+
+
 def test_settling_ends_when_the_successor_is_ready(world, monkeypatch):
     world.pods = {"web": owned("web", "ReplicaSet")}
     drain = Drain(world.client, NODE, lambda: None)

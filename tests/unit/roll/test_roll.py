@@ -1,9 +1,11 @@
 """The rolling update's promises, against a cluster in memory."""
 
 import contextlib
+import itertools
 import random
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common import concurrency
@@ -23,7 +25,10 @@ EVERYTHING = Selection()
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(rolling, "_SHORTEST_PAUSE", 0.001)
+    """The clocks move only when they are read, so that a busy machine causes no time-out."""
+    for module in (rolling, concurrency):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=itertools.count(1, 0.001).__next__))
+    monkeypatch.setattr(rolling, "_LONGEST_PAUSE", 0.001)
     monkeypatch.setattr(concurrency, "pause", lambda seconds: time.sleep(0.001))
 
 

@@ -11,8 +11,8 @@ from collections.abc import Callable, Collection, Iterable
 from ..._common.concurrency import wait_until
 from ..._common.data import Json
 from ..._common.errors import KopsError, Problem, Refused
+from ..._kube.budgets import blocking_budgets
 from ..._kube.client import Client
-from ..._kube.drain import blocking_budgets
 from ..._kube.errors import KubeError
 from ..._kube.objects import NODES, is_ready, name_of
 from ..._model.fleet import Instance
@@ -132,7 +132,7 @@ class Drains(Kind):
         surveyor = Surveyor(self._access.fleet, self._client)
 
         def have_joined() -> bool:
-            survey = surveyor.look()
+            survey = surveyor.look(health=False)
             ready = {key for key, node in survey.node_of.items() if is_ready(node)}
             groups = [survey.groups.get(name) for name in names]
             return all(

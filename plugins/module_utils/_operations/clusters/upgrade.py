@@ -134,7 +134,7 @@ class Upgrade:
     def _laggards(self) -> Iterator[str]:
         from ..._roll.survey import Surveyor
 
-        survey = Surveyor(self._access.fleet, None if self._cloud_only else self._access.client).look()
+        survey = Surveyor(self._access.fleet, None if self._cloud_only else self._access.client).look(health=False)
         if survey.api_error:
             yield f"its API does not answer ({survey.api_error}); check api_server, or go by the cloud with cloud_only"
         for group in (survey.groups[name] for name in self._servers if name in survey.groups):

@@ -73,6 +73,10 @@ class _Run:
             named = self._wanted + self._unwanted
             refuse([] if self._options.force_conflicts else self._set.rivals(named))
             leavers = self._set.leavers(named)
+            for reason in self._set.unsearched.values():
+                if not self._wanted:
+                    raise KopsError(f"Nothing was deleted, because the set's {reason}. Mend their API first.")
+                log.warning("Some of the set is not pruned until a later run, because %s.", reason)
             self._spared = self._set.spared(leavers, leavers + self._unwanted, self._wanted)
             self._unwanted += [step for step in leavers if step not in self._spared]
         if self._task.check_mode:

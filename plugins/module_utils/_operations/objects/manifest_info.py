@@ -7,7 +7,7 @@ from ..._common.errors import Problem, Refused, refuse
 from ..._common.log import log
 from ..._kube.discovery import Discovery, group_of
 from ..._kube.documents import API_VERSION, PATH_SEGMENT
-from ..._kube.objects import name_of
+from ..._kube.objects import name_of, without_managers
 from ..._kube.readiness import why_not_ready
 from ..._kube.secrecy import concealed
 from ..task import Task
@@ -26,7 +26,7 @@ def find_objects(task: Task) -> Json:
     items = _found(task)
     reasons = [(item, why_not_ready(item)) for item in items]
     return {
-        "resources": [item if params["show_secrets"] else concealed(item) for item in map(_without_owners, items)],
+        "resources": [item if params["show_secrets"] else concealed(item) for item in items],
         "not_ready": [{"kind": item["kind"], "name": name_of(item), "reason": why} for item, why in reasons if why],
     }
 
@@ -44,10 +44,6 @@ def _found(task: Task) -> list[Json]:
         return []
     if params["name"]:
         item = client.get(resource.path(params["namespace"] or default_namespace, params["name"]))
-        return [item] if item else []
+        return [without_managers(item)] if item else []
     labels, fields = (",".join(params[name] or ()) for name in ("label_selectors", "field_selectors"))
     return resource.items(client, params["namespace"], labels, fields)
-
-
-def _without_owners(item: Json) -> Json:
-    return item | {"metadata": {key: value for key, value in item["metadata"].items() if key != "managedFields"}}

@@ -11,10 +11,9 @@ from ..._common.concurrency import Memo, TimedOut, wait_until
 from ..._common.data import Json, dig
 from ..._common.errors import KopsError, Problem, Refused, refuse
 from ..._common.log import log
-from ..._kube.drain import blocking_budgets
+from ..._kube.budgets import blocking_budgets
 from ..._kube.objects import name_of
 from ..._node.resources import config_folder
-from ..._plan.apply import apply_plan
 from ..._roll.health import failures
 from ..._roll.retire import DrainOptions, Retirer
 from ..._roll.roll import Pace, Roll
@@ -195,10 +194,7 @@ class _Planned:
 
     def _replenish(self, guard: Callable[[], None]) -> None:
         """Applies the stored spec, under the lease that is already held."""
-        proposal = self._propose_stored()
-        proposal.prepare(guard)
-        apply_plan(proposal.plan, guard)
-        proposal.finish()
+        self._propose_stored().run(guard)
 
     def result(self, replaced: list[Target], changed: bool, last_look: Survey | None = None) -> Json:
         work = self.work
