@@ -13,6 +13,9 @@ from dataclasses import dataclass
 from .cloud import Call, Quirks, Refusal
 from .messages import Hangup, Request, Response
 
+_LONGEST_STREAK = 4
+_Identity = tuple[str, str, str, bytes]
+
 
 @dataclass(frozen=True)
 class Faults:
@@ -49,6 +52,10 @@ class Fate:
     holds_after: bool = False
 
 
+def _identity(request: Request) -> _Identity:
+    return request.method, request.host, request.target, request.body
+
+
 class Injector:
     def __init__(self, faults: Faults) -> None:
         self.faults = faults
@@ -62,7 +69,9 @@ class Injector:
         self._calls = self._writes = 0
         self._early_credentials: set[str] = set()
         self._write_times: defaultdict[str, list[float]] = defaultdict(list)
-        self._earlier_replies: dict[tuple[str, str, str, bytes], tuple[int, Response]] = {}
+        self._earlier_replies: dict[_Identity, tuple[int, Response]] = {}
+        # How many times in a row chance has spoiled a request.
+        self._streaks: dict[_Identity, int] = {}
 
     def fate(self, call: Call, request: Request) -> Fate:
         faults, operation = self.faults, f"{call.service} {call.operation}"
@@ -74,25 +83,35 @@ class Injector:
             self._calls += 1
             self._repetitions[operation] += 1
             dice = random.Random(f"{faults.seed} {operation} {self._repetitions[operation]}")
-            if refusal := self._refusal(call, dice):
+            key = _identity(request)
+            streak = self._streaks.pop(key, 0)
+
+            def happens(share: float) -> bool:
+                """However calls interleave, chance alone never uses up a client's attempts."""
+                happened = dice.random() < share and (share == 1 or streak < _LONGEST_STREAK)
+                if happened:
+                    self._streaks[key] = streak + 1
+                return happened
+
+            if refusal := self._refusal(call, happens):
                 return Fate(refusal)
             if not call.write:
                 return Fate()
             self._writes += 1
             if self._writes == faults.hold_at_write:
                 return Fate(holds_before=faults.hold_before_effect, holds_after=not faults.hold_before_effect)
-            return Fate(loses_reply=dice.random() < faults.lost_reply, fails_late=dice.random() < faults.late_failure)
+            return Fate(loses_reply=happens(faults.lost_reply), fails_late=dice.random() < faults.late_failure)
 
-    def _refusal(self, call: Call, dice: random.Random) -> Refusal | None:
+    def _refusal(self, call: Call, happens: Callable[[float], bool]) -> Refusal | None:
         if self._calls <= self.faults.expire_at_call and call.credential:
             self._early_credentials.add(call.credential)
         if self._calls >= self.faults.expire_at_call and call.credential in self._early_credentials:
             return "expired"
         if self.faults.deny:
             return "denied"
-        if dice.random() < self.faults.throttle:
+        if happens(self.faults.throttle):
             return "throttled"
-        return "server_error" if dice.random() < self.faults.server_error else None
+        return "server_error" if happens(self.faults.server_error) else None
 
     def hold(self) -> None:
         self.holding.set()
@@ -114,7 +133,7 @@ class Injector:
             writes.append(time.monotonic())
         if not call.may_lag:
             return answer()
-        key = (request.method, request.host, request.target, request.body)
+        key = _identity(request)
         seen, reply = self._earlier_replies.get(key, (len(writes), None))
         if reply is None or seen == len(writes) or time.monotonic() - writes[seen] >= self.faults.lag:
             reply = answer()

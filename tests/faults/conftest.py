@@ -12,9 +12,13 @@ def cloud(request, sandbox):
 
 
 @pytest.fixture
-def life(cloud, record_property, monkeypatch):
+def short_waits(monkeypatch):
     monkeypatch.setattr(lease, "SETTLING", 0)
     monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0.05)
+
+
+@pytest.fixture
+def life(cloud, record_property, short_waits):
     return Life(cloud, record_property)
 
 

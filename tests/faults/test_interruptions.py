@@ -50,6 +50,18 @@ def test_keys_that_have_expired_are_not_tried_for_minutes(sandbox):
     assert len([call for call in control("calls") if call["fault"]]) <= 3
 
 
+def test_an_error_before_or_after_the_changes_says_what_was_done(sandbox):
+    succeed(AWS.start("create"))
+    control("faults", deny=True, only="PUT .*/superseded.json")
+    before = AWS.start("change").result()
+    assert before["failed"] and before["done"] == []
+    control("faults", deny=True, only="^s3 (DELETE|POST) ")
+    after = AWS.start("change").result()
+    control("faults")
+    assert after["failed"] and after["changed"] and "update spec config" in after["done"]
+    assert succeed(AWS.start("change"))["plan"]["changes"] == []
+
+
 @pytest.mark.parametrize("others_wrote", [True, False])
 def test_what_vanishes_while_another_writer_works_is_looked_for_again(tmp_path, others_wrote):
     workspace, attempts = Workspace(Task({"state_store": str(tmp_path), "lock_timeout": 0})), []

@@ -46,25 +46,26 @@ def test_the_cloud_accepts_a_write_and_then_fails_it(life):
 
 
 def test_a_kill_midway(life):
-    life.live(lambda step: life.kill(step, life.expected[step].writes * 3 // 5, before_effect=False))
+    life.live(lambda step: life.kill(step, life.expected[step].writes * 3 // 5))
 
 
 def test_a_kill_just_before_the_end(life):
     """Only tidying up is left, which is the easiest to forget."""
-    life.live(lambda step: life.kill(step, life.expected[step].writes - life.expected[step].last_of_lease, True))
+    life.live(lambda step: life.kill(step, life.expected[step].writes - life.expected[step].last_of_lease - 1))
 
 
 if THOROUGH:
 
-    @pytest.mark.parametrize("before_effect", [False, True])
     @pytest.mark.parametrize("write", range(1, MOST_WRITES + 1))
-    def test_a_kill_at_every_write(life, write, before_effect):
-        steps = list(STEPS)
-        while steps and life.expected[steps[-1]].writes < write:
-            steps.pop()
+    def test_a_kill_at_every_write(life, write):
+        """Later writes are held back, so a kill after one write is also a kill before the next."""
+        steps = [step for step in STEPS if life.expected[step].writes >= write]
         if not steps:
             pytest.skip("no step has that many writes")
-        life.live(lambda step: life.kill(step, write, before_effect), steps)
+        earlier = STEPS[: STEPS.index(steps[-1]) + 1]
+        # A delete needs no more than a cluster.
+        needed = [step for step in earlier if step in ("create", *steps) or (step == "change" and "roll" in steps)]
+        life.live(lambda step: life.kill(step, write), needed)
 
 
 def test_of_two_writers_at_once_one_does_the_work(life):

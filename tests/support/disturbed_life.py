@@ -1,5 +1,6 @@
 """Takes a cluster through its life under a fault, and compares each step's outcome with an undisturbed one's."""
 
+import contextlib
 import difflib
 import os
 import re
@@ -32,6 +33,26 @@ def succeed(run):
     result = run.result()
     assert not result.get("failed"), result["msg"]
     return result
+
+
+@contextlib.contextmanager
+def recorded(record):
+    """Counts a run under faults for the summary."""
+    record("fault run", "started")
+    yield
+    record("fault run", "right")
+
+
+def kill(start, at_write, **faults):
+    """Kills a run at a write to the cloud, and returns whether it got that far."""
+    control("faults", hold_at_write=at_write, **faults)
+    run = start()
+    while not control("wait_for_hold", timeout=0.1):
+        if run.has_ended:
+            succeed(run)
+            return False
+    run.kill()
+    return True
 
 
 class Life:
@@ -70,15 +91,17 @@ class Life:
     def live(self, disturb, steps=STEPS):
         """`disturb` runs a step under a fault, and returns whether it has to be run again."""
         for step in steps:
-            self._record("fault run", "started")
-            again = disturb(step)
-            control("faults")
-            if again:
-                self._record("fault run", "repeated")
-                self._files()
-                succeed(self.cloud.start(step))
-            self.check(step)
-            self._record("fault run", "right")
+            with recorded(self._record):
+                again = disturb(step)
+                control("faults")
+                if again:
+                    self._record("fault run", "repeated")
+                    self._files()
+                    succeed(self.cloud.start(step))
+                self.check(step)
+
+    def kill(self, step, at_write):
+        return kill(lambda: self.cloud.start(step), at_write)
 
     def check(self, step):
         expected, found = self.expected[step].snapshot, self._snapshots.take(self._files())
@@ -89,14 +112,3 @@ class Life:
             )
             lines = difflib.unified_diff(*sides, "undisturbed", "disturbed", lineterm="", n=1)
             pytest.fail("\n".join([f"{step} ended differently:", *lines]), pytrace=False)
-
-    def kill(self, step, at_write, before_effect):
-        """Returns whether the run got that far."""
-        control("faults", hold_at_write=at_write, hold_before_effect=before_effect)
-        run = self.cloud.start(step)
-        while not control("wait_for_hold", timeout=0.5):
-            if run.has_ended:
-                succeed(run)
-                return False
-        run.kill()
-        return True

@@ -1,18 +1,20 @@
 """A small cluster's life on each cloud, as steps that run in a process of their own."""
 
 import multiprocessing
+import signal
 import traceback
 from dataclasses import dataclass
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
-from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_rolling_update
+from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_rolling_update, kops_status_info
 
 from . import gce, manifests, openstack, snapshots
 from .manifests import NAME, REGION
 from .sandbox import BUCKET
 
 STEPS = ("create", "change", "roll", "delete")
+KILLED = {"failed": True, "msg": "the task was killed"}
 _BEHIND_NAT = [
     {"name": name, "type": kind, "zone": f"{REGION}a"} for name, kind in (("a", "Private"), ("u", "Utility"))
 ]
@@ -40,6 +42,10 @@ class Run:
         try:
             assert self._results.poll(600), "the task hangs"
             result = self._results.recv()
+        except EOFError:
+            self._process.join()
+            assert self._process.exitcode == -signal.SIGKILL
+            return KILLED
         finally:
             self.kill()
         assert "exception" not in result, result["exception"]
@@ -64,21 +70,23 @@ class Cloud:
     # The call that makes a firewall, and the kind of what it makes.
     firewall: tuple
 
-    def manifest(self, changed=False):
+    def manifest(self, changed=False, groups=None, **spec):
         """The change alters, adds and removes resources, and outdates every instance."""
-        groups = [self.builders.group(name) for name in ("nodes", "more")[: 1 + changed]]
+        sizes = groups or dict.fromkeys(("nodes", "more")[: 1 + changed], 1)
         return self.builders.cluster(
-            groups=groups,
+            groups=[self.builders.group(name, size=size) for name, size in sizes.items()],
             sshAccess=["192.0.2.0/24" if changed else "198.51.100.0/24"],
             cloudLabels={"after" if changed else "before": "x"},
             kubelet={"anonymousAuth": False, "maxPods": 50 + changed},
-            **self.options,
+            **self.options | spec,
         )
 
     def start(self, step, **options):
         options |= {"name": NAME, "state_store": self.store}
         if step == "roll":
-            return Run(kops_rolling_update, cloud_only=True, control_plane_stable_time=0, **options)
+            return Run(kops_rolling_update, control_plane_stable_time=0, **{"cloud_only": True} | options)
+        if step == "status":
+            return Run(kops_status_info, wait=True, wait_timeout=240, **options)
         if step == "delete":
             return Run(kops_cluster, state="absent", **options)
         return Run(kops_cluster, **{"definition": self.manifest(changed=step == "change")} | options)

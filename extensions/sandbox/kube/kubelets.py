@@ -25,6 +25,7 @@ class Member:
     boot: Boot
     flaw: str | None
     state: str = "booting"  # then "refused" or "joined", and at last "left"
+    node_uid: str = ""
     cordoned: bool = False
     trust: Trust | None = None
     mirror_pods: dict[str, Json] = field(default_factory=dict)
@@ -119,6 +120,7 @@ class Kubelets:
         wanted = objects.node(member.machine, config)
         self._api.send("POST", "nodes", wanted)
         node = self._api.send("GET", f"nodes/{member.machine.node_name}")
+        member.node_uid = node["metadata"]["uid"]
         stored = [self._read(url) for url in [*config.get("etcdManifests", ()), config.get("channelsManifest")] if url]
         for static in [*(parse(manifest) for manifest in stored if manifest), *objects.built_in_pods(config)]:
             sick = member.flaw == "unhealthy_etcd" and static["metadata"]["name"].startswith("etcd-manager")
@@ -143,9 +145,13 @@ class Kubelets:
 
     def _leave(self, member: Member) -> None:
         """Does at once what the cloud controller and the pod garbage collector would do within a minute."""
-        name, had_joined, member.state = member.machine.node_name, member.state == "joined", "left"
-        if had_joined:
+        name = member.machine.node_name
+        if member.state == "joined":
+            # The watch may not have told of a cordon yet.
+            if "spec" in (node := self._api.send("GET", f"nodes/{name}")):
+                self._note_cordon(member, node)
             self._record("left", member)
+        member.state = "left"
         if self._servers.pop(member.machine.id, None):
             self._servers_changed()
         self._api.send("DELETE", f"nodes/{name}")
@@ -157,8 +163,13 @@ class Kubelets:
         self._api.send("DELETE", _path(pod), options)
 
     def _node_changed(self, _change: str, node: Json) -> None:
-        member, cordoned = self.members.get(node["metadata"]["name"]), bool(node["spec"].get("unschedulable"))
-        if member and member.cordoned != cordoned:
+        member = self.members.get(node["metadata"]["name"])
+        if member and member.node_uid == node["metadata"]["uid"]:  # and not a late word of its predecessor
+            self._note_cordon(member, node)
+
+    def _note_cordon(self, member: Member, node: Json) -> None:
+        cordoned = bool(node["spec"].get("unschedulable"))
+        if member.cordoned != cordoned:
             member.cordoned = cordoned
             self._record("cordoned" if cordoned else "uncordoned", member)
 
