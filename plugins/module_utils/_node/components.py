@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from .._common.data import Json, without_empty, without_none
 from .._spec.cluster import Cluster, Group
@@ -10,7 +10,6 @@ from .scheduler import scheduler_flags
 
 # None for a field that nodeup's format does not have.
 _SPELLING: dict[str, str | None] = {
-    "authenticationTokenWebhookCacheTtl": "authenticationTokenWebhookCacheTTL",
     "clientCaFile": "clientCAFile",
     "dockerDisableSharedPID": None,
     "ipvsExcludeCidrs": "ipvsExcludeCIDRs",
@@ -20,6 +19,8 @@ _SPELLING: dict[str, str | None] = {
     "authorizationWebhookCacheUnauthorizedTtl": "authorizationWebhookCacheUnauthorizedTTL",
     "etcdCaFile": "etcdCAFile",
 }
+# The API server has a field of this name too, and there it keeps its spelling.
+_KUBELET_SPELLING = _SPELLING | {"authenticationTokenWebhookCacheTtl": "authenticationTokenWebhookCacheTTL"}
 # These move from the API server's section to `authentication.oidc`.
 _OIDC = {
     "oidcClientID": "clientID",
@@ -57,8 +58,12 @@ _NOT_FOR_KARPENTER = (
 )
 
 
-def respelled(section: Json) -> Json:
-    return {name: value for key, value in section.items() if (name := _SPELLING.get(key, key))}
+def _respelled(section: Json, spelling: Mapping[str, str | None] = _SPELLING) -> Json:
+    return {name: value for key, value in section.items() if (name := spelling.get(key, key))}
+
+
+def kubelet(group: Group) -> Json:
+    return _respelled(group.get("kubelet", {}), _KUBELET_SPELLING)
 
 
 def api_server(cluster: Cluster) -> Json:
@@ -73,7 +78,7 @@ def api_server(cluster: Cluster) -> Json:
     return without_none(
         {
             "ClusterDNSDomain": cluster.get("clusterDNSDomain", ""),
-            "KubeAPIServer": respelled({key: value for key, value in flags.items() if key not in _OIDC}),
+            "KubeAPIServer": _respelled({key: value for key, value in flags.items() if key not in _OIDC}),
             "API": api,
             "Authentication": _authentication(cluster, flags),
         }
@@ -95,14 +100,14 @@ def _authentication(cluster: Cluster, flags: Json) -> Json | None:
 
 def control_plane(cluster: Cluster) -> Json:
     return {
-        "KubeControllerManager": respelled(cluster.get("kubeControllerManager", {})),
+        "KubeControllerManager": _respelled(cluster.get("kubeControllerManager", {})),
         "KubeScheduler": scheduler_flags(cluster),
     }
 
 
 def kube_proxy(cluster: Cluster, role: str) -> Json | None:
     isolated = role == "ControlPlane" and cluster.get("isolateMasters")
-    return None if isolated or cluster.get("kubeProxy.enabled") is False else respelled(cluster.get("kubeProxy", {}))
+    return None if isolated or cluster.get("kubeProxy.enabled") is False else _respelled(cluster.get("kubeProxy", {}))
 
 
 def networking(cluster: Cluster) -> Json:

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from .._assets.catalog import Assets
 from .._common.data import Json, merged, without_empty, without_none
+from .._model.warm_pools import warm_pool
 from .._spec.cluster import Cluster, Group
+from .._spec.completion.nodes import GVISOR_DEFAULTS, NVIDIA_DRIVER
 from . import components
 from .downloads import installs_cni_plugins
 from .etcd import manifest_paths
@@ -88,7 +90,7 @@ def group_config(cluster: Cluster, group: Group, shared: Json) -> Json:
     etcd_manifests = manifest_paths(cluster, group.name) if group.is_control_plane else []
     config = shared | {
         "Hooks": [components.hooks(group, role), components.hooks(cluster, role)],
-        "KubeletConfig": components.respelled(group.get("kubelet", {})),
+        "KubeletConfig": components.kubelet(group),
         "UpdatePolicy": group.get("updatePolicy", cluster.get("updatePolicy", "automatic")),
     }
     if limits_pods:
@@ -115,18 +117,17 @@ def _runtime(cluster: Cluster, group: Group) -> Json:
     containerd = merged(cluster.get("containerd", {}), group.get("containerd", {}))
     config = {"containerdConfig": containerd}
     if (nvidia := containerd.get("nvidiaGPU")) is not None:
-        config["NvidiaGPU"] = {"package": "nvidia-driver-535-server"} | nvidia
+        config["NvidiaGPU"] = {"package": NVIDIA_DRIVER} | nvidia
     if group.role == "Node" and group.get("containerd.gvisor.enabled"):
-        config["GVisor"] = {"platform": "systrap"} | group.get("containerd.gvisor")
+        config["GVisor"] = GVISOR_DEFAULTS | group.get("containerd.gvisor")
     else:
         containerd.pop("gvisor", None)
     return config
 
 
 def _has_warm_pool_hook(cluster: Cluster, group: Group) -> bool:
-    inherited = {} if group.is_control_plane or group.is_bastion else cluster.get("warmPool", {})
-    pool = inherited | group.get("warmPool", {})
-    return pool.get("maxSize") != 0 and bool(pool.get("enableLifecycleHook") or inherited.get("enableLifecycleHook"))
+    pool = warm_pool(cluster, group)
+    return pool is not None and pool.hook_timeout is not None
 
 
 def warm_pool_images(cluster: Cluster, group: Group, assets: Assets) -> list[str]:

@@ -126,6 +126,10 @@ class Cluster(_Document):
         return ":" in self.get("nonMasqueradeCIDR", "")
 
     @property
+    def service_range(self) -> str:
+        return str(self.get("serviceClusterIPRange", "fd00:5e4f:ce::/108" if self.is_ipv6_only else "100.64.0.0/13"))
+
+    @property
     def dns(self) -> str:
         """Public, Private, None or Gossip."""
         kind = str(self.get("topology.dns.type") or "Public")

@@ -194,3 +194,10 @@ def test_a_field_that_karpenter_never_gets_is_named(caplog):
     assert not caplog.text
     Built(worker=extra | {"manager": "Karpenter"})
     assert "work: spec.additionalUserData has no effect" in caplog.text
+
+
+def test_the_cache_lifetime_is_respelled_for_the_kubelet_alone():
+    given = {"authenticationTokenWebhookCacheTtl": "1m0s"}
+    built = Built({"kubeAPIServer": given}, worker={"kubelet": given})
+    assert built.content(WORKER)["KubeletConfig"] == {"authenticationTokenWebhookCacheTTL": "1m0s"}
+    assert built.content(CONTROL_PLANE)["APIServerConfig"]["KubeAPIServer"] == given

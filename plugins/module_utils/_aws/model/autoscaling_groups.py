@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from ..._common.data import Json, without_empty, without_none
 from ..._model.context import Context
+from ..._model.warm_pools import WarmPool, warm_pool
 from ..._plan.resource import Resource
 from ..._plan.values import Key
 from ..._spec.cluster import Cluster, Group
@@ -15,7 +16,6 @@ from .controller_permissions import drains_from_queue
 from .load_balancers import classic_load_balancers, target_groups
 from .network import subnet_id
 from .termination_queue import NOTICE_SECONDS
-from .warm_pools import WarmPool, warm_pool
 
 WARM_POOL_HOOK = "kops-warmpool"
 DRAIN_HOOK_SUFFIX = "-NTHLifecycleHook"

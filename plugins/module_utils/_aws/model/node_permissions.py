@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._common.data import Json
+from ..._model.warm_pools import warm_pool
 from . import controller_permissions as controllers
 from .policy import Policy, actions, allow
-from .warm_pools import warm_pool
 
 
 def grant_to_instances(policy: Policy, role: str, hosted_zone: str | None) -> None:

@@ -10,9 +10,9 @@ from .rules import Facts, when
 
 def ranges(cluster: Cluster, facts: Facts) -> Json:
     if cluster.is_ipv6_only:
-        return {"serviceClusterIPRange": "fd00:5e4f:ce::/108"}
+        return {"serviceClusterIPRange": cluster.service_range}
     *_lower, upper_half = parse_range(cluster.spec["nonMasqueradeCIDR"], "spec.nonMasqueradeCIDR").subnets()
-    return {"podCIDR": str(upper_half), "serviceClusterIPRange": "100.64.0.0/13"}
+    return {"podCIDR": str(upper_half), "serviceClusterIPRange": cluster.service_range}
 
 
 def dns_service_address(cluster: Cluster) -> str:

@@ -8,6 +8,9 @@ from ..cluster import Cluster, version_tuple
 from .networking import dns_service_address
 from .rules import Facts, when
 
+NVIDIA_DRIVER = "nvidia-driver-535-server"
+GVISOR_DEFAULTS = {"platform": "systrap"}
+
 _COMPONENTS = {
     "kubeAPIServer": "kube-apiserver",
     "kubeControllerManager": "kube-controller-manager",
@@ -34,7 +37,7 @@ def images(cluster: Cluster, facts: Facts) -> Json:
 
 
 def containerd(cluster: Cluster, facts: Facts) -> Json:
-    nvidia = {"package": "nvidia-driver-535-server", "image": "nvcr.io/nvidia/k8s-device-plugin:v0.17.3"}
+    nvidia = {"package": NVIDIA_DRIVER, "image": "nvcr.io/nvidia/k8s-device-plugin:v0.17.3"}
     return {
         "containerd": {
             "version": "2.2.4" if cluster.kubernetes_at_least("1.32") else "1.7.32",
@@ -42,7 +45,7 @@ def containerd(cluster: Cluster, facts: Facts) -> Json:
             "runc": when(not cluster.has("containerd.version"), {"version": "1.3.5"}),
             "logLevel": "info",
             "nvidiaGPU": when(cluster.get("containerd.nvidiaGPU.enabled"), nvidia),
-            "gvisor": when(cluster.get("containerd.gvisor.enabled"), {"platform": "systrap"}),
+            "gvisor": when(cluster.get("containerd.gvisor.enabled"), GVISOR_DEFAULTS),
         }
     }
 

@@ -58,7 +58,6 @@ def _zones(cluster: Cluster, group: Group) -> str:
 def _foundations(cluster: Cluster) -> dict[str, str]:
     """With the defaults that completion gives, so that spelling one out is no change."""
     base = cluster.get("configBase", "").rstrip("/")
-    default_services = "fd00:5e4f:ce::/108" if cluster.is_ipv6_only else "100.64.0.0/13"
     return {
         "cloudProvider": cluster.cloud,
         "project": cluster.get("project", ""),
@@ -66,7 +65,7 @@ def _foundations(cluster: Cluster) -> dict[str, str]:
         "configBase": base,
         "keyStore": cluster.get("keyStore", f"{base}/pki").rstrip("/").removeprefix(base + "/"),
         "secretStore": cluster.get("secretStore", f"{base}/secrets").rstrip("/").removeprefix(base + "/"),
-        "serviceClusterIPRange": cluster.get("serviceClusterIPRange", default_services),
+        "serviceClusterIPRange": cluster.service_range,
     }
 
 

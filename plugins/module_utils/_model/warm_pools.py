@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._spec.cluster import Cluster, Group
+from .._spec.cluster import Cluster, Group
 
 _HOOK_TIMEOUT = 600
 
