@@ -174,7 +174,7 @@ options:
     type: bool
   networking:
     description:
-      - The pod network. With V(cni) you install one yourself. If omitted, V(cilium).
+      - The pod network. With V(cni) you install one yourself. If omitted, the stored one, or else V(cilium).
     type: str
     choices: [amazonvpc, calico, cilium, cilium-eni, cilium-etcd, cni, external, flannel, flannel-udp, gcp, kindnet,
       kopeio, kube-router, kubenet]

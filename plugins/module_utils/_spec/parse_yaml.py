@@ -13,6 +13,7 @@ MAX_DEPTH = 64
 
 BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_ADVICE = "check the quotes, and look for tabs, no-break spaces or a pasted ``` line"
 _TAG = "tag:yaml.org,2002:"
 _TAGS = frozenset((None, "!", *(_TAG + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))))
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]{1,16}|0[oO]?[0-7]{1,22}|0[bB][01]{1,64})")
@@ -70,7 +71,7 @@ def read_documents(text: str | bytes, problems: list[Problem]) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}" if error.problem_mark else "manifest"
         start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        _refuse(where, f"is not valid YAML: {error.problem}{start}; check indentation (no tabs) and quotes")
+        _refuse(where, f"is not valid YAML: {error.problem}{start}; {_ADVICE}")
     except yaml.reader.ReaderError as error:
         _refuse("manifest", f"is not text at byte {error.position} ({error.reason}); save it as UTF-8")
 

@@ -24,7 +24,8 @@ def parse_range(cidr: str, path: str) -> Range:
     try:
         return ip_network(cidr, strict=False)
     except ValueError:
-        raise Refused([Problem(path, f"{cidr!r} is not a CIDR. Write it like 172.20.0.0/16.")]) from None
+        cause = f"{cidr!r} is not a CIDR" if cidr else "is missing"
+        raise Refused([Problem(path, f"{cause}; write it like 172.20.0.0/16")]) from None
 
 
 def existing_network(network_id: str, lookup: Lookup) -> ExistingNetwork:

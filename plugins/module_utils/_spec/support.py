@@ -27,6 +27,8 @@ REFUSED_FLAGS = (
     "SpotinstOceanTemplate",
     "UseAddonOperators",
 )
+# The other switches would still become flags, such as `--require-kubeconfig=false`, that stop their program.
+_HARMLESS_WHEN_OFF = ("spec.iam.legacy", "spec.kubeAPIServer.enableBootstrapTokenAuth")
 
 
 def refusals(cluster: Cluster, flags: FeatureFlags) -> list[Problem]:
@@ -56,7 +58,7 @@ def _refused_fields(cluster: Cluster) -> Iterator[tuple[str, str]]:
 
 
 def _places_set(value: Any, names: list[str], path: str) -> Iterator[str]:
-    if value is None or value is False:
+    if value is None or (value is False and path in _HARMLESS_WHEN_OFF):
         return
     if not names:
         yield path

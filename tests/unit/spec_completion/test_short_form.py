@@ -42,6 +42,12 @@ def test_a_rerun_keeps_what_it_is_not_told_to_change(world):
     ]
 
 
+@pytest.mark.parametrize("networking", ["calico", "cilium", "cilium-eni", "cilium-etcd", "flannel", "flannel-udp"])
+def test_a_rerun_keeps_the_pod_network(world, networking):
+    first = world.short_form(networking=networking)
+    assert world.short_form(first) == first
+
+
 def test_a_new_zone_follows_the_others(world):
     first = world.short_form(zones=ZONES, ipv6=True, networking="calico")
     world.edition = "autumn"
@@ -52,8 +58,8 @@ def test_a_new_zone_follows_the_others(world):
 
 
 def test_an_etcd_member_keeps_its_name(world):
-    zones = ["z-1a", "z-2a", "z-3a"]
-    grown = world.short_form(world.short_form(zones=zones), zones=zones, control_plane_count=3)
+    options = {"cloud": "openstack", "zones": ["z-1a", "z-2a", "z-3a"], "network_cidr": ["10.0.0.0/16"]}
+    grown = world.short_form(world.short_form(**options), **options, control_plane_count=3)
     assert [member["name"] for member in grown.etcd_clusters[0]["etcdMembers"]] == ["a", "etcd-2a", "etcd-3a"]
 
 
@@ -82,6 +88,8 @@ def test_set_and_unset(world):
     [
         ({"zones": [], "bastion": True, "project": "p"}, {"zones", "bastion", "project"}),
         ({"kubernetes_version": "1.3"}, {"kubernetes_version"}),
+        ({"zones": ["eu-west-1"], "control_plane_zones": ["us-central1-a"]}, {"zones", "control_plane_zones"}),
+        ({"zones": ["eu-west-1a", "us-east-1a"]}, {"zones"}),
         ({"cloud": "gce"}, {"project"}),
         ({"control_plane_zones": ZONES, "control_plane_count": 1}, {"control_plane_count"}),
         ({"instance_manager": "karpenter", "node_count": -1}, {"discovery_store", "node_count"}),

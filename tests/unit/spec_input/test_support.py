@@ -81,8 +81,9 @@ def test_refused_values_name_what_is_supported_and_the_way_out(spec, flag, expec
     assert "engine: kops" in problem.message
 
 
-def test_a_switch_that_is_off_is_not_refused():
-    assert refusals(varied("iam: {legacy: false}"), FeatureFlags()) == []
+def test_a_switch_that_is_off_is_refused_only_if_its_flag_is_gone():
+    spec = "iam: {legacy: false}, kubeAPIServer: {enableBootstrapTokenAuth: false}, kubelet: {requireKubeconfig: false}"
+    assert [problem.path for problem in refusals(varied(spec), FeatureFlags())] == ["spec.kubelet.requireKubeconfig"]
 
 
 def test_the_docs_are_current():

@@ -64,6 +64,7 @@ def test_valid_specs_pass(spec):
         (GCE + ", sshAccess: [pl-1]", "sshAccess"),
         (GCE + ", warmPool: {}", "warmPool"),
         (subnet("cidr: 10.2.0.0/20"), "subnets[0].cidr"),
+        (subnet("zone: eu-west-1"), "subnets[0].zone"),
         (subnet("egress: nat-1"), "subnets[0].egress"),
         (subnet("type: DualStack"), "subnets[0].type"),
         (

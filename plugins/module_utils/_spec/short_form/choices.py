@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ..._common.data import Json, without_none
 from ..._common.errors import Problem, refuse
 from ..cluster import Cluster
-from .options import OPTIONS
+from ..validation.formats import aws_zone
+from .options import NETWORKING, OPTIONS
 
 _CLOUD_OF_STORE = {"s3": "aws", "gs": "gce", "swift": "openstack"}
 _ONLY_ON = {
@@ -39,14 +40,25 @@ def choices_from(options: Json, stored: Cluster | None, state_store: str) -> Jso
     defaults = {
         "cloud": stored.cloud if stored else _CLOUD_OF_STORE.get(state_store.partition(":")[0]),
         "project": stored.get("project") if stored else None,
-        "networking": "cilium",
+        "networking": _stored_networking(stored) or "cilium",
         "topology": "private" if given.get("ipv6") else "public",
         "dns": "public" if "dns_zone" in given else "none",
         "admin_access": ["0.0.0.0/0", "::/0"],
     }
     choices = without_none(defaults) | given
-    refuse([*_missing(choices), *_misplaced(choices), *_contradictions(choices)])
+    refuse([*_missing(choices), *_misplaced(choices), *_contradictions(choices), *_wrong_zones(choices)])
     return choices
+
+
+def _stored_networking(stored: Cluster | None) -> str | None:
+    """The choice that is nearest to the stored pod network, as running pods do not survive a switch."""
+    likeness = {
+        name: sum(1 if stored.get(f"networking.{plugin}.{key}") == value else -1 for key, value in settings.items())
+        for name, networking in NETWORKING.items()
+        for plugin, settings in networking.items()
+        if stored and stored.has(f"networking.{plugin}")
+    }
+    return max(likeness, key=likeness.__getitem__, default=None)
 
 
 def _missing(choices: Json) -> Iterator[Problem]:
@@ -74,6 +86,16 @@ def _misplaced(choices: Json) -> Iterator[Problem]:
     for name in ("bastion", "utility_subnets"):
         if choices.get(name) and choices["topology"] != "private":
             yield Problem(name, "needs a private topology; add `topology: private`, or remove this")
+
+
+def _wrong_zones(choices: Json) -> Iterator[Problem]:
+    if choices.get("cloud") != "aws":
+        return
+    zones = [(name, zone) for name in ("zones", "control_plane_zones") for zone in choices.get(name, ())]
+    if malformed := [Problem(name, fault) for name, zone in zones if (fault := aws_zone(zone))]:
+        yield from malformed
+    elif len(regions := sorted({zone[:-1] for _name, zone in zones})) > 1:
+        yield Problem("zones", f"lie in {' and '.join(regions)}; name zones of one region")
 
 
 def _contradictions(choices: Json) -> Iterator[Problem]:

@@ -48,6 +48,13 @@ def one_of(choices: str) -> Format:
     return lambda value: None if str(value) in allowed else f"is {value!r}; use one of {', '.join(allowed)}"
 
 
+def aws_zone(text: str) -> str | None:
+    """The region is taken from it, so no look-up can tell what is wrong."""
+    return (
+        None if re.fullmatch(r"[a-z-]+-[0-9]+[a-z]", text) else f"{text} is not an AWS zone; write it like us-east-1a"
+    )
+
+
 def between(lowest: int, highest: int) -> Format:
     return lambda value: None if lowest <= value <= highest else f"is {value}; it must be from {lowest} to {highest}"
 

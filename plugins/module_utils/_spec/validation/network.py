@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..cluster import Cluster
-from .formats import Network, network, outside, overlap
+from .formats import Network, aws_zone, network, outside, overlap
 from .section import Section, rule
 
 _REGIONAL_SUBNETS = ("azure", "digitalocean", "gce", "linode")
@@ -62,6 +62,8 @@ def _subnet(subnet: Section, cluster: Cluster) -> None:
         subnet.needs("region", region in (None, subnet.get("region")), f"to be {region}: a cluster has one region")
     if cluster.cloud == "aws":
         subnet.require("zone")
+        if subnet.has("zone") and (fault := aws_zone(subnet.get("zone"))):
+            subnet.report("zone", fault)
     else:
         subnet.forbid("ipv6CIDR", "works only on AWS")
     if cluster.cloud == "gce":
