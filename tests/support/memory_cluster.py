@@ -116,7 +116,7 @@ class MemoryCluster(Fleet):
             "spec": {"providerID": f"memory:///{name}"},
             "status": {
                 "conditions": [{"type": "Ready", "status": "True"}],
-                "nodeInfo": {"kubeletVersion": f"v{self.versions[group.name]}"},
+                "nodeInfo": {"kubeletVersion": f"v{self.versions[group.name]}", "bootID": name},
             },
         }
         self.pods[f"work-{name}"] = pod(f"work-{name}", name, labels={"app": "work"})

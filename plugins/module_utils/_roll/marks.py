@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from .._common.data import Json, dig
 from .._common.errors import KopsError
@@ -30,6 +30,8 @@ _ATTEMPTS = 10
 class Note:
     instance: str = ""
     changes: frozenset[str] = frozenset()
+    # The boot ID that the node had.
+    boot: str = ""
 
     @property
     def is_draining(self) -> bool:
@@ -41,11 +43,21 @@ def note_of(node: Json | None) -> Note | None:
         return None
     try:
         written = own_content(text.encode())
-        return Note(written["instance"], frozenset(written["changes"]))
+        return Note(written["instance"], frozenset(written["changes"]), written.get("boot", ""))
     except KopsError as error:
         raise KopsError(f"Failed to read the annotation {NOTE} of node {name_of(node)}: {error}") from error
     except (ValueError, KeyError, TypeError):
         return Note()
+
+
+def _boot_of(node: Json) -> str:
+    return str(dig(node, "status.nodeInfo.bootID", ""))
+
+
+def is_left_behind(node: Json, instance_id: str) -> bool:
+    """Whether it still describes a terminated machine, whose name this instance has. It may even look ready."""
+    note = note_of(node)
+    return bool(note and note.boot and note.instance != instance_id and note.boot == _boot_of(node))
 
 
 def _taints(node: Json) -> list[Json]:
@@ -66,7 +78,7 @@ def _present(node: Json) -> set[str]:
 
 
 def _patch(node: Json, changes: Collection[str], on: bool, note: Note | None) -> Json:
-    text = note and json.dumps(own_document({"instance": note.instance, "changes": sorted(note.changes)}))
+    text = note and json.dumps(own_document(asdict(note) | {"changes": sorted(note.changes)}))
     metadata: Json = {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": {NOTE: text}}
     spec: Json = {}
     if TAINT in changes:
@@ -98,7 +110,7 @@ def _update(client: Client, node: Json, patch_for: Callable[[Json], Json | None]
 def mark(client: Client, node: Json, instance_id: str, changes: Collection[str]) -> None:
     def patch_for(current: Json) -> Json | None:
         before, new = note_of(current) or Note(), set(changes) - _present(current)
-        return _patch(current, new, True, Note(instance_id, before.changes | new)) if new else None
+        return _patch(current, new, True, Note(instance_id, before.changes | new, _boot_of(current))) if new else None
 
     _update(client, node, patch_for)
 

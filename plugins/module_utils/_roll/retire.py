@@ -125,7 +125,9 @@ class Retirer:
             if instance and not instance.detached:
                 self.fleet.join_load_balancers(instance)
 
-        if self.client:
+        if self.fleet.reuses_names and instance and marks.is_left_behind(node, instance.id):
+            self._forget(node)
+        elif self.client:
             self.guard()
             marks.unmark(self.client, node, rejoin)
 

@@ -183,6 +183,24 @@ def test_a_fleet_that_does_not_heal_is_replenished_after_a_kill_at_its_last_term
     assert roll(world) == [] and len(world.of("nodes")) == 1
 
 
+@pytest.mark.parametrize("has_booted", [False, True])
+def test_the_node_of_a_terminated_machine_does_not_vouch_for_its_namesake(has_booted):
+    """A run was killed before it had deleted the node."""
+    world = MemoryCluster(control_planes=3)
+    world.reuses_names = True
+    (instance,), (other,) = world.of("control-a"), world.outdate("control-b")
+    node = world.nodes[instance.id]
+    marks.mark(world.client, node, "its predecessor", {marks.CORDON})
+    if has_booted:
+        node["status"]["nodeInfo"]["bootID"] = "new"
+        assert roll(world) == [other] and world.nodes[instance.id] is node
+        assert_finished(world)
+    else:
+        with pytest.raises(KopsError, match=f"{instance.id} of control-a has not joined"):
+            roll(world, health_timeout=0.1)
+        assert world.done("terminate") == []
+
+
 def test_cleaning_up_leaves_what_a_person_did():
     world = MemoryCluster()
     (instance,) = world.of("nodes")
