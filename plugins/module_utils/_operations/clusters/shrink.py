@@ -10,11 +10,10 @@ from collections.abc import Callable, Collection, Iterable
 
 from ..._common.concurrency import wait_until
 from ..._common.data import Json
-from ..._common.errors import KopsError, Problem, Refused
+from ..._common.errors import KopsError
 from ..._kube.budgets import blocking_budgets
 from ..._kube.client import Client
-from ..._kube.errors import KubeError
-from ..._kube.objects import NODES, is_ready, name_of
+from ..._kube.objects import is_ready, name_of
 from ..._model.fleet import Instance
 from ..._model.surplus import surplus
 from ..._plan.diff import differences
@@ -24,9 +23,9 @@ from ..._roll.retire import DrainOptions, retire
 from ..._roll.survey import Surveyor, nodes_by_instance
 from ..._spec.cluster import Group
 from ..access import Access
+from .draining import nodes_or_refusal
 from .scope import group_of, is_cloud_resource, resizes, skip
 
-_API_PATIENCE = 5
 # The autoscaler may add instances while others are drained.
 _MOST_ROUNDS = 3
 
@@ -83,13 +82,7 @@ class Drains(Kind):
     def _look_inside(self, plan: Plan, instances: list[Instance]) -> None:
         if (client := self._client) is None:
             return
-        try:
-            nodes = nodes_by_instance(client.with_patience(_API_PATIENCE).items(NODES), instances)
-        except KubeError as error:
-            cause = f"its nodes must be drained first, but the Kubernetes API does not answer ({error})"
-            remedy = "check api_server, or set cloud_only to end them without a drain"
-            groups = (instance.group for instance in instances)
-            raise Refused(Problem(f"InstanceGroup[{name}]", f"{cause}; {remedy}") for name in groups) from None
+        nodes = nodes_by_instance(nodes_or_refusal(client, (instance.group for instance in instances)), instances)
         if self._access.workspace.task.check_mode:
             plan.warnings.extend(blocking_budgets(client, set(map(name_of, nodes.values()))))
 
