@@ -198,6 +198,7 @@ def test_a_time_out_says_which_object_is_not_ready_and_why(kube):
     stuck["spec"]["template"]["spec"]["nodeSelector"] = {"no": "such-node"}
     kube.apply(stuck)
     eventually(lambda: "Unschedulable" in str(kube.info("Pod")["not_ready"]))
+    eventually(lambda: kube.find(stuck)["status"].get("updatedReplicas"))
     result = kube.attempt(stuck, config_map("fine"), wait=True, wait_timeout=1)
     (culprit,) = result["not_ready"]
     assert result["changed"] and f"Deployment {kube.namespace}/stuck: 0 of 1 pods are available" in result["msg"]
