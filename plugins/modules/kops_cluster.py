@@ -33,6 +33,8 @@ options:
   state:
     description:
       - V(absent) removes what the cluster owns and what its controllers created, and then the stored spec.
+      - It is refused if the task describes instance groups but no cluster.
+        M(kopsible.kops.kops_instance_group) removes a group.
     type: str
     choices: [present, absent]
     default: present

@@ -43,21 +43,37 @@ def test_other_pending_changes_stay_pending(sandbox, play):
     assert "kops_cluster first" in tied["msg"] and sandbox.writes() == []
 
 
+def test_absent_with_only_a_groups_manifest_does_not_delete_the_cluster(sandbox, play):
+    nodes = group("nodes")
+    nodes["metadata"]["labels"] = {"kops.k8s.io/cluster": NAME}
+    _stored, by_manifest, inline, whole = play(
+        present(cluster(), apply=False),
+        refused(present([nodes], state="absent")),
+        refused(task("kops_cluster", name=NAME, instance_groups=[{"name": "nodes"}], state="absent")),
+        present(cluster(), state="absent", apply=False),
+    )
+    assert [result["errors"][0]["path"] for result in (by_manifest, inline)] == ["state", "state"]
+    assert whole["changed"] and sandbox.files() == []
+
+
 def test_unsafe_and_wrong_requests_write_nothing(sandbox, play):
     play(present(cluster(groups=[group("nodes", size=2), group("batch")])))
     sandbox.writes()
-    etcd, stored_only, unknown, mixed, whole, no_api, absent, no_cluster = play(
+    etcd, stored_only, unknown, mixed, whole, elsewhere, bare, no_api, absent, no_cluster = play(
         refused(instance_group("control-a", state="absent")),
         refused(instance_group("control-a", state="absent", apply=False)),
         refused(instance_group("other")),
         refused(instance_group("nodes", spec={"role": "Node"}, min_size=1)),
         refused(task("kops_instance_group", definition=cluster())),
+        refused(instance_group("other", zones=["us-east-1a", "us-east-1b"])),
+        refused(task("kops_cluster", name=NAME, instance_groups=[{"name": "other", "metadata": None}])),
         refused(instance_group("batch", state="absent")),
         instance_group("other", state="absent"),
         task("kops_instance_group", cluster="none.k8s.local", name="nodes", state="absent"),
     )
     assert "member of etcd" in etcd["msg"] and "member of etcd" in stored_only["msg"]
     assert [result["errors"][0]["path"] for result in (unknown, mixed, whole)] == ["name", "min_size", "definition"]
+    assert "no subnet in us-east-1b" in elsewhere["msg"] and "InstanceGroup[other]" in bare["msg"]
     assert "does not answer" in no_api["msg"] and "cloud_only" in no_api["msg"]
     assert not (absent["changed"] or no_cluster["changed"]) and sandbox.writes() == []
 

@@ -16,6 +16,7 @@ from .._store.stored import read_cluster
 from .workspace import Workspace, is_cluster_name
 
 T = TypeVar("T")
+Reader = Callable[[ClusterFolder], Cluster | None]
 
 # What a stored file of the wrong shape makes its readers raise.
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
@@ -33,6 +34,7 @@ def survey_store(
     look: Callable[[ClusterFolder, Cluster], T],
     names: Collection[str] | None = None,
     workers: int = WORKERS,
+    read: Reader = read_cluster,
 ) -> StoreSurvey[T]:
     """What `look` says of each stored cluster, or of the named ones. A folder without a spec is no cluster."""
     survey: StoreSurvey[T] = StoreSurvey()
@@ -40,7 +42,7 @@ def survey_store(
     def visit(name: str) -> None:
         folder = workspace.folder(name)
         try:
-            if cluster := read_cluster(folder):
+            if cluster := read(folder):
                 survey.found[name] = look(folder, cluster)
         except (KopsError, OSError) as error:
             survey.errors[name] = str(error)
@@ -55,10 +57,14 @@ def survey_store(
 
 
 def listing(
-    workspace: Workspace, name: str | None, key: str, look: Callable[[ClusterFolder, Cluster], list[Json]]
+    workspace: Workspace,
+    name: str | None,
+    key: str,
+    look: Callable[[ClusterFolder, Cluster], list[Json]],
+    read: Reader = read_cluster,
 ) -> Json:
     """An info module's result. Only a cluster that the task names fails it by being unreadable."""
-    survey = survey_store(workspace, look, None if name is None else [name])
+    survey = survey_store(workspace, look, None if name is None else [name], read=read)
     if name in survey.errors:
         raise KopsError(survey.errors[name])
     for broken, message in survey.errors.items():

@@ -27,11 +27,12 @@ from ..._store.kinds import SPEC
 from ..._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
 from ..._store.superseded import SUPERSEDED, remember
 from ..access import Access
+from ..clusters.release import release_problems
 from ..clusters.spec_update import Intent, SpecUpdate
 from ..clusters.upgrade import AppliedVersions
 from ..transaction import Proposal
 from ..workspace import Workspace
-from .flags import release_problems, update_flags
+from .flags import update_flags
 from .removal import GroupRemoval
 from .session import kops_for
 from .shrinking import Shrinking
@@ -75,8 +76,7 @@ class KopsConvergence:
         new_keys = any(change.action == "create" and _SSH_KEYS in change.key.name for change in plan.changes)
         with kops_for(self._access) as kops:
             if self._applied:
-                last = (self._access.home.read(KOPS_VERSION_FILE) or b"").decode().strip()
-                refuse(release_problems(self._params, last, kops.version()))
+                refuse(release_problems(self._params, self._access.home, kops.version()))
                 self._hold_workers(kops, self._applied, plan)
             elif new_keys:
                 kops.show_ssh_keys()

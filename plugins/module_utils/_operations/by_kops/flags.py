@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from ..._common.data import Json
 from ..._common.errors import Problem, refuse
 from ..._plan.resource import Lifecycle
-from ..._spec.cluster import version_tuple
 from ..clusters.lifecycles import lifecycle_named
 
 _LIFECYCLES = {
@@ -33,14 +31,3 @@ def update_flags(params: Json) -> list[str]:
             flags.append(f"--lifecycle-overrides={name}={_LIFECYCLES[lifecycle]}")
     refuse(problems)
     return flags
-
-
-def release_problems(params: Json, last: str, own: str) -> Iterator[Problem]:
-    """`last` applied the cluster last, and `own` is the version of the user's kops."""
-    try:
-        option = "allow_kops_downgrade" if version_tuple(last) > version_tuple(own) else "allow_kops_upgrade"
-    except ValueError:
-        option = "allow_kops_upgrade"
-    if last != own and not params[option]:
-        cause = f"kOps {last} last applied this cluster, and kops_binary is kOps {own}"
-        yield Problem(option, f"{cause}; set it to true to go ahead, or use a kops of version {last}")

@@ -8,13 +8,13 @@ from ..transaction import transact
 from ..workspace import Workspace
 from .converge import Intent, propose_converge
 from .delete import propose_delete
-from .request import cluster_name, cluster_request, given_manifest
+from .request import cluster_request, cluster_to_delete
 
 
 def manage_cluster(task: Task) -> Json:
     workspace, params = Workspace(task), task.params
     if params["state"] == "absent":
-        name = cluster_name(params["name"], given_manifest(params))
+        name = cluster_to_delete(params)
         return transact(workspace, name, lambda folder: propose_delete(workspace, folder))
     request = cluster_request(workspace)
     intent = Intent(

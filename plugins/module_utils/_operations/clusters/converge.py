@@ -101,6 +101,8 @@ class Convergence:
         return [*former_specs(self._folder), *filter(None, [self._stored])]
 
     def _plan_everything(self, cluster: Cluster, effective: Cluster, cloud: Cloud, problems: list[Problem]) -> Plan:
+        if any(problem.path == "spec.configBase" for problem in problems):  # the other checks would read from there
+            refuse(problems)
         superseded = superseded_specs(self._folder)
         provisioner = Provisioner(self._workspace, self._folder, effective, cloud, self._earlier())
         refuse([*problems, *provisioner.problems()])

@@ -117,8 +117,12 @@ def _new_group(cluster: Cluster, name: str, given: Json) -> Group:
     least = given["minSize"] if "minSize" in given else min(size, given.get("maxSize", size))
     subnets = subnet_names(cluster, group)
     if cluster.cloud != "gce" and "zones" in given:
-        in_zones = {subnet["name"] for subnet in cluster.subnets if subnet.get("zone") in given["zones"]}
-        subnets = [subnet for subnet in subnets if subnet in in_zones]
+        zone_of = {subnet["name"]: subnet.get("zone", "") for subnet in cluster.subnets if subnet["name"] in subnets}
+        if "subnets" not in given:
+            remedy = f"use {', '.join(sorted(set(zone_of.values())))}, or add a subnet with kops_cluster"
+            lacking = (zone for zone in given["zones"] if zone not in zone_of.values())
+            refuse(Problem("zones", f"no subnet in {zone} suits the group; {remedy}") for zone in lacking)
+        subnets = [subnet for subnet in subnets if zone_of[subnet] in given["zones"]]
     zones = sorted({zone for other in cluster.groups for zone in other.get("zones", ())})
     defaults = {
         "minSize": least,

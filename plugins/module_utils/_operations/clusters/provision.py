@@ -14,14 +14,15 @@ from ..._model.context import Context
 from ..._node.resources import needed_secrets, node_resources, prefetch_checksums
 from ..._pki.resources import pki_kinds, pki_resources, read_secret, retired_issuer_documents
 from ..._plan.resource import Kind, Resource
-from ..._spec.cluster import KOPS_VERSION, Cluster, version_tuple
+from ..._spec.cluster import KOPS_VERSION, Cluster
 from ..._spec.completion.cluster import complete
 from ..._spec.validation.provision import missing_groups, provision_problems
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.kinds import GeneratedFiles
-from ..._store.stored import COMPLETED, KOPS_VERSION_FILE, read_config
+from ..._store.stored import COMPLETED, read_config
 from ..._store.stores import scheme_of
 from ..workspace import Workspace
+from .release import release_problems
 
 
 class Provisioner:
@@ -41,12 +42,7 @@ class Provisioner:
         if scheme_of(self.home.base) == "file":
             remedy = "use a bucket, or only store the spec with apply: false"
             yield Problem("state_store", f"nodes cannot read {self.home.base}; {remedy}")
-        last = (self.home.read(KOPS_VERSION_FILE) or b"").decode().strip()
-        if last and last != KOPS_VERSION:
-            option = "allow_kops_downgrade" if _is_newer(last) else "allow_kops_upgrade"
-            if not self.workspace.task.params.get(option):
-                cause = f"kOps {last} last applied this cluster, and this would move it to kOps {KOPS_VERSION}"
-                yield Problem(option, f"{cause}; set it to true to go ahead, or stay on {last} with engine: kops")
+        yield from release_problems(self.workspace.task.params, self.home, KOPS_VERSION)
 
     def kinds(self) -> list[Kind]:
         def earlier() -> list[Cluster]:
@@ -92,10 +88,3 @@ class Provisioner:
     def _files_with_images(self) -> list[bytes]:
         paths = [COMPLETED, *self.home.paths("manifests/"), *self.home.paths("addons/")]
         return list(self.home.read_all(paths).values())
-
-
-def _is_newer(version: str) -> bool:
-    try:
-        return version_tuple(version) > version_tuple(KOPS_VERSION)
-    except ValueError:
-        return True

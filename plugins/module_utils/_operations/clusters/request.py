@@ -34,7 +34,9 @@ def given_manifest(params: Json) -> Manifest | None:
 
 def group_document(item: Json) -> Json:
     """From `name` and `spec`, or from a whole document."""
-    named = {"metadata": {"name": item["name"], **item.get("metadata", {})}} if "name" in item else {}
+    metadata = item.get("metadata") or {}
+    # Metadata of another type is left for the parser to refuse.
+    named = {"metadata": {"name": item["name"], **metadata}} if "name" in item and isinstance(metadata, dict) else {}
     rest = {key: value for key, value in item.items() if key != "name"}
     return {"apiVersion": API_VERSION, "kind": "InstanceGroup", **rest, **named}
 
@@ -54,6 +56,17 @@ def cluster_name(option: str | None, manifest: Manifest | None, field: str = "na
     if name := option or own:
         return name
     raise Refused([Problem(field, "is missing, and the manifest names no cluster; give the cluster's name")])
+
+
+def cluster_to_delete(params: Json) -> str:
+    """A task that describes only parts of a cluster most likely means to remove those, as `kops delete -f` would."""
+    manifest = given_manifest(params)
+    has_only_parts = manifest.cluster is None if manifest else params["instance_groups"] and params["spec"] is None
+    if has_only_parts:
+        cause = "absent deletes the whole cluster, but the task describes only parts of it"
+        remedy = "remove a group with kops_instance_group, or give just the name of the cluster to delete"
+        raise Refused([Problem("state", f"{cause}; {remedy}")])
+    return cluster_name(params["name"], manifest)
 
 
 def cluster_request(workspace: Workspace) -> Request:

@@ -1,4 +1,4 @@
-"""The use cases of `kops_keypair_info`, `kops_secret_info` and `kops_ssh_key_info`."""
+"""The use cases of `kops_keypair_info`, `kops_secret_info` and `kops_ssh_key_info`. They need no instance group."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._pki.ssh import fingerprint
 from ..._pki.stored import stored_keysets, stored_secret_names
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
-from ..._store.stored import home_of
+from ..._store.stored import home_of, read_config, read_parsed, ssh_key_files
 from ..survey import listing
 from ..task import Task
 from ..workspace import Workspace
@@ -32,7 +32,7 @@ def keypair_info(task: Task) -> Json:
             for item in keyset.items
         ]
 
-    return listing(Workspace(task), params["cluster"], "keypairs", look)
+    return listing(Workspace(task), params["cluster"], "keypairs", look, read_config)
 
 
 def described_keypair(keyset: Keyset, item: Item) -> Json:
@@ -68,7 +68,7 @@ def secret_info(task: Task) -> Json:
             described, (name for name in stored_secret_names(home, cluster) if params["name"] in (None, name))
         )
 
-    return listing(Workspace(task), params["cluster"], "secrets", look)
+    return listing(Workspace(task), params["cluster"], "secrets", look, read_config)
 
 
 def _revealed(value: bytes) -> Json:
@@ -80,10 +80,11 @@ def _revealed(value: bytes) -> Json:
 
 
 def ssh_key_info(task: Task) -> Json:
-    def look(_folder: ClusterFolder, cluster: Cluster) -> list[Json]:
+    def look(folder: ClusterFolder, cluster: Cluster) -> list[Json]:
+        keys = parallel(lambda path: read_parsed(folder, path, bytes.decode), ssh_key_files(folder, cluster))
         return [
             {"cluster": cluster.name, "fingerprint": fingerprint(key), "public_key": key.strip()}
-            for key in cluster.ssh_keys
+            for key in filter(None, keys)
         ]
 
-    return listing(Workspace(task), task.params["cluster"], "ssh_keys", look)
+    return listing(Workspace(task), task.params["cluster"], "ssh_keys", look, read_config)
