@@ -4,7 +4,7 @@ import json
 
 from support.day_two import present, role
 from support.manifests import NAME, cluster
-from support.playbooks import task
+from support.playbooks import CHECKOUT, task
 
 MOCK = {"mock": True}
 
@@ -54,6 +54,22 @@ def test_an_unhealthy_cluster_fails_the_role_and_the_plays_defaults_hold(sandbox
     step = role("cluster", options={"definition": cluster()}, connection={}, wait_timeout=0)
     play.start(step, module_defaults={"group/kopsible.kops.kops": MOCK}).wait(succeeds=False)
     assert f"{NAME} is not healthy" in play.last.output
+
+
+def test_the_cluster_role_does_not_take_absent_for_present(sandbox, play):
+    run(play, "cluster", options={"definition": cluster(), "state": "absent", **MOCK}, succeeds=False)
+    assert "kopsible.kops.teardown" in play.last.output and sandbox.writes() == []
+
+
+def test_the_roll_takes_the_limits_that_were_given_for_the_cluster(sandbox, play):
+    given = {"lifecycle_overrides": {"iam-role": "ignore"}, "drain_timeout": 5, "lock_timeout": 7}
+    variables = {"cluster_options": {"name": NAME, **given}, "cluster_roll_options": {"lock_timeout": 9}}
+    (shown,) = play(
+        {"ansible.builtin.debug": {"var": "_cluster_roll"}},
+        vars=variables | {"cluster_connection": {}, "cluster_api_server": ""},
+        vars_files=[str(CHECKOUT / "roles/cluster/vars/main.yml")],
+    )
+    assert shown["_cluster_roll"] == given | {"lock_timeout": 9}
 
 
 def test_teardown_needs_a_name_and_honours_check_mode(sandbox, play):

@@ -14,7 +14,7 @@ argument_specs:
       cluster_options:
         description:
           - The options of M(kopsible.kops.kops_cluster), such as C(src), or C(name) and C(zones).
-          - Its C(state) is always C(present). The teardown role deletes a cluster.
+          - Its C(state) can only be C(present). The teardown role deletes a cluster.
           - A C(plan_digest) approves the first stage of an upgrade, which lists the second as skipped.
         type: dict
         required: true
@@ -51,6 +51,7 @@ argument_specs:
       cluster_roll_options:
         description:
           - Options of M(kopsible.kops.kops_rolling_update), such as C(parallel_groups) or C(max_duration).
+          - It takes C(lifecycle_overrides), C(drain_timeout), C(settle_timeout) and C(lock_timeout) from O(cluster_options).
           - A limit counts for each of an upgrade's two rolls.
         type: dict
         default: {}

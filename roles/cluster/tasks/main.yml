@@ -1,4 +1,9 @@
 ---
+- name: Refuse a state that the role would not bring about
+  ansible.builtin.fail:
+    msg: "cluster_options.state: this role only creates and changes a cluster; delete one with kopsible.kops.teardown."
+  when: cluster_options.state | default('present', true) != 'present'
+
 - name: Create the state store if it is missing
   kopsible.kops.kops_state_store:
   module_defaults:

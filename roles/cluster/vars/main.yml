@@ -6,7 +6,11 @@ _cluster_connection: >-
   {{ cluster_connection | combine(_cluster_given | selectattr('key', 'in', _cluster_shared_names) | items2dict) }}
 _cluster_api: "{{ cluster_options.api_server | default(cluster_api_server) }}"
 _cluster_access: "{{ _cluster_connection | combine({'api_server': _cluster_api} if _cluster_api else {}) }}"
-_cluster_roll: "{{ _cluster_access | combine(cluster_roll_options) }}"
+# On OpenStack a roll applies the spec, and must then spare what somebody else manages.
+_cluster_roll_names: [lifecycle_overrides, drain_timeout, settle_timeout, lock_timeout]
+_cluster_roll: >-
+  {{ _cluster_access
+     | combine(_cluster_given | selectattr('key', 'in', _cluster_roll_names) | items2dict, cluster_roll_options) }}
 _cluster_store: >-
   {{ _cluster_connection
      | combine(_cluster_given | selectattr('key', 'eq', 'project') | items2dict, {'update': false}, cluster_store_options) }}

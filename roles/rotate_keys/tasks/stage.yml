@@ -27,6 +27,7 @@
         cluster_roll_options: "{{ rotate_keys_roll_options }}"
         cluster_wait: true
         cluster_wait_timeout: "{{ rotate_keys_wait_timeout }}"
+        cluster_manifests: []
         cluster_kubeconfig: "{{ rotate_keys_kubeconfig }}"
         cluster_kubeconfig_options: "{{ rotate_keys_kubeconfig_options }}"
       when: rotate_keys_result is changed or rotate_keys_stage == 'staged'
