@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-import random
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._common.concurrency import pause
 from .._common.data import Json, dig, without_none
 from .._common.errors import CloudError, KopsError, Problem, Refused
 from .._common.log import log
 from .._common.retries import unless_missing
+from .backoff import with_backoff
 from .pools import pooled_adapter
 
 if TYPE_CHECKING:
@@ -23,9 +22,7 @@ if TYPE_CHECKING:
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 # Waiting on an operation holds a request for up to two minutes.
 _TIMEOUT = (10, 150)
-_ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 6
-_LONGEST_PAUSE = 20
-_TRANSIENT = (408, 429, 500, 502, 503, 504)
+_TRANSIENT = (0, 408, 429, 500, 502, 503, 504)
 # Compute reports throttling as a 403.
 _THROTTLED = ("rateLimitExceeded", "userRateLimitExceeded")
 
@@ -109,17 +106,10 @@ class GoogleSession:
 
     def request(self, method: str, url: str, query: Json | None = None, **content: Any) -> requests.Response:
         """`content` holds `json`, or `data` and `headers`. Parameters that are None are left out."""
-        attempt = unanswered = 0
-        while True:
-            attempt += 1
-            try:
-                return self._send(method, url, params=without_none(query or {}), **content)
-            except CloudError as error:
-                unanswered += error.status == 0
-                transient = error.status in (0, *_TRANSIENT) or error.code in _THROTTLED
-                if not transient or attempt == _ATTEMPTS or unanswered == _ATTEMPTS_WITHOUT_REPLY:
-                    raise
-            pause(random.uniform(0.5, 1) * min(0.1 * 2**attempt, _LONGEST_PAUSE))
+        return with_backoff(
+            lambda: self._send(method, url, params=without_none(query or {}), **content),
+            lambda error: error.status in _TRANSIENT or error.code in _THROTTLED,
+        )
 
     def _send(self, method: str, url: str, **arguments: Any) -> requests.Response:
         import requests

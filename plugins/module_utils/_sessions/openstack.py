@@ -7,24 +7,23 @@ that failed from one whose reply was lost.
 from __future__ import annotations
 
 import os
-import random
 import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from .._common.concurrency import WORKERS, Memo, pause
+from .._common.concurrency import Memo
 from .._common.data import Json, without_empty, without_none
 from .._common.errors import CloudError, KopsError
 from .._common.log import log
+from .backoff import with_backoff
+from .pools import pooled_adapter
 
 if TYPE_CHECKING:
     import requests
 
 _TIMEOUT = (10, 120)
-_ATTEMPTS, _ATTEMPTS_WITHOUT_REPLY = 12, 7
-_LONGEST_PAUSE = 20
 _PLAINLY = {"authenticated": False, "raise_exc": False, "log": False}
 _THROTTLED = (429, 498)  # the second is Swift's
 _SERVER_ERRORS = (500, 502, 503, 504)
@@ -106,14 +105,13 @@ class OpenStackSession:
 
     def _access(self, refused_token: str | None = None) -> Any:
         """The token and the catalogue. The SDK renews them before they expire, but not safely after a refusal."""
-        from keystoneauth1.session import TCPKeepAliveAdapter
-
         with self._lock:
             if self._session is None:
                 session = self._region(None).get_session()
                 session.verify = False if self.skips_verification else session.verify
                 session.timeout = session.timeout or _TIMEOUT
-                session.mount("https://", TCPKeepAliveAdapter(pool_maxsize=2 * WORKERS))
+                for scheme in ("https://", "http://"):
+                    session.mount(scheme, pooled_adapter())
                 self._session = session
             auth = self._session.auth
             if auth.auth_ref and auth.auth_ref.auth_token == refused_token:
@@ -143,13 +141,13 @@ class OpenStackSession:
 
     @property
     def project_id(self) -> str:
-        return str(self._persist(self._access, "Keystone").project_id)
+        return str(_persist(self._access, "Keystone").project_id)
 
     def endpoint(self, service: str) -> str | None:
         """None if the cloud lacks the service."""
         from keystoneauth1.exceptions import EndpointNotFound
 
-        region, access = self._region(None), self._persist(self._access, "Keystone")
+        region, access = self._region(None), _persist(self._access, "Keystone")
         place = {"interface": region.get_interface(service), "region_name": region.get_region_name(service) or None}
         try:
             url = region.get_endpoint(service) or access.service_catalog.url_for(service_type=service, **place)
@@ -181,19 +179,14 @@ class OpenStackSession:
                 raise _refusal(what, reply)
             return reply
 
-        return self._persist(send, what, repeatable=method != "POST")
+        return _persist(send, what, repeatable=method != "POST")
 
-    def _persist(self, action: Callable[[], Any], what: str, repeatable: bool = True) -> Any:
-        attempt = 0
-        while True:
-            attempt += 1
-            try:
-                return _translated(action, what)
-            except CloudError as error:
-                transient = error.status in _THROTTLED or (repeatable and may_have_happened(error))
-                if not transient or attempt >= (_ATTEMPTS if error.status else _ATTEMPTS_WITHOUT_REPLY):
-                    raise
-            pause(random.uniform(0.5, 1) * min(0.1 * 2**attempt, _LONGEST_PAUSE))
+
+def _persist(action: Callable[[], Any], what: str, repeatable: bool = True) -> Any:
+    return with_backoff(
+        lambda: _translated(action, what),
+        lambda error: error.status in _THROTTLED or (repeatable and may_have_happened(error)),
+    )
 
 
 def _translated(action: Callable[[], Any], what: str) -> Any:

@@ -98,11 +98,14 @@ class SwiftStore(Store):
     def _upload(self, url: str, data: bytes, headers: dict[str, str]) -> str:
         checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
         try:
-            return _version(self._request("PUT", url, data=data, headers={"ETag": checksum, **headers}))
+            reply = self._request("PUT", url, data=data, headers={"ETag": checksum, **headers})
         except CloudError as error:
             if error.status == 412:
                 raise Conflict(url) from error
             raise
+        if reply.status_code == 202:  # Swift holds a newer write, and has dropped this one
+            raise Conflict(url)
+        return _version(reply)
 
     def _current_version(self, url: str) -> str:
         reply = unless_missing(lambda: self._request("HEAD", url, headers=_NEWEST))

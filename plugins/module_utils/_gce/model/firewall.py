@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..._common.data import Json
 from ..._model.gce_names import role_tag, suffixed
+from ..._model.node_ports import node_port_range
 from ..._plan.resource import Resource
 from ..._spec.cluster import Cluster
 from ..._spec.subnets import uses_alias_ranges
@@ -37,15 +38,8 @@ def firewall_rules(cluster: Cluster) -> Iterator[Resource]:
     yield from rules.inside()
     yield from rules.ssh()
     yield from rules.api()
-    ports = _node_ports(cluster)
+    ports = "-".join(map(str, node_port_range(cluster)))
     yield from rules.pair("nodeport-external-to-node", _NODES, [f"tcp:{ports}", f"udp:{ports}"], "nodePortAccess")
-
-
-def _node_ports(cluster: Cluster) -> str:
-    """Kubernetes also reads a single port, and a first port with an offset."""
-    given = cluster.get("kubeAPIServer.serviceNodePortRange", "").strip() or "30000-32767"
-    first, _plus, offset = given.partition("+")
-    return given if "-" in given else f"{first}-{int(first) + int(offset or 0)}"
 
 
 def _open_to_nodes(cluster: Cluster) -> Iterator[str]:

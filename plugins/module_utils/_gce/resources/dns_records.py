@@ -9,6 +9,7 @@ from ..._common.data import Json
 from ..._common.errors import CloudError
 from ..._common.retries import persevere, unless_missing
 from ..._model import dns
+from ..._model.dns_leftovers import made_by_cluster
 from ..._plan.resource import Found, Resource, Scope
 from ..._spec.cluster import Cluster
 from ..lookup import GceLookup
@@ -70,16 +71,8 @@ class DnsRecords(GceKind):
         yield from (Found(each.name, owned=False) for each in wanted if each.settings["record"]["name"] in aliases)
 
     def _everything(self, zone: str) -> Iterator[Found]:
-        cluster, records = self.cluster, self._records(zone)
-        claims = [each for each in records if each["type"] == "TXT" and dns.is_claim(cluster, each.get("rrdatas", ()))]
-        claimed = dns.claimed_names(claim["name"] for claim in claims)
-        chosen = set().union(*map(dns.public_names, self.project.specs))
-        for record in records:
-            host, is_address = dns.plain(record["name"]), record["type"] in ("A", "AAAA")
-            made_by_kops = is_address and (dns.is_kops_name(cluster, host) or host in chosen)
-            made_by_external_dns = host in claimed and (is_address or record["type"] == "CNAME" or record in claims)
-            # Neither makes weighted or failover records.
-            if (made_by_kops or made_by_external_dns) and "routingPolicy" not in record:
+        for record in made_by_cluster(self.project.specs, self._records(zone), "rrdatas"):
+            if "routingPolicy" not in record:  # no controller makes weighted or failover records
                 yield Found(_name(zone, record), outputs={"zone": zone, "record": record})
 
     def _change(self, zone: str, change: Json) -> None:

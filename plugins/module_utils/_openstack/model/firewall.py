@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..._common.data import without_none
+from ..._model.node_ports import node_port_range
 from ..._plan.resource import Resource
 from ..._plan.values import Ref
 from ..._spec.cluster import Cluster
@@ -97,13 +98,7 @@ def _from_outside(cluster: Cluster, facts: Facts) -> Iterator[Rule]:
         yield from _allow(masters, api_sources if keeps_source else [cluster.get("networkCIDR")], 443)
 
     for protocol in ("tcp", "udp"):
-        yield from _allow(nodes, cluster.get("nodePortAccess", ()), _node_ports(cluster), protocol=protocol)
-
-
-def _node_ports(cluster: Cluster) -> tuple[int, int]:
-    text = cluster.get("kubeAPIServer.serviceNodePortRange", "").strip() or "30000-32767"
-    numbers = [int(part) for part in text.replace("+", "-").split("-")]
-    return numbers[0], sum(numbers) if "+" in text else numbers[-1]
+        yield from _allow(nodes, cluster.get("nodePortAccess", ()), node_port_range(cluster), protocol=protocol)
 
 
 def _between_nodes(cluster: Cluster) -> Iterator[Rule]:
