@@ -5,6 +5,7 @@ import os
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._openstack import api
+from support.life_cycle import CLOUDS
 from support.manifests import NAME
 from support.openstack import STORE, Project, cluster, group
 from support.playbooks import checked, refused, task
@@ -189,3 +190,46 @@ def test_what_the_cloud_lacks_is_refused_at_once(sandbox, play):
         "externalNetwork",
     }
     assert sandbox.writes() == []
+
+
+def run(step):
+    result = CLOUDS["openstack"].start(step).result()
+    return result.get("msg") if result.get("failed") else result["changed"]
+
+
+def test_what_fails_after_it_was_accepted_is_made_anew(sandbox, project):
+    """In the order in which they are made, so that each run repairs one failure and meets the next."""
+    for kind in ("loadbalancers", "pools", "(listeners|members)"):
+        sandbox.control("faults", late_failure=1, only=f"{kind}.create")
+        assert "Failed to" in run("create")
+    sandbox.control("faults")
+    assert [run("create"), run("create")] == [True, False]
+    (balancer,), (listener,), (pool,) = map(project.listed, (api.BALANCERS, api.LISTENERS, api.POOLS))
+    (member,), (address,) = project.listed(api.MEMBERS.of(pool["id"])), project.listed(api.FLOATING_IPS)
+    assert {part["provisioning_status"] for part in (balancer, listener, pool, member)} == {"ACTIVE"}
+    assert (listener["default_pool_id"], address["port_id"]) == (pool["id"], balancer["vip_port_id"])
+
+    sandbox.control("faults", late_failure=1, only="(loadbalancers|servers).delete")
+    assert "could not delete" in run("delete")
+    sandbox.control("faults")
+    assert run("delete") is True
+    assert project.listed(api.BALANCERS) == project.listed(api.SERVERS) == []
+
+
+def test_a_volume_that_a_killed_run_left_to_fail_is_made_anew(sandbox, project):
+    sandbox.control("faults", late_failure=1)
+    metadata = {"KubernetesCluster": NAME, "k8s.io/etcd/main": "a/a"}
+    volume = project.add(api.VOLUMES, name=f"a.etcd-main.{NAME}", size=20, metadata=metadata)
+    sandbox.control("faults")
+    assert run("create") is True
+    assert project.named(api.VOLUMES, volume["name"])["id"] != volume["id"]
+    assert [each["status"] for each in project.listed(api.VOLUMES)] == ["in-use"] * 2
+
+
+def test_servers_that_take_no_metadata_do_not_stop_a_change(project):
+    run("create")
+    servers = project.servers().values()
+    for server, action in zip(servers, ({"lock": None}, {"os-resetState": {"state": "error"}}), strict=True):
+        project.call("POST", "compute", f"servers/{server['id']}/action", action)
+    assert [run("change"), run("change")] == [True, False]
+    assert {server["id"] for server in servers} < {server["id"] for server in project.servers().values()}

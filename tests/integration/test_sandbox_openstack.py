@@ -185,6 +185,7 @@ def test_what_was_accepted_can_end_in_error_and_be_deleted(cloud, subnet):
     eventually(lambda: cloud.load_balancer.get_load_balancer(balancer.id).provisioning_status == "ERROR")
     assert cloud.compute.get_server(server).status == "ERROR"
     assert cloud.block_storage.get_volume(volume).status == "error"
+    control("faults")
     cloud.block_storage.delete_volume(volume)
     cloud.load_balancer.delete_load_balancer(balancer.id)
     eventually(lambda: not list(cloud.load_balancer.load_balancers()))

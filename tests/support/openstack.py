@@ -58,7 +58,7 @@ class Project(api.Api):
         self.store = SwiftStore(self.session)
 
     def add(self, collection, **body):
-        return self.create(collection, body, lambda: None)
+        return self.create(collection, body)
 
     def named(self, collection, name):
         (item,) = (item for item in self.listed(collection) if item["name"] == name)

@@ -98,7 +98,7 @@ class OpenStack(Cloud):
         except Failure:
             operation = request.method
         reads = request.method in ("GET", "HEAD")
-        may_lag = service == "swift" and reads and not (operation.startswith("objects") and "x-newest" in headers)
+        may_lag = reads and operation.startswith("objects") and "x-newest" not in headers
         return Call(service, operation, not reads and service != "keystone", headers.get("x-auth-token", ""), may_lag)
 
     def refusal(self, request: Request, reason: Refusal) -> Response:

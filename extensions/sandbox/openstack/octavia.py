@@ -43,14 +43,17 @@ class _Part(Table):
         return balancer
 
     def work_on(self, balancer: Json, ask: Ask) -> None:
+        """A part that fails leaves its balancer usable."""
+
         def finish() -> None:
             for table in map(self.world.__getitem__, (*_PARTS, "loadbalancers")):
                 for item in table.where(loadbalancer_id=balancer["id"]):
-                    if "PENDING_DELETE" in (item["provisioning_status"], balancer["provisioning_status"]):
-                        table.remove(item)
-                    elif ask.quirks.fails_late and item["provisioning_status"] == "PENDING_CREATE":
+                    status = item["provisioning_status"]
+                    if ask.quirks.fails_late and status.startswith("PENDING") and table is self:
                         item["provisioning_status"] = "ERROR"
-                    elif item["provisioning_status"] != "ERROR":
+                    elif not ask.quirks.fails_late and "PENDING_DELETE" in (status, balancer["provisioning_status"]):
+                        table.remove(item)
+                    elif status != "ERROR":
                         item.update(provisioning_status="ACTIVE", operating_status="ONLINE")
 
         if balancer["provisioning_status"] == "ACTIVE":
@@ -73,7 +76,7 @@ class _Part(Table):
 
     def update(self, item: Json, given: Json, ask: Ask) -> None:
         balancer = self.unlocked(item)
-        self.change(item, **given, provisioning_status="PENDING_UPDATE")
+        self.change(item, **({} if ask.quirks.fails_late else given), provisioning_status="PENDING_UPDATE")
         self.work_on(balancer, ask)
 
     def delete(self, item: Json, ask: Ask) -> None:

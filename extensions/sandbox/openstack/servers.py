@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from ..cloud import Machine
-from ..emulation import Failure, Json, topology_labels
+from ..emulation import Failure, Json, timestamp, topology_labels
 from ..messages import Response, json_response
 from .cinder import WithMetadata
 from .routing import floating_addresses
@@ -30,17 +30,24 @@ class Servers(WithMetadata):
         "availability_zone": ZONES[0],
         "metadata": {},
     }
-    outputs: ClassVar[Json] = {"status": "BUILD", "task_state": "spawning", "group": None, "own": []}
+    outputs: ClassVar[Json] = {
+        **dict.fromkeys(("group", "launched_at", "fault")),
+        "status": "BUILD",
+        "task_state": "spawning",
+        "locked": False,
+        "own": [],
+    }
     required = ("name", "flavorRef")
 
     def routes(self) -> Iterator[Route]:
         yield from super().routes()
         yield self.route("GET", "/{id}/os-interface", "interfaces", self._on_interfaces)
+        yield self.route("POST", "/{id}/action", "action", self._on_action)
 
     def settle(self, item: Json, before: Json | None) -> None:
         super().settle(item, before)
-        if before and before["status"] == "BUILD":
-            raise conflict("InstanceInvalidState", f"Cannot update instance {item['id']} while it is building")
+        if before and (before["status"] != "ACTIVE" or before["task_state"] or before["locked"]):
+            raise conflict("InstanceInvalidState", f"Cannot update instance {item['id']} in its present state")
         for key in item["metadata"]:
             if not re.fullmatch(r"[-a-zA-Z0-9_:. ]+", key):
                 raise bad_request(f"Invalid input for field/attribute metadata. {key!r} does not match its pattern.")
@@ -90,8 +97,12 @@ class Servers(WithMetadata):
         item = self.add(**given, group=hints.get("group"), has_host=not ask.quirks.fails_late)
 
         def start() -> None:
-            if item["task_state"] == "spawning":
-                item.update(status="ACTIVE" if item["has_host"] else "ERROR", task_state=None)
+            if item["task_state"] != "spawning":
+                return
+            if item["has_host"]:
+                item.update(status="ACTIVE", task_state=None, launched_at=timestamp()[:-1])
+            else:
+                item.update(status="ERROR", task_state=None, fault="No valid host was found.")
 
         self.world.timeline.after(ask.delay, start)
         return json_response({"server": {"id": item["id"], "links": [], "adminPass": "sandbox"}}, 202)
@@ -143,8 +154,23 @@ class Servers(WithMetadata):
         return [volume for volume in attached if volume["attachments"][0]["server_id"] == server["id"]]
 
     def delete(self, item: Json, ask: Ask) -> None:
+        def fail() -> None:
+            item.update(status="ERROR", task_state=None, fault="The hypervisor did not answer.")
+
+        if item["locked"]:
+            raise conflict("InstanceIsLocked", f"Instance {item['id']} is locked")
         item["task_state"] = "deleting"
-        self.world.timeline.after(ask.delay, lambda: self.remove(item))
+        self.world.timeline.after(ask.delay, fail if ask.quirks.fails_late else lambda: self.remove(item))
+
+    def _on_action(self, ask: Ask) -> Response:
+        item, (action,) = self.get(ask.arguments["id"]), ask.body
+        if action in ("lock", "unlock"):
+            item["locked"] = action == "lock"
+        elif action == "os-resetState":
+            item.update(status=ask.part(action)["state"].upper(), task_state=None)
+        else:
+            raise bad_request(f"The sandbox does not play the action {action}.")
+        return Response(202)
 
     def remove(self, item: Json) -> None:
         for port in self._ports(item):
@@ -179,7 +205,7 @@ class Servers(WithMetadata):
             self.world["security_groups"].get(key) for port in self._ports(item) for key in port["security_groups"]
         )
         return {
-            **{name: item[name] for name in ("id", "name", "status", "metadata", "key_name", "tags")},
+            **{name: item[name] for name in ("id", "name", "status", "metadata", "key_name", "tags", "locked")},
             **dict.fromkeys(("created", "updated"), item["created_at"] + "Z"),
             "addresses": addresses,
             "config_drive": "True" if item["config_drive"] else "",
@@ -191,7 +217,8 @@ class Servers(WithMetadata):
             "OS-EXT-AZ:availability_zone": item["availability_zone"],
             "OS-EXT-STS:task_state": item["task_state"],
             "OS-EXT-STS:vm_state": item["status"].lower().replace("build", "building"),
-            **({"fault": {"code": 500, "message": "No valid host was found."}} if item["status"] == "ERROR" else {}),
+            "OS-SRV-USG:launched_at": item["launched_at"],
+            **({"fault": {"code": 500, "message": item["fault"]}} if item["fault"] else {}),
             "os-extended-volumes:volumes_attached": [{"id": volume["id"]} for volume in self._volumes(item)],
         }
 

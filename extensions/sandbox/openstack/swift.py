@@ -26,6 +26,17 @@ class Stored:
 class Container:
     headers: dict[str, str] = field(default_factory=dict)
     objects: dict[str, Stored] = field(default_factory=dict)
+    # Writes that listings do not show yet: until when, the name, and what was there before.
+    unlisted: list[tuple[float, str, Stored | None]] = field(default_factory=list)
+
+    def delay_listing(self, name: str, ask: Ask) -> None:
+        if ask.quirks.lag:
+            self.unlisted.append((time.monotonic() + ask.quirks.lag, name, self.objects.get(name)))
+
+    def entries(self, ask: Ask) -> dict[str, Json]:
+        self.unlisted = [write for write in self.unlisted if ask.quirks.lag and write[0] > time.monotonic()]
+        earlier = {name: stored for _until, name, stored in reversed(self.unlisted)}
+        return {name: stored.entry for name, stored in (self.objects | earlier).items() if stored}
 
 
 def _kept(ask: Ask, prefixes: tuple[str, ...]) -> dict[str, str]:
@@ -98,7 +109,7 @@ class Swift:
 
     def _list(self, ask: Ask) -> Response:
         container = self._container(ask)
-        entries = {name: stored.entry for name, stored in container.objects.items()}
+        entries = container.entries(ask)
         return _listing(ask, entries, container.headers | {"x-container-object-count": str(len(entries))})
 
     def _current(self, ask: Ask) -> Stored | None:
@@ -129,10 +140,12 @@ class Swift:
         if "x-delete-after" in sent:
             headers["x-delete-at"] = str(int(now) + int(sent["x-delete-after"]))
         entry = {"name": name, "hash": checksum, "bytes": len(data), "last_modified": timestamp()[:-1]}
+        self._container(ask).delay_listing(name, ask)
         self._container(ask).objects[name] = Stored(data, headers, entry | {"content_type": headers["content-type"]})
         return Response(201, headers=made)
 
     def _delete(self, ask: Ask) -> Response:
+        self._container(ask).delay_listing(ask.arguments["name"], ask)
         if not self._container(ask).objects.pop(ask.arguments["name"], None):
             raise _not_found()
         return Response(204)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
+from .._common.concurrency import TimedOut, wait_until
 from .._common.data import Json
 from .._common.errors import CloudError
 from .._common.retries import persevere, unless_missing
@@ -14,6 +16,11 @@ from .._sessions.openstack import OpenStackSession, may_have_happened
 
 # The oldest version that names a server's flavor. kOps asks for it too.
 _NOVA = {"X-OpenStack-Nova-API-Version": "2.47", "OpenStack-API-Version": "compute 2.47"}
+# After these the service may still be at work on the request, behind a proxy that has given up.
+_UNANSWERED = (0, 502, 504)
+_STRAGGLER_PATIENCE = 15
+# Nova cuts the list of server groups off here, and gives no link to the rest.
+_MOST_SERVER_GROUPS = 1000
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,8 @@ class Api:
         while paging is not None:
             page = self.call("GET", collection.service, path, query=query | paging)
             items += page[collection.many]
-            paging = _next_page(page, collection.many)
+            is_cut = collection is SERVER_GROUPS and len(page[collection.many]) == _MOST_SERVER_GROUPS
+            paging = {"offset": len(items)} if is_cut else _next_page(page, collection.many)
         return [item["keypair"] for item in items] if collection is KEY_PAIRS else items
 
     def listed(self, collection: Collection, **query: Any) -> list[Json]:
@@ -97,16 +105,23 @@ class Api:
     def get(self, collection: Collection, identity: str) -> Json | None:
         return unless_missing(lambda: self._item("GET", collection, identity))
 
-    def create(self, collection: Collection, body: Json, find: Callable[[], Json | None], **beside: Any) -> Json:
-        """No service takes a request ID, so after an unclear failure `find` looks before the request is repeated."""
-        unclear = False
+    def create(
+        self, collection: Collection, body: Json, find: Callable[[], Json | None] | None = None, **beside: Any
+    ) -> Json:
+        """No service takes a request ID, so after an unclear failure `find` looks before the request is repeated.
+
+        It is not needed for what the service refuses to make twice.
+        """
 
         def attempt() -> Json:
-            nonlocal unclear
-            if unclear and (made := find()):
-                return made
-            unclear = True
-            return self._item("POST", collection, body={collection.one: body, **beside} if collection.one else body)
+            try:
+                return self._item("POST", collection, body={collection.one: body, **beside} if collection.one else body)
+            except CloudError as error:
+                if find and may_have_happened(error):
+                    with suppress(TimedOut):
+                        patience = _STRAGGLER_PATIENCE if error.status in _UNANSWERED else 0
+                        return wait_until(find, "the outcome of a request that got no reply", patience)
+                raise
 
         return persevere(attempt, may_have_happened, 30)
 

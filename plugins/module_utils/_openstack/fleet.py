@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from .._common.concurrency import parallel, pause
 from .._common.data import Json, dig
+from .._common.retries import unless_missing
 from .._model.fleet import CloudGroup, Fleet, Instance
 from .._model.surplus import size_limits
 from .._spec.cluster import Cluster
@@ -15,7 +16,7 @@ from . import api, names
 from .lookup import OpenStackLookup
 from .project import Project
 from .resources.balancing import in_turn
-from .resources.servers import OUTDATED, is_leaving, remove_server
+from .resources.servers import OUTDATED, await_server_gone, is_leaving
 
 # Octavia counts connections only for a whole load balancer. kOps allows as long.
 _DRAIN_SECONDS = 20
@@ -114,7 +115,9 @@ class OpenStackFleet(Fleet):
             path = f"{api.BALANCERS.path}/{balancer}/stats"
             return bool(members and dig(self._api.call("GET", api.BALANCERS.service, path), "stats.active_connections"))
 
-        return any(parallel(weigh, [pool for pool in self._api.listed(api.POOLS) if pool["members"]]))
+        # A Service, and so its pool, may go at any time.
+        pools = [pool for pool in self._api.listed(api.POOLS) if pool["members"]]
+        return any(parallel(lambda pool: unless_missing(lambda: weigh(pool)), pools))
 
     def terminate(self, instance: Instance, replace: bool = True) -> None:
         group = self._cluster.groups_by_name.get(instance.group)
@@ -123,4 +126,5 @@ class OpenStackFleet(Fleet):
             self._lookup.image(group)
         if replace and group and group.has("machineType"):
             self._lookup.flavor(group)
-        remove_server(self._api, instance.id)
+        self._api.delete(api.SERVERS, instance.id)
+        await_server_gone(self._api, instance.id)

@@ -40,8 +40,8 @@ def balancer_resources(cluster: Cluster, facts: Facts) -> Iterator[Resource]:
     pool = Resource("pool", f"{name}-https", settings=parent | {"lb_algorithm": Derived(_algorithm, provider)})
     yield pool
     sources = {"allowed_cidrs": Derived(_unless_ovn, provider, listener_sources(cluster))}
-    listening = parent | {"default_pool_id": pool.ref(), "protocol_port": _API_PORT}
-    yield Resource("listener", name, sources if facts.listeners_filter_sources else {}, listening)
+    fields = {"default_pool_id": pool.ref(), **(sources if facts.listeners_filter_sources else {})}
+    yield Resource("listener", name, fields, parent | {"protocol_port": _API_PORT})
     yield Resource(
         "health-monitor", name, settings={"loadbalancer_id": balancer.ref(), "pool_id": pool.ref(), **_PROBE}
     )

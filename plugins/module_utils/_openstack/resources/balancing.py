@@ -13,37 +13,39 @@ from ..._common.errors import KopsError
 from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from .. import api
-from .base import RestKind, is_broken, sendable
+from .base import is_broken, sendable
+from .slow import FAILED, LEAVING, MAKING, PATIENCE, SlowKind, broke_when_new
 
 T = TypeVar("T")
 
-_PATIENCE = 900
+_UNDER_WAY = {"PENDING_CREATE": MAKING, "PENDING_DELETE": LEAVING}
 # A load balancer takes one change at a time.
 _turn = threading.Lock()
 
 
 def in_turn(client: api.Api, balancer_id: str, change: Callable[[], T], even_broken: bool = False) -> T:
     def is_idle() -> bool:
-        status = dig(client.get(api.BALANCERS, balancer_id), "provisioning_status", "DELETED")
+        balancer = client.get(api.BALANCERS, balancer_id)
+        status = dig(balancer, "provisioning_status", "DELETED")
         if status == "ERROR" and not even_broken:
-            raise KopsError(f"Load balancer {balancer_id} is in the state ERROR. Have it failed over, or delete it.")
+            remedy = "Have it failed over, or delete it." if dig(balancer, "listeners") else "Run the task again."
+            raise KopsError(f"Load balancer {balancer_id} is in the state ERROR. {remedy}")
         return not status.startswith("PENDING")
 
     def attempt() -> T:
-        wait_until(is_idle, f"load balancer {balancer_id}", _PATIENCE)
+        wait_until(is_idle, f"load balancer {balancer_id}", PATIENCE)
         return change()
 
     with _turn:
         return persevere(attempt, api.is_conflict, 60)
 
 
-class Balancers(RestKind):
+class Balancers(SlowKind):
     name = "load-balancer"
     kops_names = ("LB",)
     collection = api.BALANCERS
     outputs = (("port", "vip_port_id"), ("provider", "provider"))
     uses = ("subnet", "security-group")
-    lingers = True
 
     def items(self) -> Iterable[Json]:
         return self.project.balancers()
@@ -52,14 +54,20 @@ class Balancers(RestKind):
         ports = (port for port in self.project.listed(api.PORTS) if port["id"] == item["vip_port_id"])
         return {"security_groups": {group for port in ports for group in port["security_groups"]}}
 
+    def state(self, item: Json) -> str | None:
+        return FAILED if is_broken(item) and not item["listeners"] else _UNDER_WAY.get(item["provisioning_status"])
+
+    def renewed(self, changed: Collection[str]) -> Collection[str]:
+        return ("id", "port") if "state" in changed else ()
+
     def create(self, resource: Resource) -> Json:
         """It has its address at once, so servers need not wait until it is ready."""
         outputs = self.outputs_of(self.post(self.collection, {"name": resource.name, **resource.settings}))
         if resource.fields:
-            self.update(resource, Found(resource.name, outputs=outputs), ())
+            self.amend(resource, Found(resource.name, outputs=outputs), ())
         return outputs
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+    def amend(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         self.api.update(api.PORTS, found.outputs["port"], sendable(resource.fields))
 
     def delete(self, found: Found) -> None:
@@ -67,12 +75,17 @@ class Balancers(RestKind):
         in_turn(self.api, identity, lambda: self.api.delete(self.collection, identity, cascade="true"), True)
 
 
-class _Part(RestKind):
+def _staying(scope: Scope, kind: str) -> list[Found]:
+    """The parts of any other go with it."""
+    wanted = {resource.name for resource in scope.wanted(kind)}
+    return [found for found in scope.found(kind) if found.name in wanted and not found.outputs["state"]]
+
+
+class _Part(SlowKind):
     """It goes with its load balancer. Its settings name that as `loadbalancer_id`."""
 
     def observe(self, scope: Scope) -> Iterator[Found]:
-        wanted = {resource.name for resource in scope.wanted(Balancers.name)}
-        for balancer in (found for found in scope.found(Balancers.name) if found.name in wanted):
+        for balancer in _staying(scope, Balancers.name):
             for found in self.parts(scope, balancer.outputs["id"]):
                 yield replace(found, outputs=found.outputs | {"balancer": balancer.outputs["id"]})
 
@@ -83,27 +96,40 @@ class _Part(RestKind):
     def owns(self, item: Json) -> bool:
         return False
 
-    def collection_for(self, subject: Json) -> api.Collection:
-        return self.collection
+    def state(self, item: Json) -> str | None:
+        return FAILED if broke_when_new(item) else _UNDER_WAY.get(item["provisioning_status"])
+
+    def _has_failed(self, balancer_id: str, collection: api.Collection, part_id: str) -> bool:
+        return is_broken(in_turn(self.api, balancer_id, lambda: self.api.get(collection, part_id)))
 
     def create(self, resource: Resource) -> Json:
         collection, body = self.collection_for(resource.settings), self.body(resource)
         balancer = resource.settings["loadbalancer_id"]
         part = in_turn(self.api, balancer, lambda: self.post(collection, body))
-        if is_broken(in_turn(self.api, balancer, lambda: self.api.get(collection, part["id"]))):
+        if self._has_failed(balancer, collection, part["id"]):
             in_turn(self.api, balancer, lambda: self.api.delete(collection, part["id"]))
             raise KopsError("Octavia accepted it, and then could not make it. The next run tries again.")
         return self.outputs_of(part)
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        collection, body = self.collection_for(resource.settings), sendable(resource.fields)
-        in_turn(self.api, found.outputs["balancer"], lambda: self.api.update(collection, found.outputs["id"], body))
+    def amend(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
+        collection, body = self.collection_for(found.outputs), sendable({key: resource.fields[key] for key in changed})
+        balancer, identity = found.outputs["balancer"], found.outputs["id"]
+        in_turn(self.api, balancer, lambda: self.api.update(collection, identity, body))
+        if self._has_failed(balancer, collection, identity):
+            raise KopsError("Octavia accepted the change, and then could not make it. The next run tries again.")
+
+    def delete(self, found: Found) -> None:
+        collection = self.collection_for(found.outputs)
+        in_turn(self.api, found.outputs["balancer"], lambda: self.api.delete(collection, found.outputs["id"]))
 
 
 class Pools(_Part):
     name = "pool"
     kops_names = ("LBPool",)
     collection = api.POOLS
+
+    def renewed(self, changed: Collection[str]) -> Collection[str]:
+        return ("id",) if "state" in changed else ()
 
 
 class Listeners(_Part):
@@ -119,9 +145,7 @@ class Listeners(_Part):
 
 class _PoolPart(_Part):
     def _pools(self, scope: Scope, balancer_id: str) -> list[str]:
-        wanted = {resource.name for resource in scope.wanted(Pools.name)}
-        pools = (pool for pool in scope.found(Pools.name) if pool.outputs["balancer"] == balancer_id)
-        return [pool.outputs["id"] for pool in pools if pool.name in wanted]
+        return [pool.outputs["id"] for pool in _staying(scope, Pools.name) if pool.outputs["balancer"] == balancer_id]
 
     def body(self, resource: Resource) -> Json:
         implied = ("loadbalancer_id", *["pool_id"] * (self.collection is api.MEMBERS))
@@ -155,11 +179,8 @@ class Members(_PoolPart):
             for item in self.api.listed(self.collection.of(pool)):
                 name = places.get(item["address"]) or item["address"]
                 owned = item["name"].startswith(f"{self.cluster.name}-") and name not in self.project.spare_places()
-                yield Found(name, item, {"id": item["id"], "pool_id": pool}, owned)
-
-    def delete(self, found: Found) -> None:
-        collection = self.collection_for(found.outputs)
-        in_turn(self.api, found.outputs["balancer"], lambda: self.api.delete(collection, found.outputs["id"]))
+                found = self.found(item)
+                yield replace(found, name=name, outputs=found.outputs | {"pool_id": pool}, owned=owned)
 
 
 BALANCING_KINDS = (Balancers, Pools, Listeners, Monitors, Members)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
 from ..._common.log import log
 from ..._common.retries import persevere
@@ -34,8 +33,6 @@ class RestKind(ProjectKind):
     sets: Collection[str] = ()
     # Outputs, and the attributes that they come from.
     outputs: Collection[tuple[str, str]] = ()
-    # Whether it is still listed for a while after its deletion was accepted.
-    lingers = False
 
     def items(self) -> Iterable[Json]:
         return self.project.listed(self.collection)
@@ -53,8 +50,11 @@ class RestKind(ProjectKind):
         named = {output: item.get(attribute) for output, attribute in self.outputs}
         return {"id": item.get("id", item.get("name")), "item": item, **named}
 
+    def needs_attention(self, item: Json) -> bool:
+        return is_broken(item)
+
     def found(self, item: Json) -> Found:
-        if is_broken(item) and not self.project.teardown:
+        if self.needs_attention(item) and not self.project.teardown:
             log.warning(
                 "%s %s is in the state ERROR. If it is deleted, the next run makes it anew.", self.name, item["id"]
             )
@@ -84,15 +84,6 @@ class RestKind(ProjectKind):
 
     def delete(self, found: Found) -> None:
         persevere(lambda: self.api.delete(self.collection, found.outputs["id"]), api.is_conflict, _RELEASE_PATIENCE)
-
-    def await_deleted(self, gone: Sequence[Found]) -> None:
-        ids = {found.outputs["id"] for found in gone}
-        if self.lingers:
-            wait_until(
-                lambda: ids.isdisjoint(item["id"] for item in self.api.listed(self.collection)),
-                f"each {self.name} to be deleted",
-                600,
-            )
 
 
 def is_broken(item: Json | None) -> bool:

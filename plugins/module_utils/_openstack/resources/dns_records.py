@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..._common.data import Json
 from ..._common.errors import CloudError
 from ..._model import dns
+from ..._model.dns_leftovers import made_by_cluster
 from ..._plan.resource import Found, Resource, Scope
 from ..._spec.cluster import Cluster
 from .. import api
@@ -35,7 +36,7 @@ class DnsRecords(ProjectKind):
         dummies = [[value] for value in dns.placeholder_values(self.cluster).values()]
         for zone in sorted({zone for spec in specs if (zone := project.lookup.dns_zone(spec))}):
             records = [each for each in self.api.listed(api.RECORDS.of(zone)) if each.get("action") != "DELETE"]
-            made = self._made_by_cluster(records) if project.teardown else set()
+            made = set(map(_name, made_by_cluster(project.specs(), records, "records"))) if project.teardown else ()
             for record in records:
                 name = _name(record)
                 owned = name in made or (name in had_placeholder and record["records"] in dummies)
@@ -44,22 +45,9 @@ class DnsRecords(ProjectKind):
                     aliased = (each for each in scope.wanted(self.name) if each.name.split()[0] == name.split()[0])
                     yield from (Found(each.name, owned=False) for each in aliased)
 
-    def _made_by_cluster(self, records: list[Json]) -> set[str]:
-        claims = [each for each in records if each["type"] == "TXT" and dns.is_claim(self.cluster, each["records"])]
-        claimed = dns.claimed_names(claim["name"] for claim in claims)
-        chosen = {name for spec in self.project.specs() for name in dns.public_names(spec)}
-
-        def is_made(record: Json) -> bool:
-            host = dns.plain(record["name"])
-            if record["type"] in ("A", "AAAA"):
-                return host in claimed or host in chosen or dns.is_kops_name(self.cluster, host)
-            return record["type"] == "CNAME" and host in claimed
-
-        return set(map(_name, [*claims, *filter(is_made, records)]))
-
     def create(self, resource: Resource) -> Json:
         try:
-            self.api.create(api.RECORDS.of(resource.settings["zone"]), resource.settings["record"], lambda: None)
+            self.api.create(api.RECORDS.of(resource.settings["zone"]), resource.settings["record"])
         except CloudError as error:
             if not api.is_conflict(error):  # the real record may have arrived meanwhile
                 raise

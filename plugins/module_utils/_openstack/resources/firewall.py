@@ -50,7 +50,7 @@ class Rules(RestKind):
 
     def create(self, resource: Resource) -> Json:
         try:
-            self.api.create(self.collection, resource.settings, lambda: None)
+            self.api.create(self.collection, resource.settings)
         except CloudError as error:
             if error.code != "SecurityGroupRuleExists":  # a new group already has those for egress
                 raise

@@ -21,23 +21,42 @@ from ..._plan.resource import Found, Resource
 from ..._sessions.openstack import may_have_happened
 from .. import api, names
 from .base import RestKind
+from .slow import FAILED, LEAVING, MAKING, PATIENCE, SlowKind
 
 BLUEPRINT_KEY = "kopsible_blueprint"
 OUTDATED = "outdated"
-_BOOT_PATIENCE = 900
+# In these, Nova refuses to change a server's metadata until somebody steps in.
+_FROZEN = ("ERROR", "RESCUE", "SHELVED", "SHELVED_OFFLOADED", "VERIFY_RESIZE")
 
 
 def is_leaving(server: Json) -> bool:
-    return server["status"] in ("DELETED", "SOFT_DELETED") or server.get("OS-EXT-STS:task_state") == "deleting"
+    is_ending = server.get("OS-EXT-STS:task_state") in ("deleting", "soft-deleting")
+    return is_ending or server["status"] in ("DELETED", "SOFT_DELETED")
 
 
-def remove_server(client: api.Api, server_id: str) -> None:
-    """Returns once its port is free for the next one."""
-    client.delete(api.SERVERS, server_id)
-    wait_until(
-        lambda: dig(client.get(api.SERVERS, server_id), "status", "DELETED") in ("DELETED", "SOFT_DELETED"),
-        f"server {server_id} to be deleted",
-        600,
+def await_server_gone(client: api.Api, server_id: str) -> None:
+    """Returns once its port and its volumes are free for the next one."""
+
+    def is_gone() -> bool:
+        server = client.get(api.SERVERS, server_id)
+        if server is None or server["status"] == "DELETED":
+            return True
+        if server["status"] == "SOFT_DELETED" and not server.get("OS-EXT-STS:task_state"):
+            # A cloud that lets users undo a delete holds on to both for hours.
+            _post_below(client, server_id, "action", {"forceDelete": None})
+        if server["status"] == "ERROR" and not is_leaving(server):
+            cause = dig(server, "fault.message")
+            raise KopsError(f"Nova could not delete server {server_id}: {cause} Run the task again.")
+        return False
+
+    wait_until(is_gone, f"server {server_id} to be deleted", PATIENCE)
+
+
+def _post_below(client: api.Api, server_id: str, path: str, body: Json) -> None:
+    """For requests that are safe to repeat. Nova refuses them while the server is busy, as when it is moved."""
+    persevere(
+        lambda: unless_missing(lambda: client.call("POST", "compute", f"servers/{server_id}/{path}", body)),
+        lambda error: api.is_conflict(error) or may_have_happened(error),
     )
 
 
@@ -75,13 +94,12 @@ class ServerGroups(RestKind):
         ]
 
 
-class Servers(RestKind):
+class Servers(SlowKind):
     name = "server"
     kops_names = ("Instance",)
     collection = api.SERVERS
     uses = ("port", "server-group", "key-pair", "volume")
     in_place = ("state", "generation")
-    lingers = True
 
     def items(self) -> Iterable[Json]:
         return self.project.servers()
@@ -94,11 +112,17 @@ class Servers(RestKind):
     def initial(self, resource: Resource) -> Json:
         return {name: resource.fields[name] for name in ("flavor", "image", "zone")}
 
-    def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        server, wanted = found.outputs["item"], resource.fields
+    def state(self, item: Json) -> str | None:
+        if is_leaving(item):
+            return LEAVING
         # One that failed after it had run may hold workloads, so it is left to a rolling update.
-        if is_leaving(server) or (server["status"] == "ERROR" and not server.get("OS-SRV-USG:launched_at")):
-            return [Difference(("state",), "deleting" if is_leaving(server) else "failed", "replaced")]
+        has_run = item.get("OS-SRV-USG:launched_at")
+        return {"BUILD": MAKING, "ERROR": None if has_run else FAILED}.get(item["status"])
+
+    def drift(self, resource: Resource, found: Found) -> list[Difference]:
+        server, wanted = found.outputs["item"], resource.fields
+        if server["status"] in _FROZEN or server.get("locked"):
+            return []  # it keeps its generations, so any edit of the spec outdates it
         marks = {key: found.fields.get(key) for key in wanted["generation"]}
         if blueprint := found.fields.get(BLUEPRINT_KEY):
             fits = blueprint == wanted["blueprint"] and resource.settings["port_fits"]
@@ -112,19 +136,12 @@ class Servers(RestKind):
         resized = [Difference(("flavor",), flavor, wanted["flavor"])] * (flavor != wanted["flavor"])
         return [Difference(("needs_update",), False, True), *resized]
 
-    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> Json | None:
-        if "state" in changed:
-            remove_server(self.api, found.outputs["id"])
-            return self.create(resource)
+    def amend(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         marks = resource.fields["generation"] if "generation" in changed else {names.GROUP_GENERATION: OUTDATED}
-        path = f"servers/{found.outputs['id']}/metadata"
+        _post_below(self.api, found.outputs["id"], "metadata", {"metadata": marks})
 
-        def mark() -> None:
-            unless_missing(lambda: self.api.call("POST", "compute", path, {"metadata": marks}))
-
-        # Nova refuses while the server is being built or moved.
-        persevere(mark, lambda error: api.is_conflict(error) or may_have_happened(error))
-        return None
+    def await_gone(self, outputs: Json) -> None:
+        await_server_gone(self.api, outputs["id"])
 
     def create(self, resource: Resource) -> Json:
         settings, fields = resource.settings, resource.fields
@@ -138,15 +155,21 @@ class Servers(RestKind):
         hints = {"os:scheduler_hints": {"group": settings["server_group"]}}
 
         def is_port_freed(error: CloudError) -> bool:
-            """Nova may leave a deleted server's ID on its port."""
             port = self.api.get(api.PORTS, settings["port"]) if api.is_conflict(error) else None
-            if port and port["device_id"] and not self.api.get(api.SERVERS, port["device_id"]):
-                self.api.update(api.PORTS, port["id"], {"device_id": ""})
+            if port and port["device_id"]:
+                holder = self.api.get(api.SERVERS, port["device_id"])
+                if holder is None:  # Nova may leave a deleted server's ID on its port
+                    self.api.update(api.PORTS, port["id"], {"device_id": ""})
+                elif is_leaving(holder):
+                    self.await_gone(holder)
             return port is not None
 
-        server_id = persevere(lambda: self._post(body, hints), is_port_freed, 30)["id"]
-        wait_until(lambda: self._is_active(server_id), f"server {body['name']} to start", _BOOT_PATIENCE)
-        return {"id": server_id}
+        outputs = {"id": persevere(lambda: self._post(body, hints), is_port_freed, 30)["id"]}
+        server = self.settled(outputs)
+        if server is None or server["status"] == "ERROR":
+            cause = dig(server, "fault.message", "it was deleted.")
+            raise KopsError(f"Nova could not start it: {cause} The next run tries again.")
+        return outputs
 
     def _post(self, body: Json, hints: Json) -> Json:
         try:
@@ -155,9 +178,3 @@ class Servers(RestKind):
             # Nova's complaint about a value quotes it.
             message = str(error).replace(body.get("user_data", "\0"), "(user data)")
             raise CloudError(message, error.code, error.status) from None
-
-    def _is_active(self, server_id: str) -> bool:
-        server = self.api.get(self.collection, server_id)
-        if dig(server, "status") == "ERROR":
-            raise KopsError(f"Nova could not start it: {dig(server, 'fault.message')} The next run tries again.")
-        return bool(dig(server, "status") == "ACTIVE")

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError, KopsError
+from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource
 from .. import api, names
 from ..model.volumes import ETCD_KEY
-from .base import RestKind
+from .base import is_broken
+from .slow import FAILED, LEAVING, MAKING, SlowKind, broke_when_new
 
 _DRIVER_KEY = "cinder.csi.openstack.org/cluster"
 _SET_BY_CINDER = ("readonly", "attached_mode")
 _BUSY = ("creating", "reserved", "attaching", "in-use", "detaching")
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class Volumes(RestKind):
+class Volumes(SlowKind):
     name = "volume"
     collection = api.VOLUMES
     immutable = ("size", "volume_type")
-    lingers = True
 
     def items(self) -> Iterable[Json]:
         return [volume for volume in super().items() if self._is_clusters(volume)]
@@ -50,16 +53,18 @@ class Volumes(RestKind):
             return replace(found, owned=of_etcd, keep="it holds etcd's data; delete it once its member has left")
         return found if of_etcd or teardown.purge_data else replace(found, keep="it holds data; purge_data deletes it")
 
-    def _settled_status(self, identity: str, passing: Collection[str]) -> str:
-        def status() -> str | None:
-            current: str = dig(self.api.get(self.collection, identity), "status", "gone")
-            return None if current in passing else current
+    def state(self, item: Json) -> str | None:
+        return FAILED if broke_when_new(item) else {"creating": MAKING, "deleting": LEAVING}.get(item["status"])
 
-        return wait_until(status, f"volume {identity} to settle", 300)
+    def drift(self, resource: Resource, found: Found) -> list[Difference]:
+        """Cinder takes a type's ID too, and shows its name."""
+        by_id = _ID.fullmatch(resource.fields.get("volume_type", ""))
+        return [each for each in super().drift(resource, found) if not (by_id and each.path[0] == "volume_type")]
 
     def create(self, resource: Resource) -> Json:
         outputs = super().create(resource)
-        if self._settled_status(outputs["id"], ("creating", "gone")) == "error":
+        volume = self.settled(outputs)
+        if volume is None or is_broken(volume):
             self.api.delete(self.collection, outputs["id"])
             raise KopsError("Cinder could not make it. Check its volumeType and zone, and the cloud's free space.")
         return outputs
@@ -67,9 +72,13 @@ class Volumes(RestKind):
     def delete(self, found: Found) -> None:
         """It is detached a little after its server has ended."""
         identity = found.outputs["id"]
-        self._settled_status(identity, _BUSY)
+
+        def status() -> str:
+            return str(dig(self.api.get(self.collection, identity), "status", "deleting"))
+
+        wait_until(lambda: status() not in _BUSY, f"volume {identity} to be detached", 300)
         try:
             self.api.delete(self.collection, identity)
         except CloudError:
-            if self._settled_status(identity, ("deleting",)) != "gone":  # else only the first reply was lost
+            if status() != "deleting":  # else only the first reply was lost
                 raise
