@@ -184,6 +184,60 @@ def test_delete_takes_what_controllers_made_and_spares_neighbours(sandbox, googl
     assert not google.named("subnetworks")["shared"].get("secondaryIpRanges")
 
 
+def add_ingress(google, cluster_name, uid, front):
+    """As ingress-gce names things. Returns their links."""
+    network = google.link("networks", dashed := cluster_name.replace(".", "-"))
+    rule = {"network": network, "targetTags": [f"{dashed}-k8s-io-role-node"], "allowed": [{"IPProtocol": "tcp"}]}
+    make, links = google.make_global, [google.make("firewalls", f"k8s-fw-l7--{uid}", **rule)]
+    for name, group_link in (
+        (f"k8s-be-30080--{uid}", google.make("instanceGroups", f"k8s-ig--{uid}", ZONE, network=network)),
+        (
+            neg := f"k8s1-{uid[:8]}-shop-web-80-0a1b2c3d",
+            google.make("networkEndpointGroups", neg, ZONE, network=network),
+        ),
+    ):
+        check = make("healthChecks", name, type="HTTP", httpHealthCheck={"port": 80})
+        links += [
+            group_link,
+            check,
+            make("backendServices", name, healthChecks=[check], backends=[{"group": group_link}]),
+        ]
+    name = f"k8s2-{{}}-{front}-shop-web-q1w2e3r4".format
+    paths = [{"name": "all", "defaultService": links[6]}]
+    links += [
+        routes := make("urlMaps", name("um"), defaultService=links[3], pathMatchers=paths),
+        redirect := make("urlMaps", name("rm"), defaultUrlRedirect={"httpsRedirect": True}),
+        certificate := make("sslCertificates", name("cr")),
+        plain := make("targetHttpProxies", name("tp"), urlMap=redirect),
+        secure := make("targetHttpsProxies", name("ts"), urlMap=routes, sslCertificates=[certificate]),
+        address := make("addresses", name("fr")),
+        make("forwardingRules", name("fr"), target=plain, IPAddress=address, portRange="80"),
+        make("forwardingRules", name("fs"), target=secure, IPAddress=address, portRange="443"),
+    ]
+    return links
+
+
+def test_delete_takes_ingresses_and_what_serves_only_the_cluster(sandbox, google, play):
+    ours, neighbour = "c.k8s.local", "d.k8s.local"
+    play(present(cluster(ours)), present(cluster(neighbour)))
+    going = add_ingress(google, ours, "1234567890abcdef", "aaaa1111")
+    staying = add_ingress(google, neighbour, "fedcba0987654321", "bbbb2222")
+
+    def backend(name, check, **body):
+        return google.make("backendServices", name, healthChecks=[check], loadBalancingScheme="INTERNAL", **body)
+
+    own, shared = (google.make("healthChecks", name, type="TCP", tcpHealthCheck={"port": 80}) for name in "xy")
+    nodes = [{"group": google.named("instanceGroupManagers")["a-nodes-c-k8s-local"]["instanceGroup"]}]
+    going += [own, backend("one", own, backends=nodes), backend("two", shared, backends=nodes)]
+    staying += [shared, backend("empty", shared)]
+    rule = google.compute.get(going[0])
+    rule = {key: rule[key] for key in ("network", "targetTags", "allowed")}
+    going += [google.make("firewalls", "monitoring-c-k8s-local", **rule), rule["network"]]
+
+    play(absent(ours))
+    assert [link for link in going + staying if google.compute.get(link)] == staying
+
+
 def test_a_name_that_is_a_neighbours_is_refused(sandbox, google, play):
     play(present(cluster("a.b.k8s.local")))
     sandbox.writes()

@@ -51,6 +51,12 @@ class Google:
         self.compute.write("POST", link.rpartition("/")[0], {"name": name, **body})
         return link
 
+    def make_global(self, collection, name, **body):
+        self.compute.write(
+            "POST", address := self.compute.place.collection(collection, "global"), {"name": name, **body}
+        )
+        return f"{address}/{name}"
+
     def named(self, collection):
         scope = "aggregated" if collection in _BY_SCOPE["aggregated"].split() else None
         return {item["name"]: item for item in self.compute.listed(collection, scope)}

@@ -30,6 +30,7 @@ from .resources.balancing import BALANCING_KINDS
 from .resources.disks import Disks
 from .resources.dns_records import DnsRecords, placeholder_records
 from .resources.iam import IAM_KINDS
+from .resources.ingress import INGRESS_KINDS
 from .resources.leftovers import LEFTOVER_KINDS
 from .resources.managers import Managers
 from .resources.network import NETWORK_KINDS
@@ -51,7 +52,7 @@ class GceCloud(Cloud):
             return []  # nothing can have been made, and `inform` says what is missing
         project = Project(self.compute, self.cluster, teardown, earlier)
         kinds: list[Callable[[Project], Kind]] = [*NETWORK_KINDS, *BALANCING_KINDS, *IAM_KINDS]
-        kinds += [Disks, Templates, Managers, *(LEFTOVER_KINDS if teardown else ())]
+        kinds += [Disks, Templates, Managers, *((*LEFTOVER_KINDS, *INGRESS_KINDS) if teardown else ())]
         return [*(kind(project) for kind in kinds), DnsRecords(project, self.lookup)]
 
     def prefetch(self) -> None:

@@ -22,12 +22,18 @@ _NOT_YET = (
     "RATE_LIMIT_EXCEEDED",
     "INTERNAL_ERROR",
 )
+# Peered networks take one such change at a time between them, and the refusal has no code of its own.
+_PEER_IS_BUSY = re.compile(r"(route|peering) operation in progress")
 _UNKNOWN_ACCOUNT = re.compile(r"service.?account.*(does not exist|not found)", re.IGNORECASE)
 
 
 def account_is_unknown(error: CloudError) -> bool:
     """Other services learn of a new service account only a minute or so after it was made."""
     return error.status in (400, 404) and bool(_UNKNOWN_ACCOUNT.search(str(error)))
+
+
+def _is_passing(error: CloudError) -> bool:
+    return error.code in _NOT_YET or account_is_unknown(error) or bool(_PEER_IS_BUSY.search(str(error)))
 
 
 def is_in_use(error: CloudError) -> bool:
@@ -84,7 +90,7 @@ class Compute:
             # With an ID, Google answers a request that is sent twice with the first one's operation.
             self._finish(self.session.call(method, _address(link), body, requestId=str(uuid.uuid4()), **query))
 
-        persevere(attempt, lambda error: error.code in _NOT_YET or account_is_unknown(error), 300)
+        persevere(attempt, _is_passing, 300)
 
     def amend(self, link: str, method: str, verb: str, body: Callable[[Json], Json]) -> None:
         """Make a change from the present state, and again if its fingerprint is stale by the time that it arrives."""

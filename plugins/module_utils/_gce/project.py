@@ -49,6 +49,9 @@ class Project:
         """Read once, however many kinds ask."""
         return self._lists((collection, scope, matching))
 
+    def global_and_regional(self, collection: str) -> list[Json]:
+        return [*self.listed(collection, "global"), *self.listed(collection)]
+
     @cached_property
     def templates(self) -> dict[str, Json]:
         """Of the whole project, by link."""

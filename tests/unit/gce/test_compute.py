@@ -33,7 +33,12 @@ def test_an_operation_that_fails_late_fails_the_write():
 
 
 @pytest.mark.parametrize(
-    "failure", [failed("RESOURCE_NOT_READY"), failed("INVALID", "Service account a@b does not exist")]
+    "failure",
+    [
+        failed("RESOURCE_NOT_READY"),
+        failed("INVALID", "Service account a@b does not exist"),
+        failed("BAD_REQUEST", "There is a peering operation in progress on the local or peer network."),
+    ],
 )
 def test_a_passing_failure_is_sent_again_as_a_new_request(failure):
     api = compute(failure, DONE)

@@ -67,7 +67,7 @@ class Inventory:
 
     def resolve(self, reference: str, collection: str, holder: str, field: str) -> str:
         link = completed(reference, holder)
-        if link is None or collection_of(link) != collection:
+        if link is None or collection_of(link) not in collection.split():
             raise invalid(f"resource.{field}", reference, "The URL is malformed.")
         if region_of(link) and region_of(holder) and region_of(link) != region_of(holder):
             raise invalid(f"resource.{field}", reference, "Must be in the same region.")

@@ -13,7 +13,7 @@ from ...emulation import Json
 class Kind:
     name: str
     defaults: Json = field(default_factory=dict)
-    # The collections that each field may refer to.
+    # The collections that each field may refer to, with spaces between them.
     references: dict[str, str] = field(default_factory=dict)
     fixed: tuple[str, ...] = ()
     has_fingerprint: bool = False
@@ -125,14 +125,34 @@ KINDS = {
             "connectionDraining": {"drainingTimeoutSec": 0},
             "backends.*.balancingMode": "CONNECTION",
         },
-        {"healthChecks.*": "healthChecks", "backends.*.group": "instanceGroups", "network": "networks"},
+        {
+            "healthChecks.*": "healthChecks",
+            "backends.*.group": "instanceGroups networkEndpointGroups",
+            "network": "networks",
+        },
         ("loadBalancingScheme",),
         has_fingerprint=True,
+    ),
+    "networkEndpointGroups": Kind("networkEndpointGroup", {"size": 0}, _NETWORKED),
+    "urlMaps": Kind(
+        "urlMap",
+        references=dict.fromkeys(
+            ("defaultService", "pathMatchers.*.defaultService", "pathMatchers.*.pathRules.*.service"), "backendServices"
+        ),
+    ),
+    "sslCertificates": Kind("sslCertificate", {"type": "SELF_MANAGED"}),
+    "targetHttpProxies": Kind("targetHttpProxy", references={"urlMap": "urlMaps"}),
+    "targetHttpsProxies": Kind(
+        "targetHttpsProxy", references={"urlMap": "urlMaps", "sslCertificates.*": "sslCertificates"}
     ),
     "forwardingRules": Kind(
         "forwardingRule",
         {"IPProtocol": "TCP", "loadBalancingScheme": "EXTERNAL", "networkTier": "PREMIUM", "description": ""},
-        {**_NETWORKED, "target": "targetPools", "backendService": "backendServices"},
+        {
+            **_NETWORKED,
+            "target": "targetPools targetHttpProxies targetHttpsProxies",
+            "backendService": "backendServices",
+        },
         ("IPAddress", "IPProtocol", "ports", "portRange", "loadBalancingScheme", "backendService", *_NETWORKED),
         has_fingerprint=True,
         has_labels=True,

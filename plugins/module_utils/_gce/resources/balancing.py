@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from ..._common.data import Json
+from ..._common.concurrency import wait_until
+from ..._common.data import Json, dig
 from ..._model.gce_names import suffixed
 from ..._plan.resource import Found, Resource
 from ..model.load_balancers import PORTS, balanced_subnets
+from ..place import last
 from .base import ComputeKind
-from .controllers import ControllersWork
+from .controllers import ControllersWork, serving_only_cluster
 
 
 class BalancerPart(ComputeKind):
@@ -34,7 +36,7 @@ class BalancerPart(ComputeKind):
 class Addresses(BalancerPart):
     name, collection = "address", "addresses"
     kops_names = ("Address",)
-    uses = ("subnetwork", "firewall")
+    uses = ("subnetwork", "firewall", "url-map")
     immutable = ("addressType", "purpose", "subnetwork")
     subnet_services = ("api",)
 
@@ -43,12 +45,18 @@ class Addresses(BalancerPart):
         internal_names = self.names() - {suffixed(self.cluster, "api")}
         return item["name"] in internal_names and "subnetwork" not in item
 
+    def items(self) -> Iterable[Json]:
+        """One that is still being reserved has no address to put into certificates, so `create` waits for it."""
+        return [item for item in super().items() if "address" in item or self.project.teardown]
+
     def found(self, item: Json) -> Found:
         found = super().found(item)
         return replace(found, outputs=found.outputs | {"address": item.get("address")})
 
     def create(self, resource: Resource) -> Json:
-        return self.found(self.compute.shown(super().create(resource)["link"])).outputs
+        link = super().create(resource)["link"]
+        address = wait_until(lambda: dig(self.compute.get(link), "address"), f"{resource.name} to be reserved", 120)
+        return {"link": link, "address": address}
 
 
 class HttpHealthChecks(BalancerPart):
@@ -63,6 +71,18 @@ class HealthChecks(BalancerPart):
     uses = ("firewall",)
     immutable = ("type",)
     services = ("api", "kops-controller")
+
+    def names(self) -> set[str]:
+        """Also those that only the backend services use which go with the cluster."""
+        going = serving_only_cluster(self.project)
+        staying = (
+            [service for service in self.project.listed("backendServices") if service not in going] if going else []
+        )
+        return super().names() | (_regional_checks(going) - _regional_checks(staying))
+
+
+def _regional_checks(services: Iterable[Json]) -> set[str]:
+    return {last(link) for service in services for link in service.get("healthChecks", ()) if "/regions/" in link}
 
 
 class TargetPools(BalancerPart):
@@ -80,15 +100,18 @@ class TargetPools(BalancerPart):
 class BackendServices(BalancerPart):
     name, collection = "backend-service", "backendServices"
     kops_names = ("BackendService",)
-    uses = ("health-check", "global-health-check", "group-manager", "unmanaged-group")
+    uses = ("health-check", "global-health-check", "group-manager", "unmanaged-group", "endpoint-group")
     immutable = ("loadBalancingScheme",)
     services = ("api", "kops-controller")
+
+    def names(self) -> set[str]:
+        return super().names() | {service["name"] for service in serving_only_cluster(self.project)}
 
 
 class ForwardingRules(BalancerPart):
     name, collection = "forwarding-rule", "forwardingRules"
     kops_names = ("ForwardingRule",)
-    uses = ("address", "backend-service", "target-pool")
+    uses = ("address", "backend-service", "target-pool", "http-proxy", "https-proxy")
     services = ("api", "kops-controller")  # older versions of kOps made a public one for kops-controller
     subnet_services = tuple(PORTS)
 
