@@ -84,6 +84,7 @@ from ..plugin_utils import bytecode  # noqa: F401  # pylint: disable=unused-impo
 import hashlib
 import json
 import re
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ansible import template as templating
@@ -119,6 +120,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         found = self._found(path, may_reuse=cache)
         for name, message in found["unreadable"].items():
             self.display.warning(f"{name} cannot be read: {message}")
+        stored = [*found["clusters"], *found["unreadable"]]
+        for pattern in map(str, self.templar.template(self.get_option("clusters"))):
+            if not any(fnmatchcase(name, pattern) for name in stored):
+                self.display.warning(f"No cluster in {found['connection']['state_store']} matches {pattern!r}.")
         if self.get_option("hosts") == "clusters":
             hosts = list(cluster_hosts(found))
         else:

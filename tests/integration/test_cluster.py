@@ -4,6 +4,7 @@ import json
 import signal
 
 import yaml
+from support.fleet import converge
 from support.manifests import NAME, cluster, group
 from support.playbooks import checked, refused, task
 
@@ -158,3 +159,18 @@ def test_an_approved_delete_holds_while_the_autoscaler_works(sandbox, play):
     sandbox.aws("autoscaling").set_desired_capacity(AutoScalingGroupName=f"nodes.{NAME}", DesiredCapacity=3)
     play(task("kops_cluster", name=NAME, state="absent", plan_digest=planned["plan_digest"]))
     assert sandbox.files() == []
+
+
+def test_what_kops_create_cluster_stores_differently_is_no_change(sandbox):
+    manifest = cluster()
+    manifest[2]["metadata"]["labels"] = {"team": "shop"}
+    converge(manifest)
+    sandbox.write("clusteraddons/default", b"")
+    for document in manifest[1:]:
+        sandbox.write(f"instancegroup/{document['metadata']['name']}", yaml.safe_dump(document).encode())
+    sandbox.writes()
+    assert not converge(manifest)["changed"] and sandbox.writes() == []
+
+    manifest[1]["metadata"]["labels"] = {"team": "platform"}
+    assert converge(manifest)["changed"] and b"platform" in sandbox.read("instancegroup/control-a")
+    assert converge(manifest, state="absent")["changed"] and sandbox.files() == []

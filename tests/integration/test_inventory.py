@@ -35,7 +35,7 @@ def test_clusters_are_hosts_and_a_broken_one_hides_no_other(sandbox, play):
     sandbox.write("config", f"spec: [{PLANTED}".encode(), "c.k8s.local")
     flags = source(
         play,
-        clusters=["?.k8s.local"],
+        clusters=["?.k8s.local", "typo.k8s.local"],
         state_store="{{ 's3://kops-' ~ 'state' }}",
         aws={"access_key": "id", "secret_key": PLANTED},
         strict=True,
@@ -56,6 +56,7 @@ def test_clusters_are_hosts_and_a_broken_one_hides_no_other(sandbox, play):
     assert first["ansible_python_interpreter"] == first["ansible_playbook_python"]
     assert "c.k8s.local/config" in hosts["c.k8s.local"]["kops_error"]
     assert "c.k8s.local cannot be read" in play.last.output
+    assert "matches 'typo.k8s.local'" in play.last.output and "matches '?" not in play.last.output
     assert PLANTED not in play.last.output
 
 

@@ -126,6 +126,7 @@ class KopsConvergence:
         if self._stored and self._params["apply"] and self._update.removed:
             removal = GroupRemoval(Access(self._workspace, self._folder, self._stored), self._update.removed)
             removal.add_to(plan, replacements_wait=bool(self._waiting))
+        self._update.drop_lone_defaults(plan)
         result: Json = {
             "omitted_groups": [group.name for group in self._update.omitted],
             "waiting_groups": self._waiting,

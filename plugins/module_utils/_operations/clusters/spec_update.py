@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..._common import yaml_text
 from ..._common.errors import Problem, Refused
 from ..._pki.ssh import fingerprint
-from ..._plan.plan import Plan
+from ..._plan.plan import Change, Plan
 from ..._plan.resource import Resource
 from ..._spec.cluster import CLUSTER_LABEL, Cluster, Group
 from ..._spec.parse import Manifest
@@ -28,6 +28,7 @@ from ..._store.stored import (
 )
 from .unredact import unredacted
 
+_LABELS = ("content", "metadata", "labels")
 _OBJECTS = Format(yaml_text.load_all, yaml_text.dump_all)
 
 
@@ -79,6 +80,8 @@ class SpecUpdate:
         keys = ssh_key_files(self.folder, self.stored) if self.stored else []
         untouched = {GROUPS + group.name for group in self.omitted}
         untouched.update([] if self.manifest.cluster else [CONFIG], [] if self.manifest.ssh_keys else keys)
+        if not (self.manifest.objects or (self.stored and self.stored.objects)):
+            untouched.add(OBJECTS)  # `kops create cluster` leaves an empty one
         return SpecFiles(self.folder, keys, untouched)
 
     def _new_settings(self, pins: dict[str, object]) -> Settings:
@@ -104,13 +107,24 @@ class SpecUpdate:
             yield spec_file(SETTINGS, settings.document(), JSON)
 
     def drop_lone_defaults(self, plan: Plan) -> None:
-        """Taking over a cluster writes nothing, so pins, and defaults that `kops replace` omits, wait for a change."""
+        """Taking over a cluster writes nothing, so pins, and defaults and labels that kOps omits, wait for a change."""
         given, stored = self.manifest.cluster, self.stored
         can_wait = {SETTINGS} if self._new_settings(self.settings.pins) == self.settings else set()
         if given and stored and is_same_config(given, stored):
             can_wait.add(CONFIG)
+        can_wait.update(change.key.name for change in plan.changes if _only_labels_a_group(change))
         if all(change.key.kind == SPEC and change.key.name in can_wait for change in plan.changes):
             plan.changes.clear()
+
+
+def _only_labels_a_group(change: Change) -> bool:
+    """`kops create cluster` stores groups without their cluster's label, and `kops get` shows them with it."""
+    if not (change.group and change.action == "update" and len(change.differences) == 1):
+        return False
+    (added,) = change.differences
+    return added.before is None and (
+        added.path == (*_LABELS, CLUSTER_LABEL) or (added.path == _LABELS and added.after.keys() == {CLUSTER_LABEL})
+    )
 
 
 def _labelled(group: Group, cluster_name: str) -> Group:
