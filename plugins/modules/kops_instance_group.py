@@ -63,7 +63,9 @@ options:
     type: list
     elements: str
   zones:
-    description: The group's zones. If omitted, a new group on Google Cloud gets those of the other groups.
+    description:
+      - The group's zones. Without O(subnets), the group moves to the subnets of these zones.
+      - If omitted, a new group on Google Cloud gets those of the other groups.
     type: list
     elements: str
   node_labels:

@@ -26,6 +26,26 @@ def test_the_three_forms_agree_and_the_short_one_changes_only_what_it_names(sand
     assert scaling_groups(sandbox)["batch"]["MaxSize"] == 4 and b"NoSchedule" in sandbox.read("instancegroup/batch")
 
 
+def test_a_groups_subnets_follow_its_zones(sandbox, play):
+    subnets = [
+        {"name": f"{prefix}{zone}", "type": kind, "zone": f"us-east-1{zone}"}
+        for zone in "ab"
+        for prefix, kind in (("", "Private"), ("utility-", "Utility"))
+    ]
+
+    def in_zones(letters):
+        return instance_group("batch", zones=[f"us-east-1{letter}" for letter in letters], apply=False)
+
+    look = task("kops_instance_group_info", cluster=NAME, name="batch")
+    _stored, *results = play(
+        present(cluster(subnets=subnets), apply=False),
+        *(step for letters in ("b", "ab", "ab", "a") for step in (in_zones(letters), look)),
+    )
+    assert [result["changed"] for result in results[::2]] == [True, True, False, True]
+    found = [result["instance_groups"][0]["spec"]["subnets"] for result in results[1::2]]
+    assert found == [["b"], ["b", "a"], ["b", "a"], ["a"]]
+
+
 def test_other_pending_changes_stay_pending(sandbox, play):
     play(present(cluster(**AUTOSCALED)))
     sandbox.aws("autoscaling").update_auto_scaling_group(AutoScalingGroupName=f"nodes.{NAME}", MaxSize=9)

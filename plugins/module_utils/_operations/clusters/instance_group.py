@@ -94,6 +94,8 @@ class _Request:
         given = parse_documents([group_document({"name": self.name, "spec": self._short})]).groups[0].spec
         # An empty list or map clears its field.
         spec = {field: value for field, value in base.spec.items() if field not in self._short} | given
+        if cluster.cloud != "gce" and given.get("zones") and "subnets" not in self._short:
+            spec["subnets"] = _subnets_in(given["zones"], cluster, base)
         if "nodeLabels" in self._short and _GROUP_LABEL in base.get("nodeLabels", {}):
             spec["nodeLabels"] = {_GROUP_LABEL: base.spec["nodeLabels"][_GROUP_LABEL], **spec.get("nodeLabels", {})}
         return replace(base, spec=spec)
@@ -115,20 +117,28 @@ def _new_group(cluster: Cluster, name: str, given: Json) -> Group:
     group = Group({"name": name}, {"role": given.get("role", "Node")})
     size = 2 if group.role == "Node" else 1
     least = given["minSize"] if "minSize" in given else min(size, given.get("maxSize", size))
-    subnets = subnet_names(cluster, group)
-    if cluster.cloud != "gce" and "zones" in given:
-        zone_of = {subnet["name"]: subnet.get("zone", "") for subnet in cluster.subnets if subnet["name"] in subnets}
-        if "subnets" not in given:
-            remedy = f"use {', '.join(sorted(set(zone_of.values())))}, or add a subnet with kops_cluster"
-            lacking = (zone for zone in given["zones"] if zone not in zone_of.values())
-            refuse(Problem("zones", f"no subnet in {zone} suits the group; {remedy}") for zone in lacking)
-        subnets = [subnet for subnet in subnets if zone_of[subnet] in given["zones"]]
     zones = sorted({zone for other in cluster.groups for zone in other.get("zones", ())})
     defaults = {
         "minSize": least,
         "maxSize": max(least, size),
-        "subnets": subnets,
+        "subnets": subnet_names(cluster, group),
         "zones": zones if cluster.cloud == "gce" else None,
         "nodeLabels": {_GROUP_LABEL: name},
     }
     return replace(group, spec=group.spec | without_none(defaults))
+
+
+def _subnets_in(zones: list[str], cluster: Cluster, group: Group) -> list[str]:
+    """The group's own subnets in these zones, and for each further zone those of the same type."""
+    own = subnet_names(cluster, group)
+    types = {subnet.get("type") for subnet in cluster.subnets if subnet["name"] in own}
+    zone_of = {subnet["name"]: subnet.get("zone", "") for subnet in cluster.subnets if subnet.get("type") in types}
+    remedy = f"use {', '.join(sorted(set(zone_of.values())))}, or add a subnet with kops_cluster"
+    refuse(
+        Problem("zones", f"no subnet in {zone} suits the group; {remedy}")
+        for zone in zones
+        if zone not in zone_of.values()
+    )
+    kept = [name for name in own if zone_of.get(name) in zones]
+    further = set(zones) - {zone_of[name] for name in kept}
+    return kept + [name for name, zone in zone_of.items() if zone in further]
