@@ -13,6 +13,8 @@ description:
   - Stores a cluster's spec and makes the cloud and the state store match it, as kOps 1.36.2 would.
   - Give the cluster as a manifest (O(src) or O(definition)), inline (O(name), O(spec) and O(instance_groups)), or in
     the short form (O(name), O(zones) and so on). With O(name) alone, the stored spec is applied.
+  - Each form describes the whole cluster. An option that the short form omits has its default, not the stored value,
+    unless the option says otherwise.
   - Running instances are not replaced. RV(needs_roll) says which groups the changes outdate.
   - Nodes are drained before their group is removed, or shrunk below the number that run.
   - A Kubernetes upgrade goes in stages. Workers keep what they boot from until the whole control plane runs the new
