@@ -77,7 +77,10 @@ def serving_only_cluster(project: Project) -> list[Json]:
     """The regional backend services, whoever made them, with no backends but the cluster's groups, which they hold."""
     if not project.teardown:
         return []
-    services, groups = project.listed("backendServices"), {manager["instanceGroup"] for manager in project.managers}
+    services = project.listed("backendServices")
+    groups = {
+        manager["selfLink"].replace("/instanceGroupManagers/", "/instanceGroups/") for manager in project.managers
+    }
     return [
         service
         for service in services
