@@ -21,8 +21,9 @@ from ..cloud import Call, Cloud, Machine, Quirks, Refusal
 from ..messages import Request, Response
 
 # Importing these corrects moto.
-from . import autoscaling, corrections, images, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
+from . import autoscaling, corrections, images, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
 from .lag import NewResources
+from .limits import excess
 from .pages import one_item_page
 
 _MOTO = DomainDispatcherApplication(create_backend_app)
@@ -76,6 +77,8 @@ class Aws(Cloud):
     def answer(self, request: Request, quirks: Quirks) -> Response:
         if download := shortcuts.plain_download(self._s3, request):
             return download
+        if message := excess(request):
+            return wire.error(request, 400, "ValidationError", message)
         ask = functools.partial(self._new_resources.hidden_for, quirks.lag, self._once) if quirks.lag else self._once
         return one_item_page(ask, request) if quirks.one_item_pages else ask(request)
 

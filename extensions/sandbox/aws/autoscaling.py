@@ -165,14 +165,11 @@ def detach_instances(self: Any, original: Any, name: str, instance_ids: list[str
 
 @around(AutoScalingResponse)
 def terminate_instance_in_auto_scaling_group(self: Any, original: Any) -> Any:
+    """Not for those in a warm pool."""
     backend, instance_id = self.autoscaling_backend, self._get_param("InstanceId")
     for group in backend.autoscaling_groups.values():
         if any(state.instance_id == instance_id for state in group.instance_states):
             return original()
-        if any(state.instance_id == instance_id for state in _warm(group)):
-            backend.ec2_backend.terminate_instances([instance_id])
-            backend.notify_terminate_instances([instance_id])
-            return ActionResult({"Activity": {"AutoScalingGroupName": group.name, "StatusCode": "InProgress"}})
     raise ValidationError(f"Instance Id not found - No managed instance found for instance ID: {instance_id}")
 
 
@@ -204,6 +201,8 @@ def put_warm_pool(self: Any, original: Any, group_name: str, **settings: Any) ->
 @around(AutoScalingBackend)
 def delete_warm_pool(self: Any, _original: Any, group_name: str) -> None:
     group = _group(self, group_name)
+    if not group.warm_pool:
+        raise ValidationError(f"No warm pool found for Auto Scaling group {group_name}")
     group.warm_pool = None
     _fill_warm_pool(group)
 

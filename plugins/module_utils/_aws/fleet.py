@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 from .._common.concurrency import background, parallel
 from .._common.data import Json
-from .._common.errors import CloudError
+from .._common.retries import persevere
 from .._model.fleet import CloudGroup, Fleet, Instance
 from .._spec.labels import scaling_group_name
 from .account import Account
+from .lag import SHOWS_WITHIN
 from .membership import deregister, register
 from .model.balancer_layout import has_classic_balancer
 from .outdated import Templates
-from .resources.claimed import GROUP_TAG
 from .resources.classic_load_balancers import ClassicLoadBalancers
 from .resources.load_balancers import LoadBalancers
-from .resources.tagged import batches
-from .tags import filter_by, owned_filter, to_list, to_map
+from .resources.tagged import NOT_YET, batches
+from .tags import GROUP_TAG, filter_by, owned_filter, tags_of, to_list
 
 # kOps finds detached instances by the same tag, so either tool can finish the other's roll.
 _DETACHED_TAG = "kops.k8s.io/detached-from-asg"
@@ -86,7 +87,7 @@ class AwsFleet(Fleet):
             MaxRecords=100,
         )
         # One that has left the spec is known by its tag.
-        others = {to_map(group.get("Tags")).get(GROUP_TAG): group for group in listed}
+        others = {tags_of(group).get(GROUP_TAG): group for group in listed}
         expected = {self._group_names.get(group["AutoScalingGroupName"]): group for group in listed}
         return {name: group for name, group in (others | expected).items() if name}
 
@@ -100,7 +101,7 @@ class AwsFleet(Fleet):
             "describe_instances", "Reservations", Filters=[owned_filter(self._cluster.name)], MaxResults=1000
         )
         machines = (machine for reservation in reservations for machine in reservation["Instances"])
-        return {machine["InstanceId"]: machine | {"Tags": to_map(machine.get("Tags"))} for machine in machines}
+        return {machine["InstanceId"]: machine | {"Tags": tags_of(machine)} for machine in machines}
 
     def api_host(self) -> str | None:
         if self._cluster.has("api.loadBalancer"):
@@ -125,32 +126,30 @@ class AwsFleet(Fleet):
         name = self._scaling_groups[instances[0].group]["AutoScalingGroupName"]
         for batch in batches([instance.id for instance in instances], _DETACHED_PER_CALL):
             # The tag comes first, or a kill could leave an instance that nothing leads to.
-            self._account.api("ec2").call("create_tags", Resources=batch, Tags=to_list({_DETACHED_TAG: name}))
+            self._account.api("ec2").call("create_tags", NOT_YET, Resources=batch, Tags=to_list({_DETACHED_TAG: name}))
             self._detach(name, batch)
 
     def _detach(self, name: str, ids: Sequence[str]) -> None:
-        try:
-            self._account.api("autoscaling").call(
-                "detach_instances",
-                _BUSY,
-                AutoScalingGroupName=name,
-                InstanceIds=ids,
-                ShouldDecrementDesiredCapacity=False,
-            )
-        except CloudError as error:
+        attempts = itertools.count()
+
+        def attempt() -> None:
             # A lost reply, or the autoscaler, may have taken some of them out already.
-            if error.code != "ValidationError" or len(staying := self._members(name, ids)) == len(ids):
-                raise
+            staying = [each for each in _staying(self._scaling_group(name)) if each in ids] if next(attempts) else ids
             if staying:
-                self._detach(name, staying)
+                self._account.api("autoscaling").call(
+                    "detach_instances",
+                    _BUSY,
+                    AutoScalingGroupName=name,
+                    InstanceIds=staying,
+                    ShouldDecrementDesiredCapacity=False,
+                )
+
+        _despite_stale_view(attempt)
 
     def _scaling_group(self, name: str) -> Json:
         api = self._account.api("autoscaling")
         listed = api.items("describe_auto_scaling_groups", "AutoScalingGroups", AutoScalingGroupNames=[name])
         return next(iter(listed), {})
-
-    def _members(self, name: str, ids: Sequence[str]) -> list[str]:
-        return [instance_id for instance_id in _staying(self._scaling_group(name)) if instance_id in ids]
 
     def leave_load_balancers(self, instance: Instance) -> None:
         deregister(self._account, self._scaling_groups.get(instance.group, {}), instance.id)
@@ -159,8 +158,9 @@ class AwsFleet(Fleet):
         register(self._account, self._scaling_groups.get(instance.group, {}), instance.id)
 
     def terminate(self, instance: Instance, replace: bool = True) -> None:
-        group = None if instance.detached else self._scaling_groups.get(instance.group)
-        if group and (replace or instance.state == "warm"):
+        # Auto Scaling takes no orders about a warm instance.
+        group = None if instance.detached or instance.state == "warm" else self._scaling_groups.get(instance.group)
+        if group and replace:
             # Told, the group starts the replacement at once. If it will not listen now, its health check finds out.
             self._account.api("autoscaling").optional(
                 "terminate_instance_in_auto_scaling_group",
@@ -170,7 +170,7 @@ class AwsFleet(Fleet):
             )
         elif group:
             with self._shrinking:
-                self._shrink(group["AutoScalingGroupName"], instance.id)
+                _despite_stale_view(lambda: self._shrink(group["AutoScalingGroupName"], instance.id))
         # The group would wait for its termination hook, while a control-plane instance still holds its etcd volumes.
         if not (group and self._is_ending(instance.id)):
             self._account.api("ec2").optional("terminate_instances", _UNKNOWN_INSTANCE, InstanceIds=[instance.id])
@@ -186,16 +186,17 @@ class AwsFleet(Fleet):
         size = group["DesiredCapacity"]
         if 0 < size <= group["MinSize"]:
             api.call("update_auto_scaling_group", _BUSY, AutoScalingGroupName=name, MinSize=size - 1)
-        try:
-            api.call(
-                "terminate_instance_in_auto_scaling_group",
-                _BUSY,
-                InstanceId=instance_id,
-                ShouldDecrementDesiredCapacity=size > 0,
-            )
-        except CloudError as error:
-            if error.code != "ValidationError" or self._members(name, [instance_id]):
-                raise
+        api.call(
+            "terminate_instance_in_auto_scaling_group",
+            _BUSY,
+            InstanceId=instance_id,
+            ShouldDecrementDesiredCapacity=size > 0,
+        )
+
+
+def _despite_stale_view(attempt: Callable[[], None]) -> None:
+    """Auto Scaling refuses a request that goes by an outdated read of the group."""
+    persevere(attempt, lambda error: error.code == "ValidationError", SHOWS_WITHIN)
 
 
 def _staying(group: Json) -> list[str]:

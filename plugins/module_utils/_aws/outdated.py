@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from .._common.concurrency import Memo
 from .._common.data import Json, dig
+from .._common.errors import CloudError, KopsError
+from .._sessions.aws import Api
 from .account import Account
+from .lag import once_shown
 from .tags import owned_filter
 
-_NO_TEMPLATE = "InvalidLaunchTemplateId.NotFound"
-_NO_VERSION = ("InvalidLaunchTemplateId.VersionNotFound", _NO_TEMPLATE)
+NO_TEMPLATE = ("InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException")
+_NO_VERSION = ("InvalidLaunchTemplateId.VersionNotFound", *NO_TEMPLATE)
+
+
+def template_by_id(ec2: Api, template_id: str) -> Json | None:
+    """For one that a group uses but no list of the cluster's shows. It is too new, somebody else's, or deleted."""
+    reply = once_shown(lambda: ec2.optional("describe_launch_templates", NO_TEMPLATE, LaunchTemplateIds=[template_id]))
+    return next(iter(dig(reply, "LaunchTemplates", ())), None)
 
 
 class Templates:
@@ -25,11 +34,9 @@ class Templates:
         return {template["LaunchTemplateId"]: template for template in found}
 
     def _unlisted(self, template_id: str) -> Json:
-        """Somebody else's, or too new to show. It exists, since a group uses it."""
-        reply = self._account.api("ec2").call(
-            "describe_launch_templates", retry_on=[_NO_TEMPLATE], patience=30, LaunchTemplateIds=[template_id]
-        )
-        return dict(reply["LaunchTemplates"][0])
+        if template := template_by_id(self._account.api("ec2"), template_id):
+            return template
+        raise KopsError(f"The launch template {template_id} of a group is gone; apply the cluster's spec again.")
 
     def reasons(self, group: Json, member: Json, listed: dict[str, Json]) -> tuple[str, ...]:
         mixed = dig(group, "MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification")
@@ -44,6 +51,9 @@ class Templates:
             if template_id not in listed:
                 listed[template_id] = self._unlisted(template_id)
             number = listed[template_id]["LatestVersionNumber" if version == "$Latest" else "DefaultVersionNumber"]
+            # An instance may be from a version that the list does not show yet.
+            if version == "$Latest" and used["Version"].isdigit():
+                number = max(number, int(used["Version"]))
             version = str(number)
         if used["Version"] == version:
             return ()
@@ -53,10 +63,16 @@ class Templates:
 
     def _compare(self, template_id: str, *versions: str) -> list[str]:
         """Only the fields' names, as user data can hold secrets."""
-        reply = self._account.api("ec2").optional(
-            "describe_launch_template_versions", _NO_VERSION, LaunchTemplateId=template_id, Versions=list(versions)
-        )
-        data = [version["LaunchTemplateData"] for version in dig(reply, "LaunchTemplateVersions", ())]
+        query: Json = {"LaunchTemplateId": template_id, "Versions": list(versions)}
+        try:
+            found = self._account.api("ec2").items(
+                "describe_launch_template_versions", "LaunchTemplateVersions", **query
+            )
+        except CloudError as error:
+            if error.code not in _NO_VERSION:
+                raise
+            return []
+        data = [version["LaunchTemplateData"] for version in found]
         if len(data) != 2:
             return []
         return sorted(key for key in data[0].keys() | data[1].keys() if data[0].get(key) != data[1].get(key))

@@ -10,6 +10,7 @@ from .._spec.cluster import Cluster
 Tags = dict[str, str]
 
 LEGACY_KEY = "KubernetesCluster"
+GROUP_TAG = "kops.k8s.io/instancegroup"
 
 
 def owner_key(cluster_name: str) -> str:
@@ -55,6 +56,10 @@ def to_map(tags: Iterable[Mapping[str, str]] | None) -> Tags:
     return {tag["Key"]: tag.get("Value", "") for tag in tags or () if not tag["Key"].startswith("aws:")}
 
 
+def tags_of(item: Json) -> Tags:
+    return to_map(item.get("Tags"))
+
+
 def to_list(tags: Mapping[str, str]) -> list[Json]:
     return [{"Key": key, "Value": value} for key, value in tags.items()]
 
@@ -66,6 +71,5 @@ def at_creation(resource_type: str, tags: Mapping[str, str]) -> list[Json] | Non
 
 def tag_changes(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Tags, list[str]]:
     """The tags to set, and the keys to remove."""
-    return {key: value for key, value in after.items() if before.get(key) != value}, sorted(
-        before.keys() - after.keys()
-    )
+    added = {key: value for key, value in after.items() if before.get(key) != value}
+    return added, sorted(before.keys() - after.keys())

@@ -3,7 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.kopsible.kops.plugins.module_utils._aws.account import Account
+from ansible_collections.kopsible.kops.plugins.module_utils._aws.fleet import AwsFleet
+from ansible_collections.kopsible.kops.plugins.module_utils._aws.outdated import Templates
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources import mixed_instances
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.autoscaling_groups import AutoScalingGroups
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.instance_profiles import InstanceProfiles
@@ -11,13 +12,13 @@ from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.insta
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.launch_templates import LaunchTemplates
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.termination_queue import EventRules, Queues
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.volumes import Volumes
-from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import CloudError, Refused
+from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import CloudError, KopsError, Refused
+from ansible_collections.kopsible.kops.plugins.module_utils._model.cloud import Teardown
+from ansible_collections.kopsible.kops.plugins.module_utils._model.fleet import Instance
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.resource import Found, Resource
-from ansible_collections.kopsible.kops.plugins.module_utils._sessions.aws import Api
-from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster, Group
-from botocore.exceptions import ClientError
+from support.aws_replies import NAME, Client, failure, no_waiting  # noqa: F401
 
-OURS = {"KubernetesCluster": "a.k8s.local", "kubernetes.io/cluster/a.k8s.local": "owned"}
+OURS = {"KubernetesCluster": NAME, f"kubernetes.io/cluster/{NAME}": "owned"}
 KEY_ARN = "arn:aws:kms:us-east-1:111122223333:key/1234"
 GROUP = {
     "minSize": 1,
@@ -37,40 +38,12 @@ GROUP = {
     "tags": OURS,
 }
 
-
-def error(code, message=""):
-    return ClientError({"Error": {"Code": code, "Message": message}}, "call")
-
-
-class Client:
-    """Gives each operation's replies in turn, and then empty ones."""
-
-    def __init__(self, replies):
-        self.replies, self.calls = replies, []
-
-    def can_paginate(self, operation):
-        return False
-
-    def sent(self, operation):
-        return [params for name, params in self.calls if name == operation]
-
-    def __getattr__(self, operation):
-        def call(**params):
-            self.calls.append((operation, params))
-            reply = self.replies[operation].pop(0) if self.replies.get(operation) else {}
-            if isinstance(reply, Exception):
-                raise reply
-            return reply
-
-        return call
+pytestmark = pytest.mark.usefixtures("no_waiting")
 
 
 def scripted(kind, **replies):
-    client = Client(replies)
-    session = SimpleNamespace(api=lambda service, region: Api(service, client))
-    return kind(
-        Account(session, "us-east-1", Cluster({"name": "a.k8s.local"}, {}, (Group({"name": "nodes"}, {}),)))
-    ), client
+    client = Client(**replies)
+    return client.kind(kind), client
 
 
 def changes(kind, wanted, found):
@@ -133,19 +106,22 @@ def test_a_setting_that_leaves_a_mixed_policy_is_set_back():
 
 
 def test_another_clusters_resource_of_the_same_name_is_not_taken_over():
-    with pytest.raises(Refused, match=r"the cluster a-k8s\.local already has one"):
-        changes(Queues, {"tags": OURS}, {"tags": {"KubernetesCluster": "a-k8s.local"}})
+    with pytest.raises(Refused, match=r"the cluster a-example\.com already has one"):
+        changes(Queues, {"tags": OURS}, {"tags": {"KubernetesCluster": "a-example.com"}})
 
 
-def test_a_group_waits_for_a_new_instance_profile():
-    lagging = error("ValidationError", "Value (x) is invalid. Invalid IAM Instance Profile name")
-    kind, client = scripted(AutoScalingGroups, create_auto_scaling_group=[lagging])
+@pytest.mark.parametrize(
+    "lagging",
+    [failure("ValidationError", "Invalid IAM Instance Profile name"), failure("ServiceLinkedRoleFailure")],
+)
+def test_a_group_waits_for_what_is_new_in_iam(lagging):
+    kind, client = scripted(AutoScalingGroups, create_auto_scaling_group=[lagging, {}])
     kind.create(Resource(kind.name, "x", GROUP))
     assert len(client.sent("create_auto_scaling_group")) == 2
 
 
 def test_a_groups_permanent_error_is_not_retried():
-    kind, client = scripted(AutoScalingGroups, create_auto_scaling_group=[error("ValidationError", "Max is too low")])
+    kind, client = scripted(AutoScalingGroups, create_auto_scaling_group=[failure("ValidationError", "Max is too low")])
     with pytest.raises(CloudError, match="Max is too low"):
         kind.create(Resource(kind.name, "x", GROUP))
     assert len(client.calls) == 1
@@ -154,7 +130,9 @@ def test_a_groups_permanent_error_is_not_retried():
 def test_a_group_waits_for_its_namesake_to_be_deleted():
     ending = {"AutoScalingGroups": [{"AutoScalingGroupName": "x", "Status": "Delete in progress"}]}
     kind, client = scripted(
-        AutoScalingGroups, create_auto_scaling_group=[error("AlreadyExists")], describe_auto_scaling_groups=[ending]
+        AutoScalingGroups,
+        create_auto_scaling_group=[failure("AlreadyExists"), {}],
+        describe_auto_scaling_groups=[ending],
     )
     kind.create(Resource(kind.name, "x", GROUP))
     assert len(client.sent("create_auto_scaling_group")) == 2
@@ -170,21 +148,23 @@ def test_target_groups_are_attached_ten_at_a_time():
 def test_a_profile_is_finished_after_lost_replies():
     kind, _client = scripted(
         InstanceProfiles,
-        create_instance_profile=[error("EntityAlreadyExists")],
-        add_role_to_instance_profile=[error("NoSuchEntity"), error("LimitExceeded")],
-        get_instance_profile=[{"InstanceProfile": {"Arn": "arn", "Roles": [{"RoleName": "x"}]}}],
+        create_instance_profile=[failure("EntityAlreadyExists")],
+        add_role_to_instance_profile=[failure("NoSuchEntity"), failure("LimitExceeded")],
+        get_instance_profile=[
+            {"InstanceProfile": {"Arn": "arn", "Roles": roles}} for roles in ([], [{"RoleName": "x"}])
+        ],
     )
     assert kind.create(Resource(kind.name, "x", {"role": "x", "tags": OURS})) == {"id": "x"}
 
 
 def test_a_queue_waits_until_its_name_is_free_again():
-    replies = [error("AWS.SimpleQueueService.QueueDeletedRecently"), {"QueueUrl": "url"}]
+    replies = [failure("AWS.SimpleQueueService.QueueDeletedRecently"), {"QueueUrl": "url"}]
     kind, _client = scripted(Queues, create_queue=replies)
     assert kind.create(Resource(kind.name, "x", {"policy": {}, "retention": 300, "tags": OURS})) == {"id": "url"}
 
 
 def test_a_denied_read_never_means_absent():
-    kind, _client = scripted(Queues, get_queue_url=[error("AccessDenied")])
+    kind, _client = scripted(Queues, get_queue_url=[failure("AccessDenied")])
     with pytest.raises(CloudError, match="AccessDenied"):
         kind.observe(None)
 
@@ -199,7 +179,7 @@ def test_a_target_that_fails_inside_a_successful_reply_is_an_error():
 def test_an_instance_started_after_the_plan_is_ended_too():
     tags = [{"Key": key, "Value": value} for key, value in OURS.items()]
     late = {"Reservations": [{"Instances": [{"InstanceId": "i-2", "State": {"Name": "pending"}, "Tags": tags}]}]}
-    kind, client = scripted(Instances, describe_instances=[late])
+    kind, client = scripted(Instances, describe_instances=[late, {}])
     kind.await_deleted([Found("i-1")])
     assert client.sent("terminate_instances") == [{"InstanceIds": ["i-2"]}]
 
@@ -210,8 +190,104 @@ def test_an_unwanted_profile_stays_while_a_remaining_groups_instances_hold_it(gr
     instance = {"IamInstanceProfile": {"Arn": "arn"}, "Tags": [{"Key": "kops.k8s.io/instancegroup", "Value": group}]}
     kind, _client = scripted(
         InstanceProfiles,
-        get_instance_profile=[profile, *[error("NoSuchEntity")] * 3],
+        get_instance_profile=[profile, failure("NoSuchEntity")],
         describe_instances=[{"Reservations": [{"Instances": [instance]}]}],
     )
     (found,) = kind.observe(SimpleNamespace(wanted=lambda kind: ()))
     assert bool(found.keep) == stays
+
+
+def test_tags_go_before_others_come_so_that_fifty_are_never_exceeded():
+    kind, client = scripted(AutoScalingGroups)
+    before, after = ({"tags": {f"{side}{n}": "" for n in range(30)}} for side in "ab")
+    kind.retag(Resource(kind.name, "x", after), Found("x", before, {"id": "x"}))
+    assert [(name, len(params["Tags"])) for name, params in client.calls] == [
+        ("delete_tags", 25),
+        ("delete_tags", 5),
+        ("create_or_update_tags", 25),
+        ("create_or_update_tags", 5),
+    ]
+
+
+def test_a_mixed_policy_waits_for_the_warm_pool_to_be_gone():
+    pooled = {"AutoScalingGroups": [{"WarmPoolConfiguration": {"Status": "PendingDelete"}}]}
+    kind, client = scripted(AutoScalingGroups, describe_auto_scaling_groups=[pooled, {}])
+    mixed = GROUP | {"mixedInstances": {"overrides": [], "distribution": {}}}
+    kind.update(Resource(kind.name, "x", mixed), Found("x", GROUP), {"warmPool", "mixedInstances"})
+    assert [name for name, _params in client.calls] == [
+        "delete_warm_pool",
+        *["describe_auto_scaling_groups"] * 2,
+        "update_auto_scaling_group",
+    ]
+
+
+def test_a_delete_finds_a_group_that_its_tag_does_not_lead_to_yet():
+    def describe(**query):
+        tags = [{"Key": key, "Value": value} for key, value in OURS.items()]
+        names = query.get("AutoScalingGroupNames", ())
+        return {"AutoScalingGroups": [{"AutoScalingGroupName": name, "Tags": tags} for name in names]}
+
+    kind = Client(describe_auto_scaling_groups=[describe]).kind(AutoScalingGroups, Teardown())
+    assert [(found.name, found.owned) for found in kind.observe(None)] == [(f"nodes.{NAME}", True)]
+
+
+@pytest.mark.parametrize("reply", [{"VolumeModification": {}}, failure("IncorrectModificationState")])
+def test_a_volumes_change_is_awaited(reply):
+    sizes = [{"Volumes": [{"Size": size}]} for size in (20, 20, 30)]
+    kind, client = scripted(Volumes, modify_volume=[reply], describe_volumes=sizes)
+    kind.update(Resource(kind.name, "x", {"size": 30}), Found("x", {}, {"id": "vol-1"}), {"size"})
+    assert len(client.sent("modify_volume")) == 1
+    assert len(client.sent("describe_volumes")) >= 3
+
+
+def test_a_deleted_queue_is_awaited():
+    kind, client = scripted(Queues, get_queue_url=[{"QueueUrl": "url"}, failure("QueueDoesNotExist")])
+    kind.await_deleted([Found("x")])
+    assert len(client.calls) == 2
+
+
+def test_a_deleted_rule_that_is_still_listed_is_absent():
+    gone = [failure("ResourceNotFoundException")]
+    rules = [{"Rules": [{"Name": f"{NAME}-SpotInterruption", "Arn": "arn"}]}]
+    kind, _client = scripted(EventRules, list_rules=rules, list_targets_by_rule=gone, list_tags_for_resource=gone)
+    assert list(kind.observe(None)) == []
+
+
+def test_a_rule_is_deleted_although_eventbridge_is_busy_and_behind():
+    busy = {"FailedEntries": [{"TargetId": "1", "ErrorCode": "ConcurrentModificationException", "ErrorMessage": ""}]}
+    kind, client = scripted(EventRules, remove_targets=[busy, {}], delete_rule=[failure("ValidationException"), {}])
+    kind.delete(Found("x", {}, {"target_ids": ["1"]}))
+    assert [name for name, _params in client.calls] == ["remove_targets"] * 2 + ["delete_rule"] * 2
+
+
+def reasons(client, used, listed):
+    template = {"LaunchTemplateId": "lt-1", "Version": "$Latest"}
+    member = {"LaunchTemplate": template | {"Version": used}}
+    return client.kind(Templates).reasons({"LaunchTemplate": template}, member, listed)
+
+
+def test_an_instance_from_a_version_that_is_too_new_to_show_is_up_to_date():
+    assert reasons(Client(), "3", {"lt-1": {"LatestVersionNumber": 2}}) == ()
+    assert reasons(Client(), "1", {"lt-1": {"LatestVersionNumber": 2}})
+
+
+def test_a_template_that_never_shows_is_named_with_the_remedy():
+    client = Client(describe_launch_templates=[failure("InvalidLaunchTemplateId.NotFound")])
+    with pytest.raises(KopsError, match="lt-1 of a group is gone; apply"):
+        reasons(client, "1", {})
+
+
+def test_a_group_shrinks_although_its_size_shows_late():
+    def listed(size):
+        member = {"InstanceId": "i-1", "LifecycleState": "InService"}
+        return {"AutoScalingGroups": [{"MinSize": 2, "DesiredCapacity": size, "Instances": [member]}]}
+
+    fleet, client = scripted(
+        AwsFleet,
+        describe_auto_scaling_groups=[listed(3), listed(2)],
+        terminate_instance_in_auto_scaling_group=[failure("ValidationError", "desiredSize equals minSize"), {}],
+    )
+    fleet._scaling_groups = {"nodes": {"AutoScalingGroupName": "x"}}
+    fleet.terminate(Instance(id="i-1", group="nodes", provider_id="", state="running"), replace=False)
+    assert client.sent("update_auto_scaling_group") == [{"AutoScalingGroupName": "x", "MinSize": 1}]
+    assert len(client.sent("terminate_instance_in_auto_scaling_group")) == 2

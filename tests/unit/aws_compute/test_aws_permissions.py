@@ -32,8 +32,8 @@ SERVICES = {
 }
 # What each name that is put together at run time comes to.
 COMPOSED = {
-    ("autoscaling_groups", "{}_{}"): "attach_load_balancers attach_load_balancer_target_groups "
-    "detach_load_balancers detach_load_balancer_target_groups",
+    ("autoscaling_groups", "attach_{}"): "attach_load_balancers attach_load_balancer_target_groups",
+    ("autoscaling_groups", "detach_{}"): "detach_load_balancers detach_load_balancer_target_groups",
     ("iam_roles", "tag_{}"): "tag_role tag_instance_profile tag_open_id_connect_provider",
     ("iam_roles", "untag_{}"): "untag_role untag_instance_profile untag_open_id_connect_provider",
     ("network_lookup", "describe_{}"): "describe_subnets describe_vpcs",
@@ -53,6 +53,7 @@ NAMED_OTHERWISE = {
 # AWS checks these on the way, although no call bears their name.
 IMPLIED = {
     "ec2:DescribeAccountAttributes",
+    "ec2:GetSecurityGroupsForVpc",
     "ec2:RunInstances",
     "iam:CreateServiceLinkedRole",
     "iam:PassRole",

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..._common.concurrency import TimedOut, parallel, wait_until
+from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json, dig, without_none
 from ..._common.errors import CloudError
+from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from ..._spec.labels import scaling_group_name
 from ..model.autoscaling_groups import DRAIN_HOOK_SUFFIX, WARM_POOL_HOOK
-from ..tags import owned_filter, to_map
+from ..tags import GROUP_TAG, owned_filter, tags_of
 from . import mixed_instances
-from .claimed import GROUP_TAG, ClaimedKind
+from .claimed import ClaimedKind
 from .instances import USED_BY_INSTANCES
 from .tagged import batches
 
@@ -28,10 +29,11 @@ _NOT_YET = (
     "load balancers may not be valid",
     "pending delet",
 )
-_BUSY = ("ScalingActivityInProgress", "ResourceInUse", "ResourceContention")
-_PATIENCE = 120
+# And these, that what was to be removed is gone.
+_GONE = ("not found", "no lifecycle hook found", "no warm pool found", "not part of the group", "pending delet")
+_BUSY = ("ScalingActivityInProgress", "ResourceInUse", "ResourceContention", "ServiceLinkedRoleFailure")
 _DELETION_TIMEOUT = 1800
-_PAGE, _NAMES_PER_CALL, _BALANCERS_PER_CALL = 100, 50, 10
+_PAGE, _NAMES_PER_CALL, _BALANCERS_PER_CALL, _TAGS_PER_CALL = 100, 50, 10, 25
 _SETTINGS = {
     "minSize": "MinSize",
     "maxSize": "MaxSize",
@@ -57,11 +59,11 @@ class AutoScalingGroups(ClaimedKind):
     def observe(self, scope: Scope) -> Iterable[Found]:
         cluster = self.cluster
         groups = self._describe(Filters=[owned_filter(cluster.name)])
-        if self.account.teardown:
-            return [self._found(group, {}) for group in groups]
-        # One that lacks the tag has lost it, or is another cluster's.
+        # One that the tag does not lead to is too new for that, has lost it, or is another cluster's.
         expected = {scaling_group_name(cluster, group) for group in cluster.groups if not group.is_karpenter}
         groups += self._named(expected - {group["AutoScalingGroupName"] for group in groups})
+        if self.account.teardown:
+            return [self._found(group, {}) for group in groups]
         # Only a group that is being deleted has a status.
         return parallel(self._with_hooks, [group for group in groups if not group.get("Status")])
 
@@ -87,7 +89,7 @@ class AutoScalingGroups(ClaimedKind):
         return self._found(group, hooks)
 
     def _found(self, group: Json, hooks: Json) -> Found:
-        tags, mixed = to_map(group.get("Tags")), group.get("MixedInstancesPolicy")
+        tags, mixed = tags_of(group), group.get("MixedInstancesPolicy")
         template = dig(mixed, "LaunchTemplate.LaunchTemplateSpecification") or group.get("LaunchTemplate", {})
         held_back = {tag["Key"] for tag in group.get("Tags", ()) if not tag.get("PropagateAtLaunch")}
         fields = {
@@ -116,22 +118,10 @@ class AutoScalingGroups(ClaimedKind):
 
     def _write(self, operation: str, group: str, **params: Any) -> None:
         """Waits out the errors that mean "not yet"."""
-        refusals: list[CloudError] = []
-
-        def accepted() -> bool:
-            try:
-                self.api.call(operation, _BUSY, AutoScalingGroupName=group, **params)
-            except CloudError as error:
-                if error.code != "ValidationError" or not any(words in str(error).lower() for words in _NOT_YET):
-                    raise
-                refusals.append(error)
-                return False
-            return True
-
-        try:
-            wait_until(accepted, f"Auto Scaling to accept {operation} for {group}", _PATIENCE)
-        except TimedOut:
-            raise refusals[-1] from None
+        persevere(
+            lambda: self.api.call(operation, _BUSY, AutoScalingGroupName=group, **params),
+            lambda error: _says(error, _NOT_YET),
+        )
 
     def create(self, resource: Resource) -> Json:
         wait_until(lambda: self._created(resource), f"the earlier {resource.key} to be gone", _DELETION_TIMEOUT)
@@ -171,7 +161,9 @@ class AutoScalingGroups(ClaimedKind):
         self._set_hooks(name, before["hooks"], after["hooks"])
         # A warm pool rules out some launch settings, so it goes before them and comes after them.
         if "warmPool" in changed and not after["warmPool"]:
-            self._write("delete_warm_pool", name, ForceDelete=True)
+            self._remove("delete_warm_pool", name, ForceDelete=True)
+            if after["mixedInstances"]:
+                self._await_no_warm_pool(name)
         settings = {setting: after[field] for field, setting in _SETTINGS.items() if field in changed}
         if "subnets" in changed:
             settings["VPCZoneIdentifier"] = ",".join(sorted(after["subnets"]))
@@ -184,9 +176,10 @@ class AutoScalingGroups(ClaimedKind):
         if "warmPool" in changed and after["warmPool"]:
             self._set_warm_pool(name, after["warmPool"])
         for field, (calls, listing) in _BALANCERS.items():
-            for verb, some in (("attach", after[field] - before[field]), ("detach", before[field] - after[field])):
-                for batch in batches(sorted(some), _BALANCERS_PER_CALL):
-                    self._write(f"{verb}_{calls}", name, **{listing: batch})
+            for batch in batches(sorted(after[field] - before[field]), _BALANCERS_PER_CALL):
+                self._write(f"attach_{calls}", name, **{listing: batch})
+            for balancer in sorted(before[field] - after[field]):  # singly, as one that is gone fails its whole call
+                self._remove(f"detach_{calls}", name, **{listing: [balancer]})
         self._set_processes(name, before["suspendedProcesses"], after["suspendedProcesses"])
         if "metrics" in changed:
             self._set_metrics(name, before["metrics"], after["metrics"])
@@ -211,20 +204,25 @@ class AutoScalingGroups(ClaimedKind):
     def _set_warm_pool(self, group: str, pool: Json) -> None:
         self._write("put_warm_pool", group, **{"MaxGroupPreparedCapacity": -1} | pool)
 
+    def _await_no_warm_pool(self, name: str) -> None:
+        def gone() -> bool:
+            return not any(group.get("WarmPoolConfiguration") for group in self._named([name]))
+
+        wait_until(gone, f"the warm pool of {name} to end its instances", _DELETION_TIMEOUT)
+
     def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
-        self.api.call("create_or_update_tags", _BUSY, Tags=_tag_list(holder, tags))
+        for batch in batches(_tag_list(holder, tags), _TAGS_PER_CALL):
+            self.api.call("create_or_update_tags", _BUSY, Tags=batch)
 
     def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
-        self.api.call("delete_tags", _BUSY, Tags=[_tag(holder, key) for key in keys])
+        for batch in batches([_tag(holder, key) for key in keys], _TAGS_PER_CALL):
+            self.api.call("delete_tags", _BUSY, Tags=batch)
 
     def _remove(self, operation: str, group: str, **params: Any) -> None:
         try:
             self.api.call(operation, _BUSY, AutoScalingGroupName=group, **params)
         except CloudError as error:
-            gone = any(
-                words in str(error).lower() for words in ("not found", "no lifecycle hook found", "pending delet")
-            )
-            if error.code != "ValidationError" or not gone:
+            if not _says(error, _GONE):
                 raise
 
     def delete(self, found: Found) -> None:
@@ -233,6 +231,10 @@ class AutoScalingGroups(ClaimedKind):
     def await_deleted(self, gone: Sequence[Found]) -> None:
         names = [found.name for found in gone]
         wait_until(lambda: not self._named(names), "auto scaling groups to end their instances", _DELETION_TIMEOUT)
+
+
+def _says(error: CloudError, phrases: Iterable[str]) -> bool:
+    return error.code == "ValidationError" and any(words in str(error).lower() for words in phrases)
 
 
 def _metrics(group: Json) -> set[str]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json
-from ..tags import to_list
-from .tagged import TaggedKind, batches, tags_of
+from ..tags import tags_of, to_list
+from .tagged import TaggedKind, batches
 
 # EC2's news takes a moment to reach Elastic Load Balancing, and so does its own.
 NOT_YET = frozenset(

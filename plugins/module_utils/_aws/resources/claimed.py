@@ -13,8 +13,6 @@ from ..._plan.resource import Found, Resource
 from ..tags import LEGACY_KEY, filter_by, is_owned, owned_filter
 from .tagged import TaggedKind
 
-GROUP_TAG = "kops.k8s.io/instancegroup"
-
 
 class ClaimedKind(TaggedKind):
     # Whether tags that others have added stay. As in kOps, most of these kinds have exactly the spec's.

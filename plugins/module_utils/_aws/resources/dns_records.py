@@ -103,9 +103,12 @@ class DnsRecords(AwsKind):
         self._change(settings["zone"], action, record)
 
     def create(self, resource: Resource) -> Json:
+        if resource.fields["alias"]:
+            self._write(resource, "UPSERT")
+            return {}
         try:
             # A placeholder must not overwrite the real record, should that have arrived meanwhile.
-            self._write(resource, "UPSERT" if resource.fields["alias"] else "CREATE")
+            self._write(resource, "CREATE")
         except CloudError as error:
             if error.code != "InvalidChangeBatch" or "already exists" not in str(error):
                 raise

@@ -10,9 +10,16 @@ from ..._common.data import Json
 from ..._common.log import log
 from ..._model.dns import plain
 from ..._plan.resource import Found, Resource, Scope
-from ..account import AwsKind
+from ..account import Account, AwsKind
+from ..lag import write_once
 from ..model.dns import zone_name
 from ..network_lookup import fitting_zones, hosted_zones, zone_id
+
+_NO_VPC_YET = ("InvalidVPCId",)
+
+
+def _link(account: Account, vpc: str) -> Json:
+    return {"VPCId": vpc, "VPCRegion": account.region}
 
 
 class DnsZones(AwsKind):
@@ -35,15 +42,19 @@ class DnsZones(AwsKind):
                 yield Found(zone_name(cluster), {"domain": plain(zone["Name"])}, {"id": zone_id(zone)}, owned=owned)
 
     def create(self, resource: Resource) -> Json:
-        reply = self.api.call(
-            "create_hosted_zone",
-            retry_on=["InvalidVPCId"],
-            Name=resource.fields["domain"],
-            CallerReference=self._maker + uuid.uuid4().hex,
-            HostedZoneConfig={"PrivateZone": True},
-            VPC={"VPCId": resource.settings["vpc"], "VPCRegion": self.account.region},
+        reference = self._maker + uuid.uuid4().hex
+        request: Json = {
+            "Name": resource.fields["domain"],
+            "CallerReference": reference,
+            "HostedZoneConfig": {"PrivateZone": True},
+            "VPC": _link(self.account, resource.settings["vpc"]),
+        }
+        zone = write_once(
+            lambda: self.api.call("create_hosted_zone", _NO_VPC_YET, **request)["HostedZone"],
+            lambda: next((zone for zone in hosted_zones(self.api) if zone.get("CallerReference") == reference), None),
+            ["HostedZoneAlreadyExists"],
         )
-        return {"id": zone_id(reply["HostedZone"])}
+        return {"id": zone_id(zone)}
 
     def delete(self, found: Found) -> None:
         zone = found.outputs["id"]
@@ -57,9 +68,6 @@ class DnsZoneAssociations(AwsKind):
     name, service = "dns-zone-association", "route53"
     uses = ("vpc", "dns-zone")
 
-    def _link(self, vpc: str) -> Json:
-        return {"VPCId": vpc, "VPCRegion": self.account.region}
-
     def _links(self, zone: str) -> list[Json]:
         return list(self.api.call("get_hosted_zone", Id=zone).get("VPCs", ()))
 
@@ -67,14 +75,18 @@ class DnsZoneAssociations(AwsKind):
         for zone in scope.found("dns-zone") if self.account.cluster.dns == "Private" else ():
             links = self._links(zone.outputs["id"])
             for vpc in scope.found("vpc"):
-                if self._link(vpc.outputs["id"]) in links:
+                if _link(self.account, vpc.outputs["id"]) in links:
                     owned = vpc.owned and len(links) > 1  # a private zone must keep its last VPC
                     yield Found(self.account.cluster.name, {"vpc": vpc.outputs["id"]}, zone.outputs, owned=owned)
 
     def create(self, resource: Resource) -> Json:
-        zone, link = resource.settings["zone"], self._link(resource.fields["vpc"])
+        zone, link = resource.settings["zone"], _link(self.account, resource.fields["vpc"])
         if link not in self._links(zone):
-            self.api.call("associate_vpc_with_hosted_zone", retry_on=["InvalidVPCId"], HostedZoneId=zone, VPC=link)
+            write_once(
+                lambda: self.api.call("associate_vpc_with_hosted_zone", _NO_VPC_YET, HostedZoneId=zone, VPC=link),
+                lambda: link in self._links(zone),
+                ["ConflictingDomainExists"],
+            )
         return {}
 
     def delete(self, found: Found) -> None:
@@ -82,5 +94,5 @@ class DnsZoneAssociations(AwsKind):
             "disassociate_vpc_from_hosted_zone",
             ["VPCAssociationNotFound", "NoSuchHostedZone", "LastVPCAssociation"],
             HostedZoneId=found.outputs["id"],
-            VPC=self._link(found.fields["vpc"]),
+            VPC=_link(self.account, found.fields["vpc"]),
         )

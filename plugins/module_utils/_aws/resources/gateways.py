@@ -7,14 +7,18 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ..._common.concurrency import wait_until
 from ..._common.data import Json
-from ..._common.errors import KopsError
+from ..._common.errors import CloudError
+from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from ..._spec.cluster import Cluster
-from ..tags import filter_by, is_owned
+from ..lag import write_once
+from ..tags import filter_by, is_owned, tags_of
 from .occupants import delete_when_vacant
-from .tagged import GONE, NOT_YET, Ec2Kind, tags_of
+from .tagged import GONE, NOT_YET, Ec2Kind
 
-_NAT_TAKES_UP_TO = 15 * 60
+_NAT_FAILS_WITHIN, _NAT_TAKES_UP_TO = 5 * 60, 15 * 60
+# A NAT gateway is checked only after it was accepted, and fails if news of what it needs has not arrived by then.
+_NAT_TOO_EARLY = NOT_YET | {"Gateway.NotAttached"}
 
 
 def _named_as_egress(cluster: Cluster, prefix: str) -> set[str]:
@@ -62,13 +66,11 @@ class InternetGateways(_VpcGateway):
         if "vpc" not in changed:
             return
         gateway, vpc = found.outputs["id"], resource.fields["vpc"]
-        repeated = ["Resource.AlreadyAssociated"]
-        if self.api.optional(
-            "attach_internet_gateway", repeated, retry_on=NOT_YET, InternetGatewayId=gateway, VpcId=vpc
-        ):
-            return
-        if gateway not in [item[self.id_key] for item in self.listed(filter_by("attachment.vpc-id", vpc))]:
-            raise KopsError(f"{vpc} has another internet gateway, or {gateway} serves another VPC; detach it")
+        write_once(
+            lambda: self.api.call("attach_internet_gateway", NOT_YET, InternetGatewayId=gateway, VpcId=vpc),
+            lambda: gateway in [item[self.id_key] for item in self.listed(filter_by("attachment.vpc-id", vpc))],
+            ["Resource.AlreadyAssociated"],
+        )
 
     def delete(self, found: Found) -> None:
         gateway = found.outputs["id"]
@@ -163,23 +165,29 @@ class NatGateways(Ec2Kind):
                 yield Found(identity, fields, outputs)
 
     def create(self, resource: Resource) -> Json:
+        identity = persevere(
+            lambda: self._launch(resource), lambda error: error.code in _NAT_TOO_EARLY, _NAT_FAILS_WITHIN
+        )
+        return {"id": identity}
+
+    def _launch(self, resource: Resource) -> str:
         reply = self.api.call(
             "create_nat_gateway",
             retry_on=NOT_YET | {"InvalidElasticIpID.NotFound", "Resource.AlreadyAssociated"},
             SubnetId=resource.fields["subnet"],
             AllocationId=resource.fields["elastic_ip"],
-            ClientToken=uuid.uuid4().hex,
             TagSpecifications=self.tagging(resource),
         )
-        identity = reply["NatGateway"]["NatGatewayId"]
+        identity: str = reply["NatGateway"]["NatGatewayId"]
 
         def settled() -> list[Json]:
             return [item for item in self.listed_by("nat-gateway-id", [identity]) if item["State"] != "pending"]
 
         gateway = wait_until(settled, f"{resource.key} to be available", _NAT_TAKES_UP_TO)[0]
         if gateway["State"] != "available":
-            raise KopsError(f"{identity} is {gateway['State']}: {gateway.get('FailureMessage', 'AWS gives no reason')}")
-        return {"id": identity}
+            reason = gateway.get("FailureMessage", "AWS gives no reason")
+            raise CloudError(f"{identity} is {gateway['State']}: {reason}", gateway.get("FailureCode", ""))
+        return identity
 
     def delete(self, found: Found) -> None:
         self.api.optional("delete_nat_gateway", GONE, NatGatewayId=found.outputs["id"])

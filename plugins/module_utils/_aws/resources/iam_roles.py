@@ -13,7 +13,7 @@ from ..._common.names import truncated
 from ..._model.aws_names import IAM_NAME_LIMIT, IAM_PREFIXES, instance_role_name
 from ..._plan.resource import Found, Resource, Scope
 from ..model.policy import as_text, canonical
-from ..tags import to_list, to_map
+from ..tags import tags_of, to_list
 from .claimed import ClaimedKind
 
 ABSENT = ("NoSuchEntity",)
@@ -32,7 +32,7 @@ class IamKind(ClaimedKind):
         return {self.parameter: holder}
 
     def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
-        self.api.call(f"tag_{self.entity}", BUSY, **self.naming(holder), Tags=to_list(tags))
+        self.api.call(f"tag_{self.entity}", NOT_YET, **self.naming(holder), Tags=to_list(tags))
 
     def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
         self.api.call(f"untag_{self.entity}", BUSY, **self.naming(holder), TagKeys=list(keys))
@@ -76,7 +76,7 @@ class Roles(IamKind):
         reply = self.api.optional("get_role", ABSENT, RoleName=name)
         if reply is None:
             return None
-        role, tags = reply["Role"], to_map(reply["Role"].get("Tags"))
+        role, tags = reply["Role"], tags_of(reply["Role"])
         fields = {
             "trustPolicy": canonical(role["AssumeRolePolicyDocument"]),
             "permissionsBoundary": dig(role, "PermissionsBoundary.PermissionsBoundaryArn"),

@@ -7,11 +7,10 @@ from dataclasses import replace
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json, dig
-from ..._common.errors import CloudError
 from ..._model.aws_names import IAM_PREFIXES, instance_role_name, shared_profile_names
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import owned_filter, to_list, to_map
-from .claimed import GROUP_TAG
+from ..lag import write_once
+from ..tags import GROUP_TAG, owned_filter, tags_of, to_list
 from .iam_roles import ABSENT, BUSY, NOT_YET, IamKind
 from .occupants import live_instances
 
@@ -37,7 +36,7 @@ class InstanceProfiles(IamKind):
         """Running instances would lose all their permissions with it."""
         instances = live_instances(self.account, owned_filter(self.cluster.name))
         holders = [item for item in instances if dig(item, "IamInstanceProfile.Arn") == profile.outputs["arn"]]
-        staying = any(to_map(item["Tags"]).get(GROUP_TAG) in self.cluster.groups_by_name for item in holders)
+        staying = any(tags_of(item).get(GROUP_TAG) in self.cluster.groups_by_name for item in holders)
         return replace(profile, keep="instances use it until they are rolled") if staying else profile
 
     def _read(self, name: str) -> Found | None:
@@ -45,7 +44,7 @@ class InstanceProfiles(IamKind):
         if reply is None:
             return None
         profile = reply["InstanceProfile"]
-        tags = to_map(profile.get("Tags"))
+        tags = tags_of(profile)
         role = next((role["RoleName"] for role in profile["Roles"]), None)
         return Found(name, {"role": role, "tags": tags}, {"id": name, "arn": profile["Arn"]}, self.owns(tags))
 
@@ -63,13 +62,12 @@ class InstanceProfiles(IamKind):
             self._add_role(resource.name, resource.fields["role"])
 
     def _add_role(self, name: str, role: str) -> None:
-        try:
-            self.api.call("add_role_to_instance_profile", NOT_YET, InstanceProfileName=name, RoleName=role)
-        except CloudError as error:
-            # A profile holds one role, so repeating the call after a lost reply exceeds that limit.
-            found = self._read(name) if error.code in ("LimitExceeded", "EntityAlreadyExists") else None
-            if not found or found.fields["role"] != role:
-                raise
+        """A profile holds one role, so a repeated call exceeds that limit."""
+        write_once(
+            lambda: self.api.call("add_role_to_instance_profile", NOT_YET, InstanceProfileName=name, RoleName=role),
+            lambda: (found := self._read(name)) and found.fields["role"] == role,
+            ("LimitExceeded", "EntityAlreadyExists"),
+        )
 
     def _remove_role(self, found: Found) -> None:
         if role := found.fields["role"]:

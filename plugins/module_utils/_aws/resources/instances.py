@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from ..._common.concurrency import wait_until
 from ..._common.data import Json
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import filter_by, to_map
-from .claimed import GROUP_TAG, ClaimedKind
+from ..tags import GROUP_TAG, filter_by, tags_of
+from .claimed import ClaimedKind
 from .tagged import batches
 
 # Also what a running control plane would create again, or needs in order to leave cleanly.
@@ -45,12 +45,12 @@ class Instances(ClaimedKind):
             disks = [device["Ebs"] for device in instance.get("BlockDeviceMappings", ()) if "Ebs" in device]
             own_disks = [disk["VolumeId"] for disk in disks if disk.get("DeleteOnTermination")]
             outputs = {"id": instance_id, "in_group": in_group, "own_disks": own_disks}
-            yield Found(instance_id, outputs=outputs, group=to_map(instance["Tags"]).get(GROUP_TAG))
+            yield Found(instance_id, outputs=outputs, group=tags_of(instance).get(GROUP_TAG))
 
     def _live(self) -> dict[str, Json]:
         reservations = self.tagged_either_way("describe_instances", "Reservations", _LIVE, MaxResults=_PAGE)
         instances = (instance for reservation in reservations for instance in reservation["Instances"])
-        return {instance["InstanceId"]: instance for instance in instances if self.owns(to_map(instance.get("Tags")))}
+        return {instance["InstanceId"]: instance for instance in instances if self.owns(tags_of(instance))}
 
     def create(self, resource: Resource) -> Json:
         raise NotImplementedError("auto scaling groups and Karpenter start the instances")

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from ..._common.data import Json
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import at_creation, to_map
+from ..tags import at_creation, tags_of
 from .claimed import ClaimedKind
+from .tagged import GONE
 
 
 class KeyPairs(ClaimedKind):
@@ -17,7 +18,7 @@ class KeyPairs(ClaimedKind):
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         for pair in self.api.items("describe_key_pairs", "KeyPairs"):
-            tags = to_map(pair.get("Tags"))
+            tags = tags_of(pair)
             yield Found(pair["KeyName"], {"tags": tags}, {"id": pair["KeyPairId"]}, self.owns(tags))
 
     def create(self, resource: Resource) -> Json:
@@ -31,4 +32,4 @@ class KeyPairs(ClaimedKind):
         return {}
 
     def delete(self, found: Found) -> None:
-        self.api.optional("delete_key_pair", ["InvalidKeyPair.NotFound"], KeyName=found.name)
+        self.api.optional("delete_key_pair", GONE, KeyName=found.name)

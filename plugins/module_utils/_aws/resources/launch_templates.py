@@ -10,11 +10,11 @@ from ..._common.concurrency import background, parallel, wait_until
 from ..._common.data import Json
 from ..._node.boot_script import meaning
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import at_creation, filter_by, to_list, to_map
-from .claimed import GROUP_TAG, ClaimedKind
-from .tagged import batches
+from ..outdated import NO_TEMPLATE, template_by_id
+from ..tags import GROUP_TAG, at_creation, filter_by, tags_of, to_list, to_map
+from .claimed import ClaimedKind
+from .tagged import NOT_YET, batches
 
-_ABSENT = ("InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException")
 _PAGE = 200
 # Past this many, reading every template in the region takes fewer calls than reading the cluster's one by one.
 _FEW = 16
@@ -50,42 +50,53 @@ class LaunchTemplates(ClaimedKind):
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         if self.account.teardown:  # with Karpenter's
-            templates = self.tagged_either_way("describe_launch_templates", "LaunchTemplates", MaxResults=_PAGE)
-            return {item["LaunchTemplateId"]: self._found(item, None) for item in templates}.values()
-        return self._read(f"*.{self.cluster.name}")
+            listed = self.tagged_either_way("describe_launch_templates", "LaunchTemplates", MaxResults=_PAGE)
+        else:
+            listed = self._named(f"*.{self.cluster.name}")
+        found = {template.outputs["id"]: template for template in self._read(listed)}
+        # Straight after another run, a group can show before its template does.
+        used = {group.fields["launchTemplate"]["LaunchTemplateId"] for group in scope.found("autoscaling-group")}
+        unlisted = parallel(lambda each: template_by_id(self.api, each), used - found.keys() - {None})
+        return [*found.values(), *self._read(list(filter(None, unlisted)))]
 
-    def _read(self, pattern: str) -> list[Found]:
+    def _named(self, pattern: str) -> list[Json]:
         named = [filter_by("launch-template-name", pattern)]
-        templates = self.api.items("describe_launch_templates", "LaunchTemplates", Filters=named, MaxResults=_PAGE)
-        ids = [item["LaunchTemplateId"] for item in templates if not self.rival(to_map(item.get("Tags")))]
+        return self.api.items("describe_launch_templates", "LaunchTemplates", Filters=named, MaxResults=_PAGE)
+
+    def _read(self, templates: list[Json]) -> list[Found]:
+        if self.account.teardown:
+            return [self._found(item, None) for item in templates]
+        ids = [item["LaunchTemplateId"] for item in templates if not self.rival(tags_of(item))]
         current_tags = background(lambda: self._tags(ids))
-        latest = self._latest() if len(ids) > _FEW else {}
-        for one in parallel(self._latest, set(ids).difference(latest)):
-            latest |= one
+        latest = self._latest_of_all() if len(ids) > _FEW else {}
+        missing = [template_id for template_id in ids if template_id not in latest]
+        latest |= zip(missing, parallel(self._latest, missing), strict=True)
         for item in templates:
             item["Tags"] = current_tags.result().get(item["LaunchTemplateId"], item.get("Tags"))
         return [self._found(item, latest.get(item["LaunchTemplateId"])) for item in templates]
 
     def _tags(self, ids: list[str]) -> dict[str, list[Json]]:
         """moto, which users test their playbooks against, lists a template with the tags that it was created with."""
-        by_template: dict[str, list[Json]] = {template_id: [] for template_id in ids}
+        by_template: dict[str, list[Json]] = {}
         for batch in batches(ids, _PAGE):
             for tag in self.api.items("describe_tags", "Tags", Filters=[filter_by("resource-id", *batch)]):
-                by_template[tag["ResourceId"]].append(tag)
+                by_template.setdefault(tag["ResourceId"], []).append(tag)
         return by_template
 
-    def _latest(self, template_id: str | None = None) -> dict[str, Json]:
+    def _latest(self, template_id: str) -> Json:
+        reply = self.api.call(
+            "describe_launch_template_versions", NO_TEMPLATE, LaunchTemplateId=template_id, Versions=["$Latest"]
+        )
+        return dict(reply["LaunchTemplateVersions"][0]["LaunchTemplateData"])
+
+    def _latest_of_all(self) -> dict[str, Json]:
         versions = self.api.items(
-            "describe_launch_template_versions",
-            "LaunchTemplateVersions",
-            LaunchTemplateId=template_id,
-            Versions=["$Latest"],
-            MaxResults=None if template_id else _PAGE,
+            "describe_launch_template_versions", "LaunchTemplateVersions", Versions=["$Latest"], MaxResults=_PAGE
         )
         return {version["LaunchTemplateId"]: version["LaunchTemplateData"] for version in versions}
 
     def _found(self, template: Json, data: Json | None) -> Found:
-        tags, data = to_map(template.get("Tags")), dict(data or {})
+        tags, data = tags_of(template), dict(data or {})
         script = base64.b64decode(data.pop("UserData", ""))
         by_type = {item["ResourceType"]: item.get("Tags") for item in data.pop("TagSpecifications", ())}
         default, latest = template["DefaultVersionNumber"], template["LatestVersionNumber"]
@@ -116,13 +127,14 @@ class LaunchTemplates(ClaimedKind):
         reply = self.api.optional(
             "create_launch_template",
             ["InvalidLaunchTemplateName.AlreadyExistsException"],
+            retry_on=NOT_YET,
             LaunchTemplateName=resource.name,
             LaunchTemplateData=self._data(resource, resource.settings["script"].encode()),
             TagSpecifications=at_creation("launch-template", resource.fields["tags"]),
         )
         if reply:
             return {"id": reply["LaunchTemplate"]["LaunchTemplateId"]}
-        found = wait_until(lambda: self._read(resource.name), f"{resource.key} to show", 60)[0]
+        found = self._read(wait_until(lambda: self._named(resource.name), f"{resource.key} to show", 60))[0]
         self.catch_up(resource, found)
         return found.outputs
 
@@ -131,11 +143,11 @@ class LaunchTemplates(ClaimedKind):
         if set(changed).difference(self.in_place):
             script = resource.settings["script"].encode() if "userData" in changed else found.outputs["script"]
             data = self._data(resource, script)
-            version = self.api.call("create_launch_template_version", **template, LaunchTemplateData=data)
+            version = self.api.call("create_launch_template_version", NOT_YET, **template, LaunchTemplateData=data)
             latest = version["LaunchTemplateVersion"]["VersionNumber"]
         if set(changed) != {"tags"}:
-            not_yet = ["InvalidLaunchTemplateId.VersionNotFound"]
+            not_yet = NOT_YET | {"InvalidLaunchTemplateId.VersionNotFound"}
             self.api.call("modify_launch_template", not_yet, **template, DefaultVersion=str(latest))
 
     def delete(self, found: Found) -> None:
-        self.api.optional("delete_launch_template", _ABSENT, LaunchTemplateId=found.outputs["id"])
+        self.api.optional("delete_launch_template", NO_TEMPLATE, LaunchTemplateId=found.outputs["id"])

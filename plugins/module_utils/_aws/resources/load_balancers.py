@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json
+from ..._common.errors import Problem, Refused
 from ..._model.aws_names import load_balancer_name
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
@@ -75,6 +76,9 @@ class LoadBalancers(BalancingKind):
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
         """Like kOps, this leaves an internal balancer without IPv6 as it is."""
+        if not found.fields["security_groups"]:
+            message = "it was made without security groups, and AWS cannot add any; have kOps 1.36 replace it first"
+            raise Refused([Problem(str(resource.key), message)])
         stays_ipv4 = (found.fields["scheme"], found.fields["address_type"]) == ("internal", "ipv4")
         return [d for d in super().compare(resource, found) if not (stays_ipv4 and d.path == ("address_type",))]
 

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..._common.concurrency import parallel, pause, wait_until
+from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError, KopsError
 from ..._plan.resource import Found, Resource, Scope
 from ..account import Account
-from ..tags import LEGACY_KEY, filter_by, is_owned, owned_filter, to_map
-from .tagged import GONE, TaggedKind, side_by_side, tags_of
+from ..lag import once_shown
+from ..tags import GROUP_TAG, LEGACY_KEY, filter_by, is_owned, owned_filter, tags_of, to_map
+from .tagged import GONE, TaggedKind, side_by_side
 
 _LIVE = ("pending", "running", "stopping", "stopped")
 # A load balancer's interfaces can outlive it by many minutes.
 _DRAINS_WITHIN = 20 * 60
-# With nothing in sight that drains, a refusal is either a lagging view or here to stay.
-_UNEXPLAINED_REFUSALS = 12
-_SECOND_LOOK = 1.0
+# With nothing in sight that drains, a refusal is either a lagging view or here to stay. These take two minutes.
+_UNEXPLAINED_REFUSALS = 32
 # How Amazon's VPC plugin and Cilium mark the interfaces that they make.
 _PLUGIN_KEYS = ("cluster.k8s.amazonaws.com/name", "io.cilium/cluster-name")
 
@@ -32,7 +32,7 @@ def live_instances(account: Account, where: Json) -> list[Json]:
 def reason_to_stay(account: Account, where: Json) -> str | None:
     """Instances keep their subnet and security groups until a rolling update replaces them."""
     tags = [tags_of(instance) for instance in live_instances(account, where)]
-    groups = {tag.get("kops.k8s.io/instancegroup", "") for tag in tags if is_owned(tag, account.cluster.name)}
+    groups = {tag.get(GROUP_TAG, "") for tag in tags if is_owned(tag, account.cluster.name)}
     staying = sorted(groups & account.cluster.groups_by_name.keys())
     return f"instances of {', '.join(staying)} use it until they are rolled" if staying else None
 
@@ -50,17 +50,16 @@ def delete_when_vacant(
 ) -> None:
     """Waits for the interfaces that `occupied` selects to drain, but not for what stays, which `others` adds to."""
     refusals: list[CloudError] = []
+    draining: list[Json] = []
+    blockers: list[str] = []
 
-    def look() -> tuple[list[Json], list[str]]:
-        present, named = side_by_side(lambda: interfaces(account, occupied) if occupied else [], others)
-        return present, [*filter(None, parallel(lambda item: _blocker(account, item), present)), *named]
+    def is_being_vacated() -> bool:
+        draining[:], named = side_by_side(lambda: interfaces(account, occupied) if occupied else [], others)
+        blockers[:] = [*filter(None, parallel(lambda item: _blocker(account, item), draining)), *named]
+        return not blockers
 
     def attempt() -> bool:
-        draining, blockers = look()
-        if blockers:
-            pause(_SECOND_LOOK)
-            draining, blockers = look()
-        if blockers:
+        if not once_shown(is_being_vacated):
             raise KopsError(f"it is still used by {', '.join(blockers)}; remove that and run the task again")
         try:
             account.api("ec2").optional(operation, GONE | {"Gateway.NotAttached"}, **params)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import to_list, to_map
+from ..tags import tags_of, to_list
 from .iam_roles import ABSENT, BUSY, IamKind
 
 
@@ -37,7 +37,7 @@ class OidcProviders(IamKind):
         provider = self.api.optional("get_open_id_connect_provider", ABSENT, OpenIDConnectProviderArn=arn)
         if provider is None:
             return None
-        tags = to_map(provider.get("Tags"))
+        tags = tags_of(provider)
         fields = {
             "audiences": sorted(provider["ClientIDList"]),
             "thumbprints": sorted(provider["ThumbprintList"]),
@@ -69,4 +69,6 @@ class OidcProviders(IamKind):
             self.api.call("update_open_id_connect_provider_thumbprint", BUSY, **provider, ThumbprintList=thumbprints)
 
     def delete(self, found: Found) -> None:
-        self.api.optional("delete_open_id_connect_provider", ABSENT, OpenIDConnectProviderArn=found.outputs["id"])
+        self.api.optional(
+            "delete_open_id_connect_provider", ABSENT, retry_on=BUSY, OpenIDConnectProviderArn=found.outputs["id"]
+        )

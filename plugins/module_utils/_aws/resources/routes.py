@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Collection, Iterator
 
+from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
 from ..._plan.resource import Found, Resource, Scope
 from ..account import AwsKind
+from ..lag import SHOWS_WITHIN, write_once
 from ..model.routing import ROLE_TAG, canonical, route_table_name
-from ..tags import filter_by, is_owned
+from ..tags import filter_by, is_owned, tags_of
 from .occupants import delete_when_vacant
-from .tagged import GONE, NOT_YET, Ec2Kind, tags_of
+from .tagged import GONE, NOT_YET, Ec2Kind
 
 # By the prefix of the target's ID. A route to an instance also names its interface, so the order counts.
 _TARGET_KEYS = {
@@ -79,7 +80,6 @@ class RouteTables(Ec2Kind):
             "create_route_table",
             retry_on=NOT_YET,
             VpcId=resource.fields["vpc"],
-            ClientToken=uuid.uuid4().hex,
             TagSpecifications=self.tagging(resource),
         )
         return {"id": reply["RouteTable"]["RouteTableId"]}
@@ -120,15 +120,13 @@ class Routes(AwsKind):
         }
 
     def create(self, resource: Resource) -> Json:
-        if (
-            self.api.optional("create_route", ["RouteAlreadyExists"], retry_on=NOT_YET, **self._request(resource))
-            is None
-        ):
-            self.api.call("replace_route", retry_on=NOT_YET, **self._request(resource))
+        request = self._request(resource)
+        if self.api.optional("create_route", ["RouteAlreadyExists"], retry_on=NOT_YET, **request) is None:
+            self.api.call("replace_route", NOT_YET, **request)
         return {}
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        self.api.call("replace_route", retry_on=NOT_YET, **self._request(resource))
+        self.api.call("replace_route", NOT_YET, **self._request(resource))
 
     def delete(self, found: Found) -> None:
         table, destination = found.outputs["route_table"], _destination(found.outputs["destination"])
@@ -153,22 +151,30 @@ class RouteTableAssociations(AwsKind):
     def create(self, resource: Resource) -> Json:
         subnet, table = resource.settings["subnet"], resource.fields["route_table"]
         taken = ["Resource.AlreadyAssociated"]
-        if (
-            self.api.optional("associate_route_table", taken, retry_on=NOT_YET, RouteTableId=table, SubnetId=subnet)
-            is None
-        ):
-            where = [filter_by("association.subnet-id", subnet)]
-            for current in self.api.items("describe_route_tables", "RouteTables", Filters=where):
-                if current["RouteTableId"] != table:
-                    self._move(_associations(current)[subnet], table)
+        if not self.api.optional("associate_route_table", taken, retry_on=NOT_YET, RouteTableId=table, SubnetId=subnet):
+            current = wait_until(lambda: self._tables_of(subnet), f"the route table of {subnet} to show", SHOWS_WITHIN)
+            if table not in current:
+                self._move(subnet, next(iter(current.values())), table)
         return {}
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        self._move(found.outputs["id"], resource.fields["route_table"])
+        self._move(resource.settings["subnet"], found.outputs["id"], resource.fields["route_table"])
 
-    def _move(self, association: str, table: str) -> None:
-        self.api.call(
-            "replace_route_table_association", retry_on=NOT_YET, AssociationId=association, RouteTableId=table
+    def _tables_of(self, subnet: str) -> dict[str, str]:
+        """The ID of the association with its one table, if it has any."""
+        tables = self.api.items(
+            "describe_route_tables", "RouteTables", Filters=[filter_by("association.subnet-id", subnet)]
+        )
+        return {table["RouteTableId"]: link for table in tables if (link := _associations(table).get(subnet))}
+
+    def _move(self, subnet: str, association: str, table: str) -> None:
+        """The association gets a new ID."""
+        write_once(
+            lambda: self.api.call(
+                "replace_route_table_association", NOT_YET, AssociationId=association, RouteTableId=table
+            ),
+            lambda: table in self._tables_of(subnet),
+            ["InvalidAssociationID.NotFound"],
         )
 
     def delete(self, found: Found) -> None:

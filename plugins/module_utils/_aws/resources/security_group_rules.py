@@ -12,9 +12,9 @@ from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..model.firewall import ALL, TOO_BIG, Traffic, managed_ports, overrides, rule_name
 from ..model.routing import canonical
-from ..tags import LEGACY_KEY, filter_by, is_owned, owner_key
+from ..tags import LEGACY_KEY, filter_by, is_owned, owner_key, tags_of
 from .occupants import live_instances, reason_to_stay
-from .tagged import GONE, NOT_YET, Ec2Kind, tags_of
+from .tagged import GONE, NOT_YET, Ec2Kind
 
 _PROTOCOL_NAMES = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
 # How the cloud controller and the load balancer controller describe the rules that they add for Services.

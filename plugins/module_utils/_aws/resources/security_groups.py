@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._plan.resource import Found, Resource, Scope
+from ..lag import once_shown
 from ..model.firewall import additional_groups, main_group_name, overrides, own_group_names
-from ..tags import LEGACY_KEY, filter_by, is_owned, tagged_filter
+from ..tags import LEGACY_KEY, filter_by, is_owned, tagged_filter, tags_of
 from .occupants import delete_when_vacant, reason_to_stay
-from .tagged import GONE, LOAD_BALANCER_CONTROLLER_KEY, Ec2Kind, side_by_side, tags_of
+from .tagged import GONE, LOAD_BALANCER_CONTROLLER_KEY, Ec2Kind, side_by_side
 
 _DIRECTIONS = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
 
@@ -70,7 +71,13 @@ class SecurityGroups(Ec2Kind):
         )
 
     def _release_other_groups(self, item: Json) -> None:
-        """Groups that name each other cannot be deleted. This takes one call for each direction, not each rule."""
+        """Groups that name each other cannot be deleted. Controllers may have changed the rules since the plan."""
+        if not self._revoke_naming(item):
+            once_shown(lambda: all(map(self._revoke_naming, self.listed_by("group-id", [item["GroupId"]]))))
+
+    def _revoke_naming(self, item: Json) -> bool:
+        """One call for each direction. If one of its rules is gone already, AWS revokes none, and this is false."""
+        outcomes = []
         for direction, listing in _DIRECTIONS.items():
             naming = [
                 {key: rule[key] for key in ("IpProtocol", "FromPort", "ToPort", "UserIdGroupPairs") if key in rule}
@@ -78,10 +85,10 @@ class SecurityGroups(Ec2Kind):
                 if rule.get("UserIdGroupPairs")
             ]
             if naming:
-                absent = GONE | {"InvalidPermission.NotFound"}
-                self.api.optional(
-                    f"revoke_security_group_{direction}", absent, GroupId=item["GroupId"], IpPermissions=naming
-                )
+                operation, absent = f"revoke_security_group_{direction}", GONE | {"InvalidPermission.NotFound"}
+                reply = self.api.optional(operation, absent, GroupId=item["GroupId"], IpPermissions=naming)
+                outcomes.append(reply is not None)
+        return all(outcomes)
 
     def _referrers(self, group: str) -> list[str]:
         """Other people's groups that name this one. Those of the cluster let go of it by themselves."""

@@ -8,12 +8,13 @@ from dataclasses import replace
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json, dig
 from ..._plan.resource import Found, Resource, Scope
+from ..lag import write_once
 from ..model.network import INTERNAL_BALANCERS_TAG, KARPENTER_GROUP_TAG, PUBLIC_BALANCERS_TAG, subnet_ref
 from ..model.routing import NAT_GATEWAY_TAG
-from ..tags import filter_by, is_owned
+from ..tags import filter_by, is_owned, tags_of
 from .occupants import delete_when_vacant, reason_to_stay
-from .tagged import NOT_YET, Ec2Kind, tags_of
-from .vpcs import ipv6_ranges
+from .tagged import NOT_YET, Ec2Kind
+from .vpcs import ASSOCIATES_WITHIN, ipv6_ranges
 
 _ASSIGN_IPV6 = "AssignIpv6AddressOnCreation"
 # Each attribute as it is written, and where it is read.
@@ -24,7 +25,7 @@ _ATTRIBUTES = {
     "EnableResourceNameDnsARecordOnLaunch": "PrivateDnsNameOptionsOnLaunch.EnableResourceNameDnsARecord",
     "EnableResourceNameDnsAAAARecordOnLaunch": "PrivateDnsNameOptionsOnLaunch.EnableResourceNameDnsAAAARecord",
 }
-_ASSOCIATES_WITHIN = 300
+_RANGE_GONE = ("InvalidSubnetCidrBlockAssociationID.NotFound",)
 
 
 def _attributes(subnet: Json) -> Json:
@@ -105,21 +106,25 @@ class Subnets(Ec2Kind):
             self._set_attributes(subnet, attributes, unused)
             attributes = attributes | unused
             for association in found.outputs["ipv6_associations"]:
-                self.api.call("disassociate_subnet_cidr_block", AssociationId=association)
+                self.api.optional("disassociate_subnet_cidr_block", _RANGE_GONE, AssociationId=association)
                 self._await_ranges(subnet, [])
             if ipv6:
-                self.api.call("associate_subnet_cidr_block", SubnetId=subnet, Ipv6CidrBlock=ipv6)
+                write_once(
+                    lambda: self.api.call("associate_subnet_cidr_block", NOT_YET, SubnetId=subnet, Ipv6CidrBlock=ipv6),
+                    lambda: self._has_ranges(subnet, [ipv6]),
+                    ("InvalidSubnet.Conflict", "CidrLimitExceeded"),
+                )
                 self._await_ranges(subnet, [ipv6])
         self._set_attributes(subnet, attributes, resource.fields["attributes"])
 
-    def _await_ranges(self, subnet: str, wanted: list[str]) -> None:
-        def settled() -> bool:
-            return any(
-                [entry["Ipv6CidrBlock"] for entry in ipv6_ranges(item, ["associated", "disassociating"])] == wanted
-                for item in self.listed_by("subnet-id", [subnet])
-            )
+    def _has_ranges(self, subnet: str, wanted: list[str]) -> bool:
+        return any(
+            [entry["Ipv6CidrBlock"] for entry in ipv6_ranges(item, ["associated", "disassociating"])] == wanted
+            for item in self.listed_by("subnet-id", [subnet])
+        )
 
-        wait_until(settled, f"the IPv6 range of {subnet}", _ASSOCIATES_WITHIN)
+    def _await_ranges(self, subnet: str, wanted: list[str]) -> None:
+        wait_until(lambda: self._has_ranges(subnet, wanted), f"the IPv6 range of {subnet}", ASSOCIATES_WITHIN)
 
     def _set_attributes(self, subnet: str, before: Json, after: Json) -> None:
         """AWS takes one at a time."""

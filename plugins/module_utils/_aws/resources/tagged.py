@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from ..._common.concurrency import TimedOut, parallel, wait_until
+from ..._common.concurrency import parallel
 from ..._common.data import Json
-from ..._common.errors import CloudError
 from ..._plan.diff import Difference, differences
 from ..._plan.resource import Found, Resource
 from ..._spec.cluster import Cluster
 from ..account import AwsKind
+from ..lag import write_once
 from ..tags import (
     LEGACY_KEY,
     at_creation,
@@ -23,8 +22,9 @@ from ..tags import (
     tag_changes,
     tagged_filter,
     to_list,
-    to_map,
 )
+
+T = TypeVar("T")
 
 # EC2 may deny for some seconds that something exists which it has just made.
 NOT_YET = frozenset(
@@ -36,12 +36,16 @@ NOT_YET = frozenset(
         "InvalidEgressOnlyInternetGatewayId",
         "InvalidGatewayID",
         "InvalidGroup",
+        "InvalidInstanceID",
         "InvalidInternetGatewayID",
+        "InvalidKeyPair",
+        "InvalidLaunchTemplateId",
         "InvalidNatGatewayID",
         "InvalidRouteTableID",
         "InvalidSecurityGroupRuleId",
         "InvalidSubnet",
         "InvalidSubnetID",
+        "InvalidVolume",
         "InvalidVpcID",
     )
 )
@@ -49,11 +53,9 @@ GONE = NOT_YET | {"NatGatewayNotFound", "InvalidAssociationID.NotFound", "Invali
 LOAD_BALANCER_CONTROLLER_KEY = "elbv2.k8s.aws/cluster"
 
 _FILTER_VALUES = 200
-_CREATE_ATTEMPTS = 5
-_VISIBLE_WITHIN = 10
 
 
-def batches(items: Sequence[str], size: int) -> list[Sequence[str]]:
+def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
@@ -91,10 +93,10 @@ class TaggedKind(AwsKind):
 
     def retag(self, resource: Resource, found: Found) -> None:
         added, removed = tag_changes(self._own_tags(resource, found), resource.fields["tags"])
+        if removed:  # first, as a resource holds only 50
+            self.remove_tags(found.outputs["id"], removed)
         if added:
             self.add_tags(found.outputs["id"], added)
-        if removed:
-            self.remove_tags(found.outputs["id"], removed)
 
     def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
         self.api.call("create_tags", retry_on=NOT_YET, Resources=[holder], Tags=to_list(tags))
@@ -149,23 +151,11 @@ class Ec2Kind(TaggedKind):
     def create_once(self, operation: str, reply_key: str | None, resource: Resource, **params: Any) -> Json:
         """For operations without a client token: after an unclear answer, look before trying again."""
 
-        def made() -> list[Json]:
-            return self.listed(owned_filter(self.cluster.name), filter_by("tag:Name", resource.name))
+        def create() -> Json:
+            reply = self.api.call(operation, NOT_YET, TagSpecifications=self.tagging(resource), **params)
+            return reply[reply_key] if reply_key else reply
 
-        attempts = itertools.count(1)
-        while True:
-            try:
-                reply = self.api.call(operation, retry_on=NOT_YET, TagSpecifications=self.tagging(resource), **params)
-                return reply[reply_key] if reply_key else reply
-            except CloudError as error:
-                unclear = error.status == 0 or error.status >= 500
-                if not unclear and error.code not in ("InvalidGroup.Duplicate", "InvalidSubnet.Conflict"):
-                    raise
-                with contextlib.suppress(TimedOut):
-                    return wait_until(made, f"{resource.key} to show", _VISIBLE_WITHIN)[0]
-                if not unclear or next(attempts) == _CREATE_ATTEMPTS:
-                    raise
+        def made() -> Json | None:
+            return next(iter(self.listed(owned_filter(self.cluster.name), filter_by("tag:Name", resource.name))), None)
 
-
-def tags_of(item: Json) -> dict[str, str]:
-    return to_map(item.get("Tags"))
+        return write_once(create, made, ("InvalidGroup.Duplicate", "InvalidSubnet.Conflict"))

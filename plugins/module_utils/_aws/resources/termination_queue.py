@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from ..._common.concurrency import background, parallel
-from ..._common.data import Json
+from ..._common.concurrency import background, parallel, wait_until
+from ..._common.data import Json, dig
 from ..._common.errors import CloudError
+from ..._common.retries import persevere
 from ..._model.aws_names import event_rule_prefix, queue_name
 from ..._plan.resource import Found, Resource, Scope
 from ..model.policy import as_text, canonical
 from ..model.termination_queue import EVENTS
-from ..tags import to_list, to_map
+from ..tags import tags_of, to_list
 from .claimed import ClaimedKind
 
 # SQS has two codes for each error, one from its older protocol.
 _NO_QUEUE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
 _JUST_DELETED = ("QueueDeletedRecently", "AWS.SimpleQueueService.QueueDeletedRecently")
 _NO_RULE = ("ResourceNotFoundException",)
-_RULE_NOT_READY = (*_NO_RULE, "ConcurrentModificationException")
+_BUSY = ("ConcurrentModificationException",)
+_QUEUE_GOES_WITHIN = 120
 
 
 class Queues(ClaimedKind):
@@ -29,8 +31,7 @@ class Queues(ClaimedKind):
     shares_tags = True
 
     def observe(self, scope: Scope) -> Iterable[Found]:
-        name = queue_name(self.cluster)
-        located = self.api.optional("get_queue_url", _NO_QUEUE, QueueName=name)
+        name, located = queue_name(self.cluster), self._locate()
         if located is None:
             return []
         url = located["QueueUrl"]
@@ -46,6 +47,9 @@ class Queues(ClaimedKind):
             "tags": {key: value for key, value in tags.items() if not key.startswith("aws:")},
         }
         return [Found(name, fields, {"id": url}, self.owns(tags))]
+
+    def _locate(self) -> Json | None:
+        return self.api.optional("get_queue_url", _NO_QUEUE, QueueName=queue_name(self.cluster))
 
     @staticmethod
     def _attributes(resource: Resource) -> Json:
@@ -78,6 +82,10 @@ class Queues(ClaimedKind):
     def delete(self, found: Found) -> None:
         self.api.optional("delete_queue", _NO_QUEUE, QueueUrl=found.outputs["id"])
 
+    def await_deleted(self, gone: Sequence[Found]) -> None:
+        """It may show for another minute, and a run in that time would not make a new one."""
+        wait_until(lambda: not self._locate(), "the queue to be deleted", _QUEUE_GOES_WITHIN)
+
 
 class EventRules(ClaimedKind):
     name = "event-rule"
@@ -87,12 +95,19 @@ class EventRules(ClaimedKind):
     def observe(self, scope: Scope) -> Iterable[Found]:
         prefix = event_rule_prefix(self.cluster)
         rules = self.api.items("list_rules", "Rules", NamePrefix=prefix)
-        return parallel(self._read, [rule for rule in rules if rule["Name"].removeprefix(prefix) in EVENTS])
+        return filter(
+            None, parallel(self._read, [rule for rule in rules if rule["Name"].removeprefix(prefix) in EVENTS])
+        )
 
-    def _read(self, rule: Json) -> Found:
+    def _read(self, rule: Json) -> Found | None:
         tagged = background(lambda: self.api.call("list_tags_for_resource", ResourceARN=rule["Arn"]))
-        targets = self.api.items("list_targets_by_rule", "Targets", Rule=rule["Name"])
-        tags = to_map(tagged.result().get("Tags"))
+        try:
+            targets = self.api.items("list_targets_by_rule", "Targets", Rule=rule["Name"])
+            tags = tags_of(tagged.result())
+        except CloudError as error:
+            if error.code not in _NO_RULE:
+                raise
+            return None  # a deleted one stays in the list for a moment
         fields = {
             "pattern": json.loads(rule.get("EventPattern") or "null"),
             "state": rule["State"],
@@ -120,6 +135,7 @@ class EventRules(ClaimedKind):
         colon = ":" if fields["pattern"].get("source") == ["aws.autoscaling"] else ": "
         reply = self.api.call(
             "put_rule",
+            _BUSY,
             Name=resource.name,
             EventPattern=json.dumps(fields["pattern"], separators=(",", colon)),
             State=fields["state"],
@@ -129,24 +145,30 @@ class EventRules(ClaimedKind):
 
     def _aim(self, resource: Resource) -> None:
         targets = [{"Id": str(number), "Arn": arn} for number, arn in enumerate(resource.fields["targets"], 1)]
-        _check_entries(self.api.call("put_targets", _RULE_NOT_READY, Rule=resource.name, Targets=targets))
+        _change_targets(lambda: self.api.call("put_targets", _NO_RULE, Rule=resource.name, Targets=targets))
 
     def _remove_targets(self, found: Found) -> None:
         if ids := found.outputs["target_ids"]:
-            _check_entries(self.api.optional("remove_targets", _NO_RULE, Rule=found.name, Ids=ids) or {})
+            _change_targets(lambda: self.api.optional("remove_targets", _NO_RULE, Rule=found.name, Ids=ids))
 
     def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
-        self.api.call("tag_resource", ResourceARN=holder, Tags=to_list(tags))
+        self.api.call("tag_resource", _BUSY, ResourceARN=holder, Tags=to_list(tags))
 
     def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
-        self.api.call("untag_resource", ResourceARN=holder, TagKeys=list(keys))
+        self.api.call("untag_resource", _BUSY, ResourceARN=holder, TagKeys=list(keys))
 
     def delete(self, found: Found) -> None:
         self._remove_targets(found)
-        self.api.optional("delete_rule", _NO_RULE, Name=found.name)
+        has_targets = "ValidationException"  # until their removal shows
+        self.api.optional("delete_rule", _NO_RULE, retry_on=(*_BUSY, has_targets), patience=30, Name=found.name)
 
 
-def _check_entries(reply: Json) -> None:
+def _change_targets(call: Callable[[], Json | None]) -> None:
     """EventBridge reports a target's failure inside a successful reply."""
-    for entry in reply.get("FailedEntries", ()):
-        raise CloudError(f"events target {entry['TargetId']}: {entry['ErrorCode']}: {entry['ErrorMessage']}")
+
+    def attempt() -> None:
+        for entry in dig(call(), "FailedEntries", ()):
+            code = entry["ErrorCode"]
+            raise CloudError(f"events target {entry['TargetId']}: {code}: {entry['ErrorMessage']}", code)
+
+    persevere(attempt, lambda error: error.code in _BUSY)

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from ..._common.concurrency import wait_until
-from ..._common.data import Json
+from ..._common.concurrency import TimedOut, wait_until
+from ..._common.data import Json, without_none
 from ..._common.errors import Problem, Refused
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
-from ..tags import LEGACY_KEY, at_creation, filter_by, to_map
+from ..lag import write_once
+from ..tags import LEGACY_KEY, at_creation, filter_by, tags_of
 from .claimed import ClaimedKind
+from .tagged import GONE
 
 # AWS's names for the fields that can change.
 _ADJUSTABLE = {"size": "Size", "type": "VolumeType", "iops": "Iops", "throughput": "Throughput"}
 _PARAMETERS = {**_ADJUSTABLE, "zone": "AvailabilityZone", "encrypted": "Encrypted", "kmsKey": "KmsKeyId"}
+_USABLE = ("available", "in-use")
 _READY_WITHIN = 120
 
 
@@ -38,7 +42,7 @@ class Volumes(ClaimedKind):
                 yield self._found(volume)
 
     def _found(self, volume: Json) -> Found:
-        tags, teardown = to_map(volume.get("Tags")), self.account.teardown
+        tags, teardown = tags_of(volume), self.account.teardown
         of_etcd = any(key.startswith("k8s.io/etcd/") for key in tags)
         keep = None
         if not teardown:
@@ -70,20 +74,32 @@ class Volumes(ClaimedKind):
         identity = self.api.call("create_volume", **parameters, TagSpecifications=tags)["VolumeId"]
         # With a key that it may not use, EC2 accepts the request and then drops the volume.
         hint = ", which needs a usable KMS key" if resource.fields["encrypted"] else ""
-        wait_until(lambda: self._is_ready(identity), f"{resource.key}{hint}", _READY_WITHIN)
+        wait_until(lambda: self._read(identity).get("State") in _USABLE, f"{resource.key}{hint}", _READY_WITHIN)
         return {"id": identity}
 
-    def _is_ready(self, identity: str) -> bool:
-        volumes = self.api.items("describe_volumes", "Volumes", Filters=[filter_by("volume-id", identity)])
-        return any(volume["State"] in ("available", "in-use") for volume in volumes)
+    def _read(self, identity: str) -> Json:
+        """Empty until it shows."""
+        return next(iter(self.api.items("describe_volumes", "Volumes", Filters=[filter_by("volume-id", identity)])), {})
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        if _ADJUSTABLE.keys() & changed:
-            parameters: Json = {parameter: resource.fields.get(field) for field, parameter in _ADJUSTABLE.items()}
-            self.api.call("modify_volume", VolumeId=found.outputs["id"], **parameters)
+        if not _ADJUSTABLE.keys() & changed:
+            return
+        identity = found.outputs["id"]
+        wanted = without_none({parameter: resource.fields.get(field) for field, parameter in _ADJUSTABLE.items()})
+
+        def is_modified() -> bool:
+            return wanted.items() <= self._read(identity).items()
+
+        # A volume takes one change at a time, and shows it late. Until then, the next run would ask for it again.
+        write_once(
+            lambda: self.api.call("modify_volume", VolumeId=identity, **wanted),
+            is_modified,
+            ["IncorrectModificationState"],
+        )
+        with contextlib.suppress(TimedOut):
+            wait_until(is_modified, f"{resource.key} to show its change", _READY_WITHIN)
 
     def delete(self, found: Found) -> None:
-        # A volume is released only some time after its instance has ended.
-        self.api.optional(
-            "delete_volume", ["InvalidVolume.NotFound"], retry_on=["VolumeInUse"], VolumeId=found.outputs["id"]
-        )
+        # A volume is released only some time after its instance has ended. A repeated call finds it "deleting".
+        busy = ["VolumeInUse", "IncorrectState"]
+        self.api.optional("delete_volume", GONE, retry_on=busy, VolumeId=found.outputs["id"])

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from ipaddress import IPv4Network
+from typing import Any
 
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json, dig
 from ..._plan.resource import Found, Resource, Scope
+from ..._sessions.aws import Api
 from ..account import AwsKind
-from ..tags import filter_by, is_owned
+from ..lag import write_once
+from ..tags import filter_by, is_owned, tags_of
 from .occupants import delete_when_vacant
-from .tagged import GONE, NOT_YET, Ec2Kind, tags_of
+from .tagged import GONE, NOT_YET, Ec2Kind
 
 _ATTRIBUTES = {"dns_support": "EnableDnsSupport", "dns_hostnames": "EnableDnsHostnames"}
-_ASSOCIATES_WITHIN = 300
+ASSOCIATES_WITHIN = 300
 
 
 def ipv6_ranges(holder: Json, states: Collection[str] = ("associating", "associated")) -> list[Json]:
@@ -30,6 +33,19 @@ def _ipv4_ranges(vpc: Json, states: Collection[str] = ("associating", "associate
     return {
         entry["CidrBlock"]: entry["AssociationId"] for entry in ranges if entry["CidrBlockState"]["State"] in states
     }
+
+
+def _read(ec2: Api, vpc: str) -> Json:
+    """Empty until it shows."""
+    return next(iter(ec2.items("describe_vpcs", "Vpcs", Filters=[filter_by("vpc-id", vpc)])), {})
+
+
+def _associate(ec2: Api, vpc: str, has_range: Callable[[Json], object], **wanted: Any) -> None:
+    write_once(
+        lambda: ec2.call("associate_vpc_cidr_block", NOT_YET, VpcId=vpc, **wanted),
+        lambda: has_range(_read(ec2, vpc)),
+        ("CidrConflict", "CidrLimitExceeded", "InvalidVpc.Range"),
+    )
 
 
 class DhcpOptions(Ec2Kind):
@@ -91,14 +107,12 @@ class Vpcs(Ec2Kind):
         return Found(name, fields, outputs, owned=not self.cluster.shares_network)
 
     def create(self, resource: Resource) -> Json:
-        outputs: Json = {
-            "id": self.create_once("create_vpc", "Vpc", resource, CidrBlock=resource.fields["cidr"])["VpcId"]
-        }
-        new = Found(resource.name, {}, outputs)
+        vpc = self.create_once("create_vpc", "Vpc", resource, CidrBlock=resource.fields["cidr"])["VpcId"]
+        new = Found(resource.name, {}, {"id": vpc, "ipv6_pending": False})
         ipv6, *_rest = parallel(
             lambda field: self.configure(resource, new, [field]), ["ipv6", "dns_hostnames", "dhcp_options"]
         )
-        return outputs | ipv6
+        return {"id": vpc} | ipv6
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> Json:
         vpc = found.outputs["id"]
@@ -111,19 +125,12 @@ class Vpcs(Ec2Kind):
             self.api.call("associate_dhcp_options", retry_on=NOT_YET, VpcId=vpc, DhcpOptionsId=options)
         if "ipv6" not in changed:
             return {}
-        if not found.outputs.get("ipv6_pending"):
-            # A VPC gets one range from Amazon, so a repeated request is refused.
-            repeated = ["CidrLimitExceeded"]
-            self.api.optional(
-                "associate_vpc_cidr_block", repeated, retry_on=NOT_YET, VpcId=vpc, AmazonProvidedIpv6CidrBlock=True
-            )
-        return {"ipv6_cidr": self._await_ipv6(vpc)}
-
-    def _await_ipv6(self, vpc_id: str) -> str:
-        def assigned() -> list[Json]:
-            return [entry for vpc in self.listed_by("vpc-id", [vpc_id]) for entry in ipv6_ranges(vpc, ["associated"])]
-
-        return str(wait_until(assigned, f"the IPv6 range of {vpc_id}", _ASSOCIATES_WITHIN)[0]["Ipv6CidrBlock"])
+        if not found.outputs["ipv6_pending"]:
+            _associate(self.api, vpc, ipv6_ranges, AmazonProvidedIpv6CidrBlock=True)
+        assigned = wait_until(
+            lambda: ipv6_ranges(_read(self.api, vpc), ["associated"]), f"the IPv6 range of {vpc}", ASSOCIATES_WITHIN
+        )
+        return {"ipv6_cidr": assigned[0]["Ipv6CidrBlock"]}
 
     def delete(self, found: Found) -> None:
         vpc = found.outputs["id"]
@@ -187,13 +194,12 @@ class VpcRanges(AwsKind):
 
     def create(self, resource: Resource) -> Json:
         vpc, cidr = resource.fields["vpc"], resource.name
-        self.api.call("associate_vpc_cidr_block", retry_on=NOT_YET, VpcId=vpc, CidrBlock=cidr)
-
-        def associated() -> bool:
-            vpcs = self.api.items("describe_vpcs", "Vpcs", Filters=[filter_by("vpc-id", vpc)])
-            return any(cidr in _ipv4_ranges(item, ["associated"]) for item in vpcs)
-
-        wait_until(associated, f"{cidr} to join {vpc}", _ASSOCIATES_WITHIN)
+        _associate(self.api, vpc, lambda item: cidr in _ipv4_ranges(item), CidrBlock=cidr)
+        wait_until(
+            lambda: cidr in _ipv4_ranges(_read(self.api, vpc), ["associated"]),
+            f"{cidr} to join {vpc}",
+            ASSOCIATES_WITHIN,
+        )
         return {}
 
     def delete(self, found: Found) -> None:
