@@ -1,9 +1,9 @@
 from collections import Counter
 
 import pytest
-from ansible_collections.kopsible.kops.plugins.module_utils._store import lease
 from support.disturbed_life import Life
 from support.life_cycle import CLOUDS
+from support.runs import in_runs, shortened_waits
 
 
 @pytest.fixture(params=CLOUDS)
@@ -12,9 +12,9 @@ def cloud(request, sandbox):
 
 
 @pytest.fixture
-def short_waits(monkeypatch):
-    monkeypatch.setattr(lease, "SETTLING", 0)
-    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0.05)
+def short_waits():
+    with in_runs(shortened_waits):
+        yield
 
 
 @pytest.fixture

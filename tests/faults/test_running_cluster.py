@@ -6,9 +6,10 @@ import pytest
 import yaml
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control
 from support.disturbed_life import THOROUGH, kill, recorded, succeed
-from support.life_cycle import CLOUDS, KILLED
+from support.life_cycle import CLOUDS
 from support.manifests import NAME
 from support.rolls import access, deploy, marked_nodes, violations
+from support.runs import KILLED, in_runs
 from support.unsteady_api import unsteady_api
 
 pytestmark = [
@@ -42,7 +43,7 @@ def test_a_group_is_removed_and_the_others_are_rolled(cloud, record_property, si
     def disturb(step, **options):
         start = functools.partial(cloud.start, step, **options)
         control("faults", seed=write, **NOISE)
-        with unsteady_api(write, **NOISE, dies_at_write=write if side == "kubernetes" else 0, only=only):
+        with in_runs(unsteady_api, write, **NOISE, dies_at_write=write if side == "kubernetes" else 0, only=only):
             if side == "cloud":
                 killed = kill(start, write, seed=write, **NOISE)
             else:
@@ -54,7 +55,7 @@ def test_a_group_is_removed_and_the_others_are_rolled(cloud, record_property, si
         if killed:
             record_property("fault run", "repeated")
             control("faults", seed=write, **NOISE)
-            with unsteady_api(write, **NOISE):
+            with in_runs(unsteady_api, write, **NOISE):
                 succeed(start())
         control("faults")
 

@@ -1,64 +1,18 @@
 """A small cluster's life on each cloud, as steps that run in a process of their own."""
 
-import multiprocessing
-import signal
-import traceback
 from dataclasses import dataclass
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_rolling_update, kops_status_info
 
 from . import gce, manifests, openstack, snapshots
 from .manifests import NAME, REGION
+from .runs import Run
 from .sandbox import BUCKET
 
 STEPS = ("create", "change", "roll", "delete")
-KILLED = {"failed": True, "msg": "the task was killed"}
 _BEHIND_NAT = [
     {"name": name, "type": kind, "zone": f"{REGION}a"} for name, kind in (("a", "Private"), ("u", "Utility"))
 ]
-
-
-class Run:
-    """One task, without the cost of a playbook. It is forked, so that it can be killed."""
-
-    def __init__(self, module, **options):
-        context = multiprocessing.get_context("fork")
-        self._results, sender = context.Pipe(duplex=False)
-        self._process = context.Process(target=lambda: sender.send(_execute(module.OPERATION, options)), daemon=True)
-        self._process.start()
-        sender.close()
-
-    @property
-    def has_ended(self):
-        return self._results.poll()
-
-    def kill(self):
-        self._process.kill()
-        self._process.join()
-
-    def result(self):
-        try:
-            assert self._results.poll(600), "the task hangs"
-            result = self._results.recv()
-        except EOFError:
-            self._process.join()
-            assert self._process.exitcode == -signal.SIGKILL
-            return KILLED
-        finally:
-            self.kill()
-        assert "exception" not in result, result["exception"]
-        return result
-
-
-def _execute(operation, options):
-    checked = ArgumentSpecValidator(operation.argument_spec).validate({"mock": True, **options})
-    try:
-        assert not checked.error_messages, checked.error_messages
-        return operation.execute(Task(checked.validated_parameters), lambda level, message: None)
-    except Exception:
-        return {"exception": traceback.format_exc()}
 
 
 @dataclass(frozen=True)

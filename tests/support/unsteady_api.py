@@ -12,7 +12,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._kube.connection imp
 
 @contextlib.contextmanager
 def unsteady_api(seed=0, throttle=0, lost_reply=0, dies_at_write=0, only=""):
-    """A run that is forked inside the block keeps the faults. The process dies after that write to a path with `only`.
+    """With `dies_at_write`, the process is killed after that many writes to paths that contain `only`.
 
     No call is spoiled twice in a row, so that a slow machine cannot use up the client's patience.
     """
