@@ -52,8 +52,8 @@ lint: setup
 pytest: setup $(PROGRAMS)/installed
 	pytest -n 2 --dist worksteal
 
-# Hours: more seeds, and a kill before and after every write.
-faults: setup
+# More seeds and clouds, and a kill after every write.
+faults: setup $(PROGRAMS)/installed
 	THOROUGH_FAULTS=1 pytest -n 2 --dist worksteal tests/faults
 
 # ansible-test downloads this script unless it finds one here.

@@ -28,6 +28,7 @@ from ..module_utils._operations.task import Task
 from .masking import masked
 
 display = Display()
+_OWN_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 
 
 @contextlib.contextmanager
@@ -64,6 +65,9 @@ class OperationAction(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
         task_vars = task_vars or {}
+        # Paths are relative to the playbook, but nobody's files belong inside the installed collection.
+        if Path(self._loader.get_basedir()).resolve() == _OWN_PLAYBOOKS:
+            self._loader.set_basedir(os.getcwd())
         result: Json = super().run(tmp, task_vars)
         arguments = self.arguments(task_vars)
         if self._is_this_process(task_vars):

@@ -8,16 +8,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._common.concurrency import TimedOut, wait_until
 from .._common.data import Json, without_none
 from .._common.errors import CloudError
 from .._common.log import log
+from .._common.retries import persevere
+from .aws_retries import ATTEMPTS, adjust_retries
 from .botocore_tuning import tuned_session
 from .pools import CONNECTIONS
 
-_ATTEMPTS = 10
-# These take no client token, so repeating one after a lost reply would make a second resource.
-_UNREPEATABLE = ("AllocateAddress", "CreateDhcpOptions", "CreateInternetGateway", "CreateSubnet", "CreateVpc")
+_DOWNLOAD_ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
@@ -59,28 +58,33 @@ class Api:
         # More calls at once than the pool keeps connections would each pay for a handshake.
         self._slots = threading.Semaphore(CONNECTIONS)
 
+    @contextlib.contextmanager
+    def _calling(self, operation: str) -> Iterator[None]:
+        log.debug("%s %s", self.service, operation)
+        with self._slots, translated_errors(f"{self.service} {operation}"):
+            yield
+
     def call(self, operation: str, /, retry_on: Collection[str] = (), patience: float = 120, **params: Any) -> Json:
         """`retry_on` lists the error codes that only mean "not yet", as AWS is eventually consistent."""
-        refusals: list[CloudError] = []
 
-        def attempt() -> list[Json] | None:
-            log.debug("%s %s", self.service, operation)
-            try:
-                with self._slots, translated_errors(f"{self.service} {operation}"):
-                    reply = getattr(self.client, operation)(**without_none(params))
-                    if "Body" in reply:  # it holds the connection until it is read
-                        reply["Body"] = reply["Body"].read()
-                    return [reply]
-            except CloudError as error:
-                if error.code not in retry_on:
-                    raise
-                refusals.append(error)
-                return None
+        def attempt() -> Json:
+            with self._calling(operation):
+                return dict(getattr(self.client, operation)(**without_none(params)))
 
-        try:
-            return wait_until(attempt, f"{self.service} to accept {operation}", patience)[0]
-        except TimedOut:
-            raise refusals[-1] from None
+        return persevere(attempt, lambda error: error.code in retry_on, patience)
+
+    def download(self, bucket: str, key: str) -> tuple[bytes, str]:
+        """An S3 object's content and ETag. botocore repeats a request only until its reply has begun."""
+        from botocore.exceptions import BotoCoreError
+
+        for _attempt in range(_DOWNLOAD_ATTEMPTS):
+            with self._calling("get_object"):
+                reply = self.client.get_object(Bucket=bucket, Key=key)
+                try:
+                    return reply["Body"].read(), reply["ETag"]
+                except BotoCoreError as error:
+                    cause = str(error)
+        raise CloudError(f"s3 get_object: {cause}")
 
     def optional(self, operation: str, absent: Collection[str], /, **params: Any) -> Json | None:
         """None if the error's code is one of `absent`. No other error means that something is not there."""
@@ -95,21 +99,9 @@ class Api:
         """The `listing` of every page."""
         if not self.client.can_paginate(operation):
             return list(self.call(operation, **params).get(listing, ()))
-        log.debug("%s %s", self.service, operation)
-        with self._slots, translated_errors(f"{self.service} {operation}"):
+        with self._calling(operation):
             pages = self.client.get_paginator(operation).paginate(**without_none(params))
             return [item for page in pages for item in page.get(listing, ())]
-
-
-def _retry_only_if_throttled(response: Any, **_: Any) -> bool | None:
-    throttled = response and response[1].get("Error", {}).get("Code") in ("RequestLimitExceeded", "Throttling")
-    return None if throttled else False
-
-
-def _give_up_on_expired_keys(response: Any, attempts: int, **_: Any) -> bool | None:
-    """botocore would go on for minutes. Credentials that can be renewed have been by the second attempt."""
-    expired = response and response[1].get("Error", {}).get("Code") in ("ExpiredToken", "ExpiredTokenException")
-    return False if expired and attempts > 2 else None
 
 
 class AwsSession:
@@ -150,7 +142,7 @@ class AwsSession:
 
         options = self.options
         config = Config(
-            retries={"mode": "standard", "total_max_attempts": _ATTEMPTS},
+            retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
             max_pool_connections=CONNECTIONS,
             connect_timeout=10,
             read_timeout=60,
@@ -167,10 +159,5 @@ class AwsSession:
                 "aws_secret_access_key": options.s3_secret_key,
             }
         client = self._session.create_client(service, config=config, **arguments)
-        client.meta.events.register_first(
-            f"needs-retry.{client.meta.service_model.service_id.hyphenize()}", _give_up_on_expired_keys
-        )
-        if service == "ec2":
-            for operation in _UNREPEATABLE:
-                client.meta.events.register_first(f"needs-retry.ec2.{operation}", _retry_only_if_throttled)
+        adjust_retries(client)
         return client

@@ -13,6 +13,7 @@ from .._sessions.aws import AwsSession
 from .._sessions.google import GoogleSession
 from .._sessions.openstack import OpenStackSession
 from .gcs import bucket_address
+from .s3 import encrypts_by_default
 
 PRIVATE, VERSIONED, ENCRYPTED = "private", "versioned", "encrypted"
 
@@ -71,9 +72,8 @@ class S3Bucket(Bucket):
         if protection == PRIVATE:
             reply = self._read("get_public_access_block", "NoSuchPublicAccessBlockConfiguration")
             return all(dig(reply, f"PublicAccessBlockConfiguration.{block}") for block in _S3_BLOCKS)
-        reply = self._read("get_bucket_encryption", "ServerSideEncryptionConfigurationNotFoundError")
-        rules = dig(reply, "ServerSideEncryptionConfiguration.Rules", ())
-        return any("ApplyServerSideEncryptionByDefault" in rule for rule in rules)
+        unset = "ServerSideEncryptionConfigurationNotFoundError"
+        return encrypts_by_default(self._read("get_bucket_encryption", unset))
 
     def _read(self, operation: str, *unset: str) -> Json:
         return self._api.optional(operation, unset, retry_on=["NoSuchBucket"], Bucket=self._name) or {}

@@ -15,6 +15,11 @@ _MOST_PER_DELETE = 1000
 _EVERYONE = "http://acs.amazonaws.com/groups/global/AllUsers"
 
 
+def encrypts_by_default(encryption: Json | None) -> bool:
+    rules = dig(encryption, "ServerSideEncryptionConfiguration.Rules", ())
+    return any("ApplyServerSideEncryptionByDefault" in rule for rule in rules)
+
+
 class S3Store(Store):
     def __init__(self, session: AwsSession) -> None:
         self._session = session
@@ -45,14 +50,12 @@ class S3Store(Store):
         return [item["Prefix"].split("/")[-2] for item in self._listing(folder, "CommonPrefixes", Delimiter="/")]
 
     def read(self, url: str) -> Blob | None:
-        bucket, key = bucket_and_key(url)
         try:
-            reply = self._api.call("get_object", Bucket=bucket, Key=key)
+            return Blob(*self._api.download(*bucket_and_key(url)))
         except CloudError as error:
             if error.code == "NoSuchKey":
                 return None
             raise CloudError(f"Failed to read {url}: {error}", error.code, error.status) from error
-        return Blob(reply["Body"], reply["ETag"])
 
     def _put(self, url: str, data: bytes, expect: str | None, public: bool) -> str:
         bucket, key = bucket_and_key(url)
@@ -72,6 +75,11 @@ class S3Store(Store):
         except CloudError as error:
             if error.code in ("PreconditionFailed", "NoSuchKey"):
                 raise Conflict(url) from error
+            if error.code == "AccessControlListNotSupported" and needs_acl:
+                raise CloudError(
+                    f"Failed to write {url}: it must be public, but the bucket is not and takes no ACLs. Give it a "
+                    "policy that lets everybody read, or set its object ownership to BucketOwnerPreferred."
+                ) from error
             if error.code == "NotImplemented":
                 raise CloudError(
                     f"Failed to write {url}: {error}. The store must offer server-side encryption, as kOps and its "
@@ -104,9 +112,7 @@ class S3Store(Store):
     def _has_default_encryption(self, bucket: str) -> bool:
         """A bucket's own setting may be a KMS key, which asking for AES256 would bypass."""
         unknown = ("ServerSideEncryptionConfigurationNotFoundError", "AccessDenied", "NotImplemented")
-        reply = self._api.optional("get_bucket_encryption", unknown, Bucket=bucket)
-        rules = dig(reply, "ServerSideEncryptionConfiguration.Rules", ())
-        return any("ApplyServerSideEncryptionByDefault" in rule for rule in rules)
+        return encrypts_by_default(self._api.optional("get_bucket_encryption", unknown, Bucket=bucket))
 
     def _has_public_policy(self, bucket: str) -> bool:
         reply = self._api.optional("get_bucket_policy_status", ("NoSuchBucketPolicy",), Bucket=bucket)

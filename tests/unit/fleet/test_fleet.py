@@ -77,12 +77,12 @@ def test_files_are_shared_only_by_an_etag_that_is_their_digest():
     files = {"a/1": (b"same", digest), "a/2": (b"same", digest), "a/3": (b"one", '"v1"'), "a/4": (b"other", '"v1"')}
     fetched = []
 
-    def call(operation, Bucket, Key):
-        fetched.append(Key)
-        return {"Body": files[Key][0], "ETag": files[Key][1]}
+    def download(bucket, key):
+        fetched.append(key)
+        return files[key]
 
     listing = [{"Key": key, "ETag": etag, "LastModified": None} for key, (_data, etag) in files.items()]
-    api = SimpleNamespace(call=call, items=lambda *arguments, **named: listing)
+    api = SimpleNamespace(download=download, items=lambda *arguments, **named: listing)
     store = SharingStores(SimpleNamespace(aws=SimpleNamespace(api=lambda service: api))).of("s3://b")
     assert [store.read(url).data for url in store.files("s3://b/a")] == [b"same", b"same", b"one", b"other"]
     assert fetched == ["a/1", "a/3", "a/4"]
