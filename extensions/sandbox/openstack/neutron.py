@@ -33,7 +33,8 @@ class NeutronTable(Table):
                 yield self.route(method, below, "tags", self._on_tags)
 
     def shown(self, item: Json, ask: Ask) -> Json:
-        return item | {"tenant_id": item["project_id"], "created_at": item["created_at"] + "Z"}
+        times = {name: item[name] + "Z" for name in ("created_at", "updated_at")}
+        return item | {"tenant_id": item["project_id"], **times}
 
     def on_create(self, ask: Ask) -> Response:
         """A list is made as a whole or not at all."""

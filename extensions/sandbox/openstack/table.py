@@ -86,7 +86,8 @@ class Table:
 
     def add(self, **given: Any) -> Json:
         made = {"id": str(uuid.uuid4()), "project_id": site.PROJECT_ID, "created_at": timestamp("%Y-%m-%dT%H:%M:%S")}
-        item = copy.deepcopy(self.fields | made | {"updated_at": made["created_at"]} | self.outputs) | given
+        item = copy.deepcopy(self.fields | made | self.outputs) | given
+        item["updated_at"] = item["created_at"]
         self._check_references(item)
         self.settle(item, None)
         self.items[item["id"]] = item
