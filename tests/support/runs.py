@@ -75,13 +75,15 @@ def _work(sender, module_name, options, variables, surroundings):
     with mock.patch.dict(os.environ, variables, clear=True), contextlib.ExitStack() as stack:
         for patch, arguments, named in surroundings:
             stack.enter_context(patch(*arguments, **named))
-        sender.send(_execute(importlib.import_module(module_name).OPERATION, options))
+        try:
+            sender.send(run_here(importlib.import_module(module_name), **options))
+        except Exception:
+            sender.send({"exception": traceback.format_exc()})
 
 
-def _execute(operation, options):
+def run_here(module, **options):
+    """In this process. Unlike a `Run`, it sees what the test has patched."""
+    operation = module.OPERATION
     checked = ArgumentSpecValidator(operation.argument_spec).validate({"mock": True, **options})
-    try:
-        assert not checked.error_messages, checked.error_messages
-        return operation.execute(Task(checked.validated_parameters), lambda level, message: None)
-    except Exception:
-        return {"exception": traceback.format_exc()}
+    assert not checked.error_messages, checked.error_messages
+    return operation.execute(Task(checked.validated_parameters), lambda level, message: None)

@@ -6,6 +6,7 @@ import datetime
 import getpass
 from functools import cached_property
 
+from .._common.concurrency import WORKERS
 from .._common.errors import KopsError, Problem, Refused
 from .._kube.client import Client
 from .._kube.connection import Credentials, Endpoint, checked_url
@@ -16,7 +17,7 @@ from .._pki.keyset import Keyset
 from .._pki.resources import CLUSTER_CA, read_keyset
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
-from .._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
+from .._store.stored import GROUPS, KOPS_VERSION_FILE, home_of, read_cluster, read_config
 from .engine import kops_engine
 from .workspace import Workspace
 
@@ -57,12 +58,6 @@ class Access:
             return keyset
         raise KopsError(f"{self.cluster.name} has no CA in the state store yet. Apply it with kops_cluster first.")
 
-    @property
-    def _has_only_machines(self) -> bool:
-        """Whether the API has no lasting address."""
-        cluster = self.cluster
-        return not (cluster.has("api.loadBalancer") or cluster.publishes_dns_records or cluster.has("masterPublicName"))
-
     def api_url(self, internal: bool = False) -> str:
         """The option `api_server`, or else what kOps would put into an admin's kubeconfig."""
         if self._given_url:
@@ -71,7 +66,7 @@ class Access:
         host = cluster.get("masterPublicName") or f"api.{cluster.name}"
         if internal:
             host = cluster.api_internal_name
-        elif cluster.has("api.loadBalancer") or self._has_only_machines:
+        elif cluster.has("api.loadBalancer") or _has_only_machines(cluster):
             if (kops := kops_engine(self.workspace.task.params)) and not self.workspace.cloud(cluster):
                 return kops.api_url(self)
             host = self.fleet.api_host() or host
@@ -90,7 +85,8 @@ class Access:
             keypair = self.admin_keypair()
             return Credentials(keypair.certificate, keypair.private_key, renew_after=_LIFETIME.total_seconds() / 2)
 
-        return Client(self.endpoint(), credentials, relocate=self.endpoint if self._has_only_machines else None)
+        relocate = self.endpoint if _has_only_machines(self.cluster) else None
+        return Client(self.endpoint(), credentials, relocate=relocate)
 
 
 def find_access(workspace: Workspace, name: str) -> Access | None:
@@ -101,10 +97,34 @@ def find_access(workspace: Workspace, name: str) -> Access | None:
 
 
 def open_access(workspace: Workspace, name: str) -> Access:
-    if access := find_access(workspace, name):
-        return access
+    return _required(workspace, name, workspace.folder(name))
+
+
+def _required(workspace: Workspace, name: str, folder: ClusterFolder) -> Access:
+    if cluster := read_cluster(folder):
+        return Access(workspace, folder, cluster)
     remedy = "check the name and state_store, or create it with kops_cluster"
     raise Refused([Problem("name", f"no cluster {name} is stored in {workspace.state_store}; {remedy}")])
+
+
+def open_api_access(workspace: Workspace, name: str) -> Access:
+    """Good only for reaching the API. Hundreds of groups are not read if its address does not depend on them."""
+    folder = workspace.folder(name)
+    if len(folder.paths(GROUPS)) > WORKERS and (cluster := read_config(folder)) and _has_plain_address(cluster):
+        return Access(workspace, folder, cluster)
+    return _required(workspace, name, folder)
+
+
+def _has_plain_address(cluster: Cluster) -> bool:
+    """An internal load balancer on Google Cloud is in the control plane's subnets."""
+    if cluster.has("api.loadBalancer"):
+        return cluster.cloud == "aws" or (cluster.cloud == "gce" and cluster.get("api.loadBalancer.type") == "Public")
+    return not _has_only_machines(cluster)
+
+
+def _has_only_machines(cluster: Cluster) -> bool:
+    """Whether the API has no lasting address."""
+    return not (cluster.has("api.loadBalancer") or cluster.publishes_dns_records or cluster.has("masterPublicName"))
 
 
 def _user_name() -> str:

@@ -24,10 +24,10 @@ def log_in(task: Task) -> tuple[Client, str]:
     params = task.params
     refuse(_problems(params))
     if params["cluster"]:
-        from ..access import open_access
+        from ..access import open_api_access
         from ..workspace import Workspace
 
-        return open_access(Workspace(task), params["cluster"]).client, "default"
+        return open_api_access(Workspace(task), params["cluster"]).client, "default"
     if params["host"]:
         endpoint = Endpoint(
             checked_url(params["host"], "host"), _pem(params, "ca_cert"), verify=params["validate_certs"]

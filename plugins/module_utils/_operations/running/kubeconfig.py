@@ -19,7 +19,7 @@ from ..._pki.certificates import Keypair, checked_keypair, facts, is_issued_by
 from ..._sessions.sandbox import api_address
 from ..._store.local import LocalStore
 from ..._store.store import ABSENT, Conflict
-from ..access import Access, open_access
+from ..access import Access, open_api_access
 from ..task import Task
 from ..workspace import Workspace
 
@@ -30,7 +30,7 @@ _PATIENCE = 60
 
 def export_kubeconfig(task: Task) -> Json:
     refuse(_option_problems(task.params))
-    export = _Export(open_access(Workspace(task), task.params["name"]))
+    export = _Export(open_api_access(Workspace(task), task.params["name"]))
     if task.params["dest"] is None:
         return export.returned()
     path = Path(task.params["dest"]).resolve()
