@@ -8,9 +8,8 @@ from ansible_collections.kopsible.kops.plugins.modules import kops_cluster
 from botocore.client import BaseClient
 from botocore.endpoint import Endpoint
 from botocore.exceptions import ClientError, ConnectionClosedError
-from support.disturbed_life import succeed
-from support.life_cycle import Run
 from support.manifests import NAME, REGION, cluster, group
+from support.runs import run_here
 from support.snapshots import AwsSnapshots
 
 STORE, RICH = "s3://kops-state", "a.inside.test"
@@ -31,7 +30,10 @@ EC2_ID = re.compile(rf"'({'|'.join(UNKNOWN)})-[0-9a-f]+'")
 
 
 def run(name=NAME, **options):
-    return succeed(Run(kops_cluster, name=name, state_store=STORE, **options))
+    """In this process, so that the faults below reach it."""
+    result = run_here(kops_cluster, name=name, state_store=STORE, **options)
+    assert not result.get("failed"), result["msg"]
+    return result
 
 
 def rich(changed):
@@ -72,6 +74,7 @@ def deny_each_id_once(patch):
         return send(client, operation, params)
 
     patch.setattr(BaseClient, "_make_api_call", call)
+    return met
 
 
 def lose_each_first_reply(patch):
@@ -85,7 +88,6 @@ def lose_each_first_reply(patch):
 
     patch.setattr(Endpoint, "_get_response", response)
     patch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
-    patch.setattr("botocore.retries.quota.RetryQuota.acquire", lambda *_: True)
 
 
 def test_no_call_is_caught_out_by_a_new_id_or_a_lost_reply(sandbox, monkeypatch):
@@ -94,14 +96,17 @@ def test_no_call_is_caught_out_by_a_new_id_or_a_lost_reply(sandbox, monkeypatch)
 
     def disturbed(**options):
         with monkeypatch.context() as patch:
-            deny_each_id_once(patch)
+            denied = deny_each_id_once(patch)
             lose_each_first_reply(patch)
             assert run(RICH, **options)["changed"]
+        return denied
 
     for changed in (False, True):
         options = {"definition": rich(changed), "purge_instance_groups": True}
-        disturbed(**options)
+        assert disturbed(**options)
         assert run(RICH, **options)["plan"]["changes"] == []
+    vpcs = sandbox.aws("ec2").describe_vpcs()["Vpcs"]
+    assert [len(vpc["Ipv6CidrBlockAssociationSet"]) for vpc in vpcs if not vpc["IsDefault"]] == [1]
     disturbed(state="absent")
     assert snapshots.take(snapshots.files()) == empty
     assert sandbox.aws("route53").list_hosted_zones()["HostedZones"] == []
@@ -139,7 +144,7 @@ def test_a_balancer_gets_another_scheme_once_the_old_one_is_deleted(sandbox):
         return [item for item in listed if item["LoadBalancerName"].startswith("bastion")]
 
     run(definition=manifest("Public"))
-    refused = Run(kops_cluster, state_store=STORE, definition=manifest("Internal")).result()
+    refused = run_here(kops_cluster, state_store=STORE, definition=manifest("Internal"))
     assert "scheme cannot change" in refused["msg"]
     sandbox.aws("elbv2").delete_load_balancer(LoadBalancerArn=bastions()[0]["LoadBalancerArn"])
     run(definition=manifest("Internal"))

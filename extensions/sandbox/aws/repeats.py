@@ -8,7 +8,7 @@ from moto.autoscaling.exceptions import ValidationError
 from moto.autoscaling.models import AutoScalingBackend
 from moto.ec2.exceptions import EC2ClientError
 from moto.ec2.models.subnets import SubnetBackend
-from moto.ec2.models.vpcs import VPCBackend
+from moto.ec2.models.vpcs import VPC, VPCBackend
 from moto.route53.exceptions import Route53ClientError
 from moto.route53.models import Route53Backend
 
@@ -21,6 +21,17 @@ def associate_vpc_cidr_block(self: Any, original: Any, vpc_id: str, cidr: str | 
         if (entry["cidr_block"], entry["cidr_block_state"]["state"]) == (cidr, "associated"):
             raise EC2ClientError("CidrConflict", f"The CIDR '{cidr}' conflicts with one that the VPC has")
     return original(vpc_id, cidr, from_amazon)
+
+
+@around(VPC, "associate_vpc_cidr_block")
+def associate_another_ipv6_range(self: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
+    """moto allows a VPC only one, so it is not shown those that the VPC has."""
+    ranges = self._cidr_block_association_set
+    hidden = {key: ranges.pop(key) for key in list(ranges) if ":" in ranges[key]["cidr_block"]}
+    try:
+        return original(*args, **kwargs)
+    finally:
+        self._cidr_block_association_set = hidden | ranges
 
 
 @around(SubnetBackend)
