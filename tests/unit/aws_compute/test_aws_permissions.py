@@ -12,6 +12,7 @@ CODE = ROOT / "plugins/module_utils"
 # The services that a file calls, if not EC2 alone. An operation counts for each one that has it.
 SERVICES = {
     "autoscaling_groups": "autoscaling",
+    "aws": "s3",
     "balancing": "elbv2",
     "classic_load_balancers": "elb",
     "cloud": "ec2 sts",
@@ -77,7 +78,8 @@ def needed():
         service: {xform_name(name): name for name in session.get_service_model(service).operation_names}
         for service in set(" ".join(SERVICES.values()).split())
     }
-    for path in [*CODE.glob("_aws/*.py"), *CODE.glob("_aws/resources/*.py"), CODE / "_store/s3.py"]:
+    callers = ("_aws/*.py", "_aws/resources/*.py", "_sessions/aws.py", "_store/s3.py")
+    for path in (path for pattern in callers for path in CODE.glob(pattern)):
         for name in names_in(path):
             services = [service for service in SERVICES.get(path.stem, "ec2").split() if name in operations[service]]
             is_call = "_" in name and any(name in known for known in operations.values())
