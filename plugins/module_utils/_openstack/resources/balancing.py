@@ -99,14 +99,11 @@ class _Part(SlowKind):
     def state(self, item: Json) -> str | None:
         return FAILED if broke_when_new(item) else _UNDER_WAY.get(item["provisioning_status"])
 
-    def _has_failed(self, balancer_id: str, collection: api.Collection, part_id: str) -> bool:
-        return is_broken(in_turn(self.api, balancer_id, lambda: self.api.get(collection, part_id)))
-
     def create(self, resource: Resource) -> Json:
         collection, body = self.collection_for(resource.settings), self.body(resource)
         balancer = resource.settings["loadbalancer_id"]
         part = in_turn(self.api, balancer, lambda: self.post(collection, body))
-        if self._has_failed(balancer, collection, part["id"]):
+        if is_broken(self.settled(resource.settings | {"id": part["id"]})):
             in_turn(self.api, balancer, lambda: self.api.delete(collection, part["id"]))
             raise KopsError("Octavia accepted it, and then could not make it. The next run tries again.")
         return self.outputs_of(part)
@@ -115,7 +112,7 @@ class _Part(SlowKind):
         collection, body = self.collection_for(found.outputs), sendable({key: resource.fields[key] for key in changed})
         balancer, identity = found.outputs["balancer"], found.outputs["id"]
         in_turn(self.api, balancer, lambda: self.api.update(collection, identity, body))
-        if self._has_failed(balancer, collection, identity):
+        if is_broken(in_turn(self.api, balancer, lambda: self.api.get(collection, identity))):
             raise KopsError("Octavia accepted the change, and then could not make it. The next run tries again.")
 
     def delete(self, found: Found) -> None:
