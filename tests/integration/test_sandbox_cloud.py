@@ -234,3 +234,14 @@ def test_the_nth_write_is_held(before_effect, drop, held, left):
 def test_bad_commands_are_refused(command, arguments):
     with pytest.raises(KopsError, match="The sandbox refused"):
         control(command, **arguments)
+
+
+def test_a_folder_is_listed_as_moto_lists_it(sandbox):
+    s3, folder = sandbox.aws("s3"), {"Bucket": "kops-state", "Prefix": "a b/"}
+    s3.put_bucket_versioning(Bucket="kops-state", VersioningConfiguration={"Status": "Enabled"})
+    for key in ("a b/z", "a b/größe+<&>", "a b/gone", "a b/z", "a bc"):
+        s3.put_object(Bucket="kops-state", Key=key, Body=key.encode())
+    s3.delete_object(Bucket="kops-state", Key="a b/gone")
+    short, long = (s3.list_objects_v2(**folder, **more) | {"ResponseMetadata": 0} for more in ({}, {"MaxKeys": 1000}))
+    assert [item["Key"] for item in short["Contents"]] == ["a b/größe+<&>", "a b/z"]
+    assert short == long

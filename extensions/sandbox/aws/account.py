@@ -77,6 +77,8 @@ class Aws(Cloud):
     def answer(self, request: Request, quirks: Quirks) -> Response:
         if download := shortcuts.plain_download(self._s3, request):
             return download
+        if not quirks.one_item_pages and (listing := shortcuts.plain_listing(self._s3, request)):
+            return listing
         if message := excess(request):
             return wire.error(request, 400, "ValidationError", message)
         ask = functools.partial(self._new_resources.hidden_for, quirks.lag, self._once) if quirks.lag else self._once
