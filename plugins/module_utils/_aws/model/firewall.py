@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..._model.context import Context
+from ..._model.node_ports import node_port_range
 from ..._plan.resource import Resource
 from ..._plan.values import Ref
 from ..._spec.cluster import Cluster, Group
@@ -101,11 +102,7 @@ def balancer_security_groups(cluster: Cluster, balancer: str) -> frozenset[Ref]:
 
 
 def node_ports(cluster: Cluster) -> list[Traffic]:
-    """The API server takes a range as `first-last`, `first+count` or one port."""
-    text = cluster.get("kubeAPIServer.serviceNodePortRange") or "30000-32767"
-    numbers = [int(number) for number in text.replace("+", "-").split("-")]
-    last = sum(numbers) if "+" in text else numbers[-1]
-    return [Traffic(protocol, numbers[0], last) for protocol in ("tcp", "udp")]
+    return [Traffic(protocol, *node_port_range(cluster)) for protocol in ("tcp", "udp")]
 
 
 def managed_ports(cluster: Cluster) -> dict[str, set[tuple[int, int]]]:
