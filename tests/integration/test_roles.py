@@ -72,6 +72,13 @@ def test_the_roll_takes_the_limits_that_were_given_for_the_cluster(sandbox, play
     assert shown["_cluster_roll"] == given | {"lock_timeout": 9}
 
 
+def test_in_the_collections_playbooks_relative_paths_are_the_callers(sandbox, play, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "manifest.json").write_text(json.dumps(cluster()))
+    assert run(play, "cluster", options={"src": "manifest.json", **MOCK}, kubeconfig="admin", wait=False, roll=False)
+    assert (tmp_path / "admin").exists()
+
+
 def test_teardown_needs_a_name_and_honours_check_mode(sandbox, play):
     play(present(cluster()))
     sandbox.writes()
