@@ -162,10 +162,12 @@ class Kubelets:
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
         self._api.send("DELETE", _path(pod), options)
 
-    def _node_changed(self, _change: str, node: Json) -> None:
+    def _node_changed(self, change: str, node: Json) -> None:
         member = self.members.get(node["metadata"]["name"])
         if member and member.node_uid == node["metadata"]["uid"]:  # and not a late word of its predecessor
             self._note_cordon(member, node)
+            if change == "DELETED":  # they would be collected as garbage, again and again
+                member.mirror_pods.clear()
 
     def _note_cordon(self, member: Member, node: Json) -> None:
         cordoned = bool(node["spec"].get("unschedulable"))

@@ -88,7 +88,7 @@ def _of_static_pods(cluster: Cluster, survey: Survey) -> Iterator[Failure]:
 def _of_critical_pods(survey: Survey) -> Iterator[Failure]:
     for pod in filter(is_critical, survey.pods):
         if trouble := _trouble(pod):
-            priority, instance = pod["spec"]["priorityClassName"], survey.instance_of.get(dig(pod, "spec.nodeName"))
+            priority, instance = pod["spec"]["priorityClassName"], survey.host_of(pod)
             group = instance.group if instance and priority == NODE_CRITICAL else None
             message = f"{priority} pod {name_of(pod)} {trouble}"
             yield Failure("Pod", name_of(pod), message, group, instance.id if instance else None)

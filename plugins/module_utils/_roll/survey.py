@@ -65,6 +65,15 @@ class Survey:
         """By node name."""
         return {name_of(node): self.instances[instance_id] for instance_id, node in self.node_of.items()}
 
+    @cached_property
+    def _by_name(self) -> dict[str, Instance]:
+        return {instance.name or instance.id: instance for instance in self.instances.values()}
+
+    def host_of(self, pod: Json) -> Instance | None:
+        """Also if its node has been deleted, as that of the only API server is before the instance."""
+        name = dig(pod, "spec.nodeName")
+        return self.instance_of.get(name) or self._by_name.get(name)
+
     def node_name(self, instance: Instance) -> str | None:
         return name_of(self.node_of[instance.id]) if instance.id in self.node_of else None
 

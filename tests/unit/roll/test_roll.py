@@ -18,7 +18,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._roll.selection impo
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.skew import skew_problems
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.survey import Surveyor
 from support.manifests import group
-from support.memory_cluster import Killed, MemoryCluster
+from support.memory_cluster import Killed, MemoryCluster, pod
 
 EVERYTHING = Selection()
 
@@ -199,6 +199,14 @@ def test_the_node_of_a_terminated_machine_does_not_vouch_for_its_namesake(has_bo
         with pytest.raises(KopsError, match=f"{instance.id} of control-a has not joined"):
             roll(world, health_timeout=0.1)
         assert world.done("terminate") == []
+
+
+def test_the_pods_of_an_api_server_whose_node_was_deleted_do_not_hold_up_its_replacement():
+    world = MemoryCluster()
+    (old,) = world.outdate("control-a")
+    del world.nodes[old], world.pods[f"work-{old}"]
+    world.pods["orphan"] = pod("orphan", old, "kube-system", ready=False, priority="system-cluster-critical")
+    assert roll(world, health_timeout=0.1) == [old]
 
 
 def test_cleaning_up_leaves_what_a_person_did():
