@@ -64,7 +64,7 @@ def test_a_group_is_removed_and_the_others_are_rolled(cloud, record_property, si
     deploy(client, 3)
     with recorded(record_property):
         disturb("change", definition=cloud.manifest(changed=True, groups={"nodes": 2}), purge_instance_groups=True)
-        assert set(cluster.fleet.groups()) == {"control-a", "nodes"}
+        assert set(access(state_store=cloud.store).fleet.groups()) == {"control-a", "nodes"}
     deploy(client, 2)
     with recorded(record_property):
         disturb("roll", cloud_only=False)
