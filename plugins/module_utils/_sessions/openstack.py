@@ -18,6 +18,7 @@ from .._common.data import Json, without_empty, without_none
 from .._common.errors import CloudError, KopsError
 from .._common.log import log
 from .backoff import with_backoff
+from .openstack_sdk import sdk
 from .pools import pooled_adapter
 
 if TYPE_CHECKING:
@@ -50,8 +51,6 @@ class OpenStackOptions:
 
 def _cloud_region(options: OpenStackOptions) -> Any:
     from keystoneauth1.exceptions import ClientException
-    from openstack.config import OpenStackConfig
-    from openstack.exceptions import SDKException
     from yaml import YAMLError
 
     auth = {name.replace("tenant", "project"): value for name, value in options.auth.items()}
@@ -66,9 +65,9 @@ def _cloud_region(options: OpenStackOptions) -> Any:
         "cacert": options.ca_cert,
     }
     try:
-        config = OpenStackConfig(load_yaml_config=not direct, app_name="kopsible.kops")
+        config = sdk().config.OpenStackConfig(load_yaml_config=not direct, app_name="kopsible.kops")
         region = config.get_one(options.cloud, auth=auth, **without_none(settings))
-    except (ClientException, SDKException, YAMLError) as error:
+    except (ClientException, sdk().exceptions.SDKException, YAMLError) as error:
         # A parser's message quotes the file.
         cause = "clouds.yaml is not valid YAML" if isinstance(error, YAMLError) else str(error).rstrip(".")
         remedy = "Set the openstack option or the OS_* variables, or name a cloud of clouds.yaml in openstack.cloud."
