@@ -3,7 +3,8 @@
 read:  kops_cluster_info for a whole store, against a loop of it over the names.
 drift: kops_fleet_info with checks=[drift], against a loop of kops_cluster in check mode.
 
-Each time is that of a whole ansible-playbook run. Both ways must give the same answer, and one cluster has drifted.
+Each time is the median of whole ansible-playbook runs, taken in turns.
+Both ways must give the same answer, and one cluster has drifted.
 The sandbox answers one call at a time, so its own CPU time, which is shown, is a floor that a real cloud does not have.
 """
 
@@ -38,8 +39,10 @@ def cpu_seconds():
 def timed(play, step):
     sandbox.control("calls", clear=True)
     before, started = cpu_seconds(), time.monotonic()
-    (result,) = play(step)
+    run = play.start(step)
+    run.process.wait()  # with a time-out, it would look only every 50 ms
     seconds, after = time.monotonic() - started, cpu_seconds()
+    (result,) = run.wait()
     return result, {
         "seconds": round(seconds, 2),
         "calls": len(sandbox.control("calls")),
@@ -48,10 +51,14 @@ def timed(play, step):
     }
 
 
-def compare(play, latency, together, single, names):
-    sandbox.control("faults", latency=latency)
-    whole, side_by_side = timed(play, together)
-    looped, one_by_one = timed(play, single | {"loop": names})
+def median(runs):
+    return sorted(runs, key=lambda run: run[1]["seconds"])[len(runs) // 2]
+
+
+def compare(play, options, together, single, names):
+    sandbox.control("faults", latency=options.latency)
+    turns = [(timed(play, together), timed(play, single | {"loop": names})) for _ in range(options.runs)]
+    (whole, side_by_side), (looped, one_by_one) = map(median, zip(*turns, strict=True))
     share = round(side_by_side["seconds"] / one_by_one["seconds"], 3)
     return (
         whole["clusters"],
@@ -69,7 +76,7 @@ def read(play, options):
     for name in names:
         converge(cluster(name, [group(f"nodes-{number}") for number in range(9)]), apply=False)
     single = task("kops_cluster_info", name="{{ item }}")
-    whole, looped, figures = compare(play, options.latency, task("kops_cluster_info"), single, names)
+    whole, looped, figures = compare(play, options, task("kops_cluster_info"), single, names)
     return figures | {"agree": whole == [result["clusters"][0] for result in looped]}
 
 
@@ -79,7 +86,7 @@ def drift(play, options):
         converge(cluster(name))
     converge(cluster(names[0], [group("nodes", maxSize=5)]), apply=False)
     single = task("kops_cluster", name="{{ item }}") | {"check_mode": True}
-    whole, looped, figures = compare(play, options.latency, task("kops_fleet_info", checks=["drift"]), single, names)
+    whole, looped, figures = compare(play, options, task("kops_fleet_info", checks=["drift"]), single, names)
     counts = [len(entry["drift"]["changes"]) for entry in whole]
     agree = counts == [len(result["plan"]["changes"]) for result in looped]
     return figures | {"agree": agree and counts[0] > 0 and not any(counts[1:])}
@@ -89,6 +96,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", choices=GOALS, help="by default, both")
     parser.add_argument("--latency", type=float, default=0.05, help="seconds added to each call (default 0.05)")
+    parser.add_argument("--runs", type=int, default=3, help="of each way (default 3)")
     parser.add_argument("--stored", type=int, default=100, help="clusters of 10 groups to read (default 100)")
     parser.add_argument("--running", type=int, default=20, help="clusters to check for drift (default 20)")
     options, figures = parser.parse_args(), {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import functools
+import gc
 import json
 import logging
 import os
@@ -75,6 +76,7 @@ def serve(folder: Path, settings: str) -> None:
 def main(folder: Path, settings: str) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
     os.umask(0o077)
+    gc.set_threshold(50_000)  # the emulators hold millions of objects
     with (folder / "server.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _watchdog = end_children_with_us()

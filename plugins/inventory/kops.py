@@ -158,7 +158,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         key = f"{self.get_cache_key(path)}_{hashlib.sha256(question.encode()).hexdigest()[:16]}"
         if may_reuse and self.get_option("cache") and (cached := self._cache.get(key)):
             return dict(cached)
-        found = _OPERATION.execute(Task(params), lambda _level, line: self.display.vvv(masked(line, secrets)))
+        found = _OPERATION.execute(Task(params), lambda line: self.display.vvv(masked(line, secrets)))
         if found.get("failed"):
             raise AnsibleParserError(masked(found["msg"], secrets))
         found["unreadable"] = masked(found["unreadable"], secrets)

@@ -31,6 +31,10 @@ display = Display()
 _OWN_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 
 
+def _shown_level() -> int:
+    return logging.DEBUG if display.verbosity >= 3 else DETAIL if display.verbosity else logging.INFO
+
+
 @contextlib.contextmanager
 def _working_folder(folder: str) -> Iterator[None]:
     before = os.getcwd()
@@ -98,18 +102,18 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             checked = validator.validate(plain(arguments))
             secrets = checked._no_log_values
 
-            def progress(level: int, message: str) -> None:
-                needed = 0 if level >= logging.INFO else 1 if level >= DETAIL else 3
-                if display.verbosity >= needed and not self._task.no_log:
-                    # On stderr, so that callbacks that print JSON stay readable.
-                    display.display(masked(f"  kops: {message}", secrets), stderr=True)
+            def progress(message: str) -> None:
+                # On stderr, so that callbacks that print JSON stay readable.
+                display.display(masked(f"  kops: {message}", secrets), stderr=True)
 
             if checked.error_messages:
                 unsupported = "Unsupported parameters: " if checked.unsupported_parameters else ""
                 result = {"failed": True, "msg": unsupported + " ".join(checked.error_messages)}
             else:
                 task = Task(checked.validated_parameters, bool(self._task.check_mode), bool(self._task.diff))
-                result = self.operation.execute(task, progress)
+                result = self.operation.execute(
+                    task, progress, logging.WARNING if self._task.no_log else _shown_level()
+                )
         return dict(masked(result, secrets))
 
 

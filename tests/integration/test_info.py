@@ -84,3 +84,15 @@ def test_a_broken_cluster_hides_no_other(sandbox, play):
     assert [each["cluster"] for each in groups["instance_groups"]] == ["a", "d"]
     assert "s3://kops-state/b/config" in named["msg"]
     assert (sound["unreadable"], sound["clusters"][0]["spec"]) == ([], None)
+
+
+def test_a_store_large_enough_for_several_processes_is_read_whole(sandbox, play):
+    converge(cluster(), apply=False)
+    config, names = sandbox.read("config"), [f"c{number:02}.k8s.local" for number in range(60)]
+    for name in names:
+        sandbox.write("config", config.replace(NAME.encode(), name.encode()), name)
+    for name in names[:2]:
+        sandbox.write("config", b"spec: [", name)
+    (result,) = play(task("kops_cluster_info"))
+    assert [each["name"] for each in result["clusters"]] == [*names[2:], NAME]
+    assert [each["name"] for each in result["unreadable"]] == names[:2]

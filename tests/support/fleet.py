@@ -8,6 +8,6 @@ from ansible_collections.kopsible.kops.plugins.modules.kops_cluster import OPERA
 def converge(documents, **options):
     given = {"definition": documents, "mock": True, **options}
     params = ArgumentSpecValidator(OPERATION.argument_spec).validate(given).validated_parameters
-    result = OPERATION.execute(Task(params), lambda level, message: None)
+    result = OPERATION.execute(Task(params), lambda message: None)
     assert not result.get("failed"), result["msg"]
     return result

@@ -86,4 +86,4 @@ def run_here(module, **options):
     operation = module.OPERATION
     checked = ArgumentSpecValidator(operation.argument_spec).validate({"mock": True, **options})
     assert not checked.error_messages, checked.error_messages
-    return operation.execute(Task(checked.validated_parameters), lambda level, message: None)
+    return operation.execute(Task(checked.validated_parameters), lambda message: None)

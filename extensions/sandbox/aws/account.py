@@ -27,6 +27,7 @@ from .limits import excess
 from .pages import one_item_page
 
 _MOTO = DomainDispatcherApplication(create_backend_app)
+_MOTO.get_backend_for_host = functools.cache(_MOTO.get_backend_for_host)  # it lists a folder each time
 
 
 def _ask_moto(request: Request) -> Response:

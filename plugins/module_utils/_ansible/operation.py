@@ -22,7 +22,7 @@ from .._common.imports import one_import_at_a_time
 from .._common.log import log
 from .._operations.task import Task
 
-Progress = Callable[[int, str], None]
+Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ class Operation:
     # AnsibleModule's rules between options, such as `mutually_exclusive`.
     rules: Json = field(default_factory=dict)
 
-    def execute(self, task: Task, progress: Progress) -> Json:
-        """The one edge where failures become results."""
+    def execute(self, task: Task, progress: Progress, level: int = logging.DEBUG) -> Json:
+        """The one edge where failures become results. `progress` hears of nothing below `level`."""
         warnings: list[str] = []
         try:
             with (
-                _logging_to(progress, warnings),
+                _logging_to(progress, level, warnings),
                 _stoppable(),
                 one_import_at_a_time(),
                 environment(_sandbox_variables(task)),
@@ -56,11 +56,8 @@ class Operation:
         module = _QuietModule(self.argument_spec, supports_check_mode=True, **self.rules)
         task = Task(plain(module.params), module.check_mode, module._diff)
 
-        def progress(level: int, message: str) -> None:
-            if level >= logging.INFO and not module.no_log:
-                module.log(message)
-
-        result = self.execute(task, progress)
+        level = logging.WARNING if module.no_log else logging.INFO
+        result = self.execute(task, module.log, level)
         for warning in result.pop("warnings", ()):
             module.warn(warning)
         # A spec can hold secrets, so the options are not echoed.
@@ -87,16 +84,16 @@ def _sandbox_variables(task: Task) -> dict[str, str | None]:
 
 
 @contextlib.contextmanager
-def _logging_to(progress: Progress, warnings: list[str]) -> Iterator[None]:
+def _logging_to(progress: Progress, level: int, warnings: list[str]) -> Iterator[None]:
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if record.levelno >= logging.WARNING:
                 warnings.append(record.getMessage())
             else:
-                progress(record.levelno, record.getMessage())
+                progress(record.getMessage())
 
     handler = Handler()
-    log.setLevel(logging.DEBUG)
+    log.setLevel(level)
     log.propagate = False
     log.addHandler(handler)
     try:

@@ -43,7 +43,7 @@ class Assets:
     """`spec_assets` is the cluster's `spec.assets`.
 
     `stored` reads the cluster's generated files. It is called only if a registry fails, to find the digests in use.
-    Give a `cache_folder` only if `http` reaches the real release hosts.
+    Give a `cache_folder` only if `http` reaches the real release hosts. Clusters may share `registries`.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Assets:
         environ: Mapping[str, str] | None = None,
         stored: Callable[[], Iterable[bytes]] = tuple,
         cache_folder: Path | None = None,
+        registries: Registries | None = None,
     ) -> None:
         self._spec = spec_assets or {}
         self._environ = environ or {}
@@ -62,8 +63,7 @@ class Assets:
         self._pin_digests = pin_digests and not self._environ.get("KOPS_BASE_URL")
         self._stored = stored
         self._cache = DownloadCache(http, cache_folder)
-        self._registries = Registries(http, self._environ)
-        self._digests = Memo(self._registries.digest)
+        self._digests = (registries or Registries(http, self._environ)).digests
         published = Checksums(http, self._cache)
         self._checksums: Memo[str, str] = Memo(lambda url: published.find(url, self._download_urls(url)))
         self._pending: set[concurrent.futures.Future[str]] | None = None

@@ -49,8 +49,10 @@ class Registries:
         self._http = http
         self._environ = environ
         self._login = Memo(self._find_login)
+        # By the image's name.
+        self.digests = Memo(self._digest)
 
-    def digest(self, name: str) -> str:
+    def _digest(self, name: str) -> str:
         host, repository, tag = split_image(name)
         url = f"{'http' if _LOOPBACK.fullmatch(host) else 'https'}://{host}/v2/{repository}/manifests/{tag}"
         headers = {"Accept": ",".join(_MANIFEST_TYPES)}

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
+from functools import partial
 from typing import Generic, TypeVar
 
 from .errors import KopsError
 from .log import log
+from .threads import run_aside
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,8 +31,21 @@ def parallel(function: Callable[[T], R], items: Iterable[T], workers: int = WORK
     listed = list(items)
     if len(listed) < 2:
         return [function(item) for item in listed]
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(function, listed))
+    results: list[Future[R]] = [Future() for _item in listed]
+    waiting = deque(zip(results, listed, strict=True))
+
+    def work() -> None:
+        with contextlib.suppress(IndexError):  # nothing waits any more
+            while True:
+                result, item = waiting.popleft()
+                settle(result, partial(function, item))
+
+    running = [background(work) for _worker in range(min(workers, len(listed)))]
+    try:
+        return [result.result() for result in results]
+    finally:
+        waiting.clear()
+        wait(running)
 
 
 def background(function: Callable[[], R]) -> Future[R]:
@@ -46,7 +63,7 @@ def settle(future: Future[R], function: Callable[[], R]) -> None:
 
 
 def _settle_aside(future: Future[R], function: Callable[[], R]) -> None:
-    threading.Thread(target=settle, args=(future, function), daemon=True).start()
+    run_aside(partial(settle, future, function))
 
 
 class Memo(Generic[K, R]):

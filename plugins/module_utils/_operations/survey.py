@@ -10,6 +10,8 @@ from .._common.concurrency import WORKERS, parallel
 from .._common.data import Json
 from .._common.errors import KopsError
 from .._common.log import log
+from .._common.processes import in_processes, usable_processes
+from .._common.threads import switching_rarely
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
 from .._store.stored import read_cluster
@@ -20,6 +22,8 @@ Reader = Callable[[ClusterFolder], Cluster | None]
 
 # What a stored file of the wrong shape makes its readers raise.
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+# Clusters. Reading and planning take more CPU time than they wait.
+_WORTH_A_PROCESS = 25
 
 
 @dataclass
@@ -52,7 +56,19 @@ def survey_store(
     if names is None:
         store = workspace.state_store
         names = list(filter(is_cluster_name, workspace.stores.of(store).folders(store)))
-    parallel(visit, names, workers)
+    listed = list(names)
+    processes = max(1, min(usable_processes(), workers, len(listed) // _WORTH_A_PROCESS))
+
+    def visit_share(number: int) -> StoreSurvey[T]:
+        if number:
+            workspace.connect()
+        parallel(visit, listed[number::processes], workers // processes)
+        return survey
+
+    with switching_rarely():
+        for share in in_processes(visit_share, processes)[1:]:
+            survey.found |= share.found
+            survey.errors |= share.errors
     return StoreSurvey(dict(sorted(survey.found.items())), dict(sorted(survey.errors.items())))
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import cached_property
 
+from .._assets.registry import Registries
 from .._common.concurrency import Memo
 from .._common.errors import Problem, Refused
 from .._model.cloud import Cloud
@@ -35,13 +37,18 @@ class Workspace:
         self.task = task
         self.sandboxed = bool(task.params.get("mock"))
         self.flags = FeatureFlags(task.params.get("feature_flags") or ())
-        given = {} if self.sandboxed else task.params
+        self.connect()
+
+    def connect(self) -> None:
+        """With new sessions, which a forked process needs too."""
+        given = {} if self.sandboxed else self.task.params
         self.sessions = Sessions(
             AwsOptions(**given.get("aws") or {}),
             GoogleOptions(**given.get("gcp") or {}),
             OpenStackOptions.of(given.get("openstack") or {}),
         )
         self.stores = Stores(self.sessions)
+        self.registries = Registries(self.sessions.http, os.environ)
         self.channel: Memo[str | None, Channel] = Memo(lambda location: Channel(location, self.read))
 
     @cached_property

@@ -6,15 +6,13 @@ import functools
 import threading
 from typing import TYPE_CHECKING, Any
 
-from .._common.concurrency import WORKERS
-
 if TYPE_CHECKING:
     import ssl
 
     from requests.adapters import HTTPAdapter
 
-# For each host.
-CONNECTIONS = 2 * WORKERS
+# For each host. At 50 ms a call, that is as many as one core can keep busy.
+CONNECTIONS = 48
 
 
 def loading_authorities_once(context: ssl.SSLContext) -> ssl.SSLContext:

@@ -9,8 +9,11 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, cast
 
-from .._common.concurrency import WORKERS, Memo, settle
+from .._common.concurrency import Memo, settle
 from .sessions import Sessions
+
+# For each service. More would only pay for handshakes, and be throttled.
+_CALLS_AT_ONCE = 12
 
 
 class _Wrapper:
@@ -27,8 +30,7 @@ class _Remembering(_Wrapper):
     def __init__(self, inner: Any, methods: Collection[str]) -> None:
         super().__init__(inner)
         self._answers: dict[str, Future[bytes]] = {}
-        # More calls at once than there are connections would only pay for handshakes, and be throttled.
-        self._slots = threading.Semaphore(WORKERS)
+        self._slots = threading.Semaphore(_CALLS_AT_ONCE)
         for method in methods:
             setattr(self, method, partial(self._ask, method))
 
@@ -53,7 +55,7 @@ class _Aws(_Wrapper):
 class _Sessions(_Wrapper):
     def __init__(self, inner: Sessions) -> None:
         super().__init__(inner)
-        self.http = _Remembering(inner.http, ("get", "request"))
+        self.http = _Remembering(inner.http, ("get",))
         self.google = _Remembering(inner.google, ("call", "optional", "items"))
         self._aws: Memo[None, _Aws] = Memo(lambda _key: _Aws(inner.aws))
 

@@ -16,7 +16,7 @@ from .._plan.diff import Difference, differences
 from .._plan.resource import Found, Kind, Resource, Scope
 from .._spec.cluster import Cluster, Group
 from .._spec.parse import stored_cluster, stored_group
-from .cluster_folder import ClusterFolder
+from .cluster_folder import OWN_FILES, ClusterFolder
 from .files import FILE, SHA256_BASE64, TRIMMED_SHA256_HEX, stored_file
 from .formats import Format
 from .stored import CONFIG, GROUPS, OBJECTS, SETTINGS
@@ -88,7 +88,7 @@ class GeneratedFiles(_Files):
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         prunable = [*self.folder.paths("igconfig/"), *self.folder.paths("addons/")]
-        self.folder.prefetch([*prunable, *self.folder.paths("manifests/")])
+        self.folder.prefetch([*prunable, *(path for path in self.folder.paths("manifests/") if OWN_FILES not in path)])
         wanted = {resource.name: resource for resource in scope.wanted(FILE)}
         retired = self.retired()
         contents = self.folder.read_all({*wanted, *prunable, *retired})

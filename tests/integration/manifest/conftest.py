@@ -45,7 +45,7 @@ class Kube:
         given = {"namespace": self.namespace, **(self.login if login is None else login), **options}
         checked = ArgumentSpecValidator(operation.argument_spec, **operation.rules).validate(given)
         assert not checked.error_messages
-        return operation.execute(Task(checked.validated_parameters, check, True), logging.log)
+        return operation.execute(Task(checked.validated_parameters, check, True), logging.info)
 
     def attempt(self, *objects, check=False, login=None, **options):
         return self._run(kops_manifest, {"definition": list(objects), **options}, check, login)

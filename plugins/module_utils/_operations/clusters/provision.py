@@ -62,6 +62,7 @@ class Provisioner:
             environ=environ,
             stored=self._files_with_images,
             cache_folder=None if workspace.sandboxed else default_cache_folder(environ),
+            registries=workspace.registries,
         )
         channel = workspace.channel(self.cluster.get("channel"))
         completed = assets.settle(lambda: complete(self.cluster, lookup, assets, flags, channel))

@@ -8,13 +8,12 @@ from dataclasses import replace
 from ..._sessions.shared import with_shared_reads
 from ..._spec.cluster import Cluster
 from ..._store.shared import SharingStores
-from ..task import Task
 from ..workspace import Workspace
 
 
 class SharedWorkspace(Workspace):
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
+    def connect(self) -> None:
+        super().connect()
         self.stores = SharingStores(self.sessions)
         self.sessions = with_shared_reads(self.sessions)
 
