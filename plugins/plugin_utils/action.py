@@ -111,9 +111,8 @@ class OperationAction(ActionBase):  # type: ignore[misc]
                 result = {"failed": True, "msg": unsupported + " ".join(checked.error_messages)}
             else:
                 task = Task(checked.validated_parameters, bool(self._task.check_mode), bool(self._task.diff))
-                result = self.operation.execute(
-                    task, progress, logging.WARNING if self._task.no_log else _shown_level()
-                )
+                level = logging.WARNING if self._task.no_log else _shown_level()
+                result = self.operation.execute(task, progress, level)
         return dict(masked(result, secrets))
 
 

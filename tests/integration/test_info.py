@@ -3,6 +3,7 @@
 import json
 
 import yaml
+from support.fleet import converge
 from support.manifests import NAME, cluster, group
 from support.playbooks import checked, refused, task
 

@@ -92,7 +92,7 @@ def _logging_to(progress: Progress, level: int, warnings: list[str]) -> Iterator
             else:
                 progress(record.getMessage())
 
-    handler = Handler()
+    handler, level_before, propagated = Handler(), log.level, log.propagate
     log.setLevel(level)
     log.propagate = False
     log.addHandler(handler)
@@ -100,6 +100,8 @@ def _logging_to(progress: Progress, level: int, warnings: list[str]) -> Iterator
         yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(level_before)
+        log.propagate = propagated
 
 
 def collect_garbage_rarely() -> None:

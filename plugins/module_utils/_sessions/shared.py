@@ -13,7 +13,7 @@ from .._common.concurrency import Memo, settle
 from .sessions import Sessions
 
 # For each service. More would only pay for handshakes, and be throttled.
-_CALLS_AT_ONCE = 12
+_CALLS_AT_ONCE = 20
 
 
 class _Wrapper:
