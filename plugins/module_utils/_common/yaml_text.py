@@ -23,6 +23,11 @@ def loader() -> Any:
             for first, entries in yaml.CSafeLoader.yaml_implicit_resolvers.items()
         }
 
+        def construct_object(self, node: Any, deep: bool = False) -> Any:
+            """Most nodes are text, for which the library's bookkeeping takes a fifth of the time."""
+            is_text = node.tag == _TAG + "str" and node.id == "scalar"
+            return node.value if is_text else super().construct_object(node, deep)
+
     Loader.add_implicit_resolver(_TAG + "float", _GO_FLOAT, list("-+.0123456789"))
     return Loader
 

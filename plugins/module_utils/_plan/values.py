@@ -50,6 +50,8 @@ def references(value: Any) -> Iterator[Ref]:
     pending = [value]
     while pending:
         item = pending.pop()
+        if isinstance(item, str):  # most are
+            continue
         if isinstance(item, dict):
             pending.extend(item.values())
         elif isinstance(item, _CONTAINERS):
@@ -63,9 +65,9 @@ def references(value: Any) -> Iterator[Ref]:
 def resolve(value: Any, outputs: Mapping[Key, Mapping[str, Any]]) -> Any:
     """Replace each reference by its value, or by its stand-in if `outputs` lacks it."""
     if isinstance(value, dict):
-        return {key: resolve(item, outputs) for key, item in value.items()}
+        return {key: item if isinstance(item, str) else resolve(item, outputs) for key, item in value.items()}
     if isinstance(value, _CONTAINERS):
-        return type(value)(resolve(item, outputs) for item in value)
+        return type(value)([item if isinstance(item, str) else resolve(item, outputs) for item in value])
     if isinstance(value, Derived):
         return value.function(*resolve(value.inputs, outputs))
     if isinstance(value, Ref):

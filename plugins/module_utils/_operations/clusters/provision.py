@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -45,6 +46,7 @@ class Provisioner:
         yield from release_problems(self.workspace.task.params, self.home, KOPS_VERSION)
 
     def kinds(self) -> list[Kind]:
+        @functools.cache
         def earlier() -> list[Cluster]:
             return [*self.earlier, *filter(None, [read_config(self.home, COMPLETED)])]
 
