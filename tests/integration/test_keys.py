@@ -6,6 +6,7 @@ import json
 
 from ansible_collections.kopsible.kops.plugins.module_utils._pki import certificates
 from ansible_collections.kopsible.kops.plugins.module_utils._pki.keyset import Keyset
+from support.day_two import HEALTHY, roll
 from support.manifests import NAME, cluster
 from support.playbooks import checked, refused, task
 
@@ -152,14 +153,12 @@ def test_a_users_own_authority(sandbox, play):
 
 
 def test_no_stage_can_be_skipped(kube_sandbox, play):
-    def roll(**options):
-        return task("kops_rolling_update", name=NAME, control_plane_stable_time=0, **options)
-
     kube_sandbox.control("settings", boot_time=1)  # nodes tell their age in whole seconds
     stage, promote, distrust = (keypair("service-account", state=each) for each in ("staged", "primary", "distrusted"))
     former = "{{ staged.keypairs[0].id }}"
     steps = {
         "create": task("kops_cluster", definition=cluster()),
+        "booted": HEALTHY,  # a node that boots after its config has changed never joins
         "planned": checked(stage) | {"register": "planned"},
         "staged": keypair("service-account", state="staged", plan_digest="{{ planned.plan_digest }}")
         | {"register": "staged"},
@@ -188,7 +187,7 @@ def test_no_stage_can_be_skipped(kube_sandbox, play):
     assert "of control-a is outdated" in results["old servers"]["msg"]
     assert "may hold tokens" in results["old tokens"]["msg"]
     unchanged = [step for step, result in results.items() if not (result["changed"] or result["failed"])]
-    assert unchanged == ["staged again", "promoted again", "distrusted again", "unfinished"]
+    assert unchanged == ["booted", "staged again", "promoted again", "distrusted again", "unfinished"]
     assert list(results["staged"]["needs_roll"]) == list(results["apply"]["needs_roll"]) == ["control-a"]
     assert list(results["promoted"]["needs_roll"]) == ["control-a", "nodes"]
     keyset = stored_keyset(kube_sandbox, "service-account")

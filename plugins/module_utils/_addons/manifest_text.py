@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import pickle
 import re
 from collections.abc import Iterable
 
@@ -33,11 +34,15 @@ def render(documents: Iterable[Json]) -> str:
 
 
 @functools.lru_cache(maxsize=512)
+def _frozen(section: bytes) -> bytes:
+    """Remembered, as the clusters of a fleet have most sections in common. Pickled, so that no caller can spoil it."""
+    return pickle.dumps(yaml_text.load_all(section))
+
+
 def _documents(section: bytes) -> list[Json]:
-    """Remembered, as the clusters of a fleet have most sections in common."""
-    return [json.loads(section)] if section.startswith(_JSON_DEFINITION) else yaml_text.load_all(section)
+    return [json.loads(section)] if section.startswith(_JSON_DEFINITION) else pickle.loads(_frozen(section))
 
 
 def parse(data: bytes) -> list[Json]:
-    """Callers share the result, and must not change it. Raises ValueError if the text is no YAML."""
+    """Raises ValueError if the text is no YAML."""
     return [document for section in sections(data) for document in _documents(section)]
