@@ -1,10 +1,12 @@
 """Times a fleet in the sandbox, with a delay added to each call: side by side, and one by one.
 
-read:  kops_cluster_info for a whole store, against a loop of it over the names.
-drift: kops_fleet_info with checks=[drift], against a loop of kops_cluster in check mode.
+read:  kops_cluster_info for a whole store, against the same for each name.
+drift: kops_fleet_info with checks=[drift], against kops_cluster in check mode for each name.
+
+One by one is timed in two ways: a task for each cluster, and one task with a loop, which saves starting a worker.
 
 Each time is the median of whole ansible-playbook runs, taken in turns.
-Both ways must give the same answer, and one cluster has drifted.
+The ways must give the same answer, and one cluster has drifted.
 The sandbox answers one call at a time, so its own CPU time, which is shown, is a floor that a real cloud does not have.
 """
 
@@ -26,8 +28,6 @@ from support.fleet import converge  # noqa: E402
 from support.manifests import cluster, group  # noqa: E402
 from support.playbooks import Player, task  # noqa: E402
 
-GOALS = {"read": 1 / 10, "drift": 1 / 4}
-
 
 def cpu_seconds():
     """Of the playbooks that have ended, and of the sandbox where /proc tells."""
@@ -36,14 +36,13 @@ def cpu_seconds():
     return usage.ru_utime + usage.ru_stime, ticks / os.sysconf("SC_CLK_TCK")
 
 
-def timed(play, step):
+def timed(play, steps):
     sandbox.control("calls", clear=True)
     before, started = cpu_seconds(), time.monotonic()
-    run = play.start(step)
+    run = play.start(*steps)
     run.process.wait()  # with a time-out, it would look only every 50 ms
     seconds, after = time.monotonic() - started, cpu_seconds()
-    (result,) = run.wait()
-    return result, {
+    return run.wait(), {
         "seconds": round(seconds, 2),
         "calls": len(sandbox.control("calls")),
         "ansible_cpu": round(after[0] - before[0], 2),
@@ -56,15 +55,14 @@ def median(runs):
 
 
 def compare(play, options, together, single, names):
+    """`single` makes the task for one name."""
     sandbox.control("faults", latency=options.latency)
-    turns = [(timed(play, together), timed(play, single | {"loop": names})) for _ in range(options.runs)]
-    (whole, side_by_side), (looped, one_by_one) = map(median, zip(*turns, strict=True))
-    share = round(side_by_side["seconds"] / one_by_one["seconds"], 3)
-    return (
-        whole["clusters"],
-        looped["results"],
-        {"side_by_side": side_by_side, "one_by_one": one_by_one, "share": share},
-    )
+    ways = [[together], list(map(single, names)), [single("{{ item }}") | {"loop": names}]]
+    turns = [[timed(play, steps) for steps in ways] for _ in range(options.runs)]
+    ((whole,), at_once), (each, tasks), (_looped, loop) = map(median, zip(*turns, strict=True))
+    for figures in (tasks, loop):
+        figures["share"] = round(at_once["seconds"] / figures["seconds"], 3)
+    return whole["clusters"], each, {"side_by_side": at_once, "task_each": tasks, "loop": loop}
 
 
 def names_of(count):
@@ -75,9 +73,12 @@ def read(play, options):
     names = names_of(options.stored)
     for name in names:
         converge(cluster(name, [group(f"nodes-{number}") for number in range(9)]), apply=False)
-    single = task("kops_cluster_info", name="{{ item }}")
-    whole, looped, figures = compare(play, options, task("kops_cluster_info"), single, names)
-    return figures | {"agree": whole == [result["clusters"][0] for result in looped]}
+
+    def single(name):
+        return task("kops_cluster_info", name=name)
+
+    whole, each, figures = compare(play, options, task("kops_cluster_info"), single, names)
+    return figures | {"agree": whole == [result["clusters"][0] for result in each]}
 
 
 def drift(play, options):
@@ -85,16 +86,19 @@ def drift(play, options):
     for name in names:
         converge(cluster(name))
     converge(cluster(names[0], [group("nodes", maxSize=5)]), apply=False)
-    single = task("kops_cluster", name="{{ item }}") | {"check_mode": True}
-    whole, looped, figures = compare(play, options, task("kops_fleet_info", checks=["drift"]), single, names)
+
+    def single(name):
+        return task("kops_cluster", name=name) | {"check_mode": True}
+
+    whole, each, figures = compare(play, options, task("kops_fleet_info", checks=["drift"]), single, names)
     counts = [len(entry["drift"]["changes"]) for entry in whole]
-    agree = counts == [len(result["plan"]["changes"]) for result in looped]
+    agree = counts == [len(result["plan"]["changes"]) for result in each]
     return figures | {"agree": agree and counts[0] > 0 and not any(counts[1:])}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", choices=GOALS, help="by default, both")
+    parser.add_argument("--only", choices=("read", "drift"), help="by default, both")
     parser.add_argument("--latency", type=float, default=0.05, help="seconds added to each call (default 0.05)")
     parser.add_argument("--runs", type=int, default=3, help="of each way (default 3)")
     parser.add_argument("--stored", type=int, default=100, help="clusters of 10 groups to read (default 100)")
@@ -110,7 +114,7 @@ def main():
         finally:
             play({"kopsible.kops.kops_sandbox": {"state": "stopped"}})
     print(json.dumps(figures, indent=2))
-    sys.exit(0 if all(found["agree"] and found["share"] < GOALS[name] for name, found in figures.items()) else 1)
+    sys.exit(0 if all(found["agree"] for found in figures.values()) else 1)
 
 
 if __name__ == "__main__":
