@@ -58,7 +58,7 @@ def compare(play, options, together, single, names):
     """`single` makes the task for one name."""
     sandbox.control("faults", latency=options.latency)
     ways = [[together], list(map(single, names)), [single("{{ item }}") | {"loop": names}]]
-    turns = [[timed(play, steps) for steps in ways] for _ in range(options.runs)]
+    turns = [[timed(play, steps) for steps in ways] for _run in range(options.runs)]
     ((whole,), at_once), (each, tasks), (_looped, loop) = map(median, zip(*turns, strict=True))
     for figures in (tasks, loop):
         figures["share"] = round(at_once["seconds"] / figures["seconds"], 3)

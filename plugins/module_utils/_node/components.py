@@ -58,6 +58,7 @@ _NOT_FOR_KARPENTER = (
 )
 
 
+# pylint: disable-next=dangerous-default-value
 def _respelled(section: Json, spelling: Mapping[str, str | None] = _SPELLING) -> Json:
     return {name: value for key, value in section.items() if (name := spelling.get(key, key))}
 

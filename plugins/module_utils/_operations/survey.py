@@ -18,7 +18,7 @@ from .._store.stored import read_cluster
 from .workspace import Workspace, is_cluster_name
 
 T = TypeVar("T")
-Reader = Callable[[ClusterFolder], Cluster | None]
+Reader = Callable[[ClusterFolder], Cluster | None]  # pylint: disable=unsupported-binary-operation
 
 # What a stored file of the wrong shape makes its readers raise.
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)

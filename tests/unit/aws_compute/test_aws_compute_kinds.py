@@ -16,7 +16,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._common.errors impor
 from ansible_collections.kopsible.kops.plugins.module_utils._model.cloud import Teardown
 from ansible_collections.kopsible.kops.plugins.module_utils._model.fleet import Instance
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.resource import Found, Resource
-from support.aws_replies import NAME, Client, failure, no_waiting  # noqa: F401
+from support.aws_replies import NAME, Client, failure, no_waiting  # noqa: F401  # pylint: disable=unused-import
 
 OURS = {"KubernetesCluster": NAME, f"kubernetes.io/cluster/{NAME}": "owned"}
 KEY_ARN = "arn:aws:kms:us-east-1:111122223333:key/1234"

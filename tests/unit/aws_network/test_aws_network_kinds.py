@@ -22,7 +22,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._aws.resources.vpcs 
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError, Refused
 from ansible_collections.kopsible.kops.plugins.module_utils._model.cloud import Teardown
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.resource import Found, Resource
-from support.aws_replies import NAME, Client, failure, no_waiting  # noqa: F401
+from support.aws_replies import NAME, Client, failure, no_waiting  # noqa: F401  # pylint: disable=unused-import
 
 OWNED = [{"Key": f"kubernetes.io/cluster/{NAME}", "Value": "owned"}]
 SUBNET = Found("a", outputs={"id": "subnet-1"})

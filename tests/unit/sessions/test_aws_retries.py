@@ -33,7 +33,7 @@ def answering(monkeypatch):
 
 def test_a_long_throttled_run_never_runs_out_of_retries(answering):
     api, sent = answering("autoscaling", [THROTTLED] * 3 + [HOOKS])
-    for _ in range(150):
+    for _call in range(150):
         assert api.call("describe_lifecycle_hooks", AutoScalingGroupName="a")["LifecycleHooks"] == []
     assert len(sent) == 600
 
