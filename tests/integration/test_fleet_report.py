@@ -7,7 +7,7 @@ from collections import Counter
 from support import gce, openstack
 from support.day_two import HEALTHY
 from support.fleet import converge
-from support.manifests import NAME, cluster, group
+from support.manifests import NAME, REGION, cluster, group
 from support.playbooks import checked, refused, task
 
 PLANTED = "planted-4711"
@@ -109,3 +109,27 @@ def test_drift_is_found_on_each_cloud_and_common_questions_are_asked_once(sandbo
     assert (list(entry["errors"]), entry["status"], bool(entry["certificates"])) == (["drift"], "critical", True)
     assert [each["name"] for each in named["unreadable"]] == ["typo.k8s.local"]
     assert "parallel: is too small" in bad["msg"]
+
+
+def test_clusters_that_share_their_lists_each_get_the_drift_they_have_alone(sandbox, play):
+    subnets = [
+        {"name": name, "type": kind, "zone": f"{REGION}a"} for name, kind in (("a", "Private"), ("u", "Utility"))
+    ]
+    many = [group(f"nodes-{number}") for number in range(4)]
+    specs = {"a": {"groups": many}, "nodes.a": {"groups": many}, "b": {"subnets": subnets}, "c": {}}
+    names = sorted(f"{label}.k8s.local" for label in specs)
+    for label, spec in specs.items():
+        converge(cluster(f"{label}.k8s.local", **spec))
+    converge(cluster("stranger.k8s.local"), state_store="s3://kops-state/elsewhere")
+    converge(cluster("nodes.a.k8s.local", [*many[1:], group("nodes-0", machineType="t3.large")]), apply=False)
+    converge(cluster("c.k8s.local", cloudLabels={"team": "c"}), apply=False)
+
+    sandbox.control("calls", clear=True)
+    (together,) = play(task("kops_fleet_info", checks=["drift"]))
+    calls = Counter(call["operation"] for call in sandbox.control("calls"))
+    alone = play(*(task("kops_fleet_info", checks=["drift"], clusters=[name]) for name in names))
+    drift = [entry["drift"] for entry in together["clusters"]]
+    assert drift == [result["clusters"][0]["drift"] for result in alone]
+    assert [bool(each["changes"]) for each in drift] == [False, False, True, True]
+    listed_once = ("DescribeVpcs", "DescribeNatGateways", "DescribeVolumes", "DescribeLaunchTemplates", "ListRules")
+    assert {calls[operation] for operation in listed_once} == {1}

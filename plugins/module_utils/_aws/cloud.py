@@ -8,6 +8,7 @@ from typing import Any
 
 from .._common.concurrency import Memo
 from .._common.errors import Problem, refuse
+from .._common.shared_lists import SharedLists
 from .._model.aws_names import shared_profile_names
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
@@ -36,8 +37,8 @@ def region_of(cluster: Cluster, session: AwsSession) -> str:
 class AwsCloud(Cloud):
     lookup: AwsLookup
 
-    def __init__(self, session: AwsSession, cluster: Cluster) -> None:
-        self.account = Account(session, region_of(cluster, session), cluster)
+    def __init__(self, session: AwsSession, cluster: Cluster, shared_lists: SharedLists | None = None) -> None:
+        self.account = Account(session, region_of(cluster, session), cluster, shared_lists=shared_lists)
         self.lookup = AwsLookup(self.account)
         self._caller: Memo[None, str] = Memo(lambda _key: self.account.api("sts").call("get_caller_identity")["Arn"])
         self._misplaced: Memo[None, list[Problem]] = Memo(lambda _key: list(self._location_problems()))

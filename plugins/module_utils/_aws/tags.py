@@ -34,6 +34,12 @@ def is_owned(tags: Mapping[str, str], cluster_name: str) -> bool:
     return claim == "owned" if claim is not None else tags.get(LEGACY_KEY) == cluster_name
 
 
+def claimants(tags: Mapping[str, str]) -> set[str]:
+    """The clusters that `is_owned` can be true of."""
+    named = {key.removeprefix(owner_key("")) for key in tags if key.startswith(owner_key(""))}
+    return named | {tags[LEGACY_KEY]} if LEGACY_KEY in tags else named
+
+
 def is_shared(tags: Mapping[str, str], cluster_name: str) -> bool:
     return tags.get(owner_key(cluster_name)) == "shared"
 

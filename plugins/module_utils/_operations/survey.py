@@ -11,6 +11,7 @@ from .._common.data import Json
 from .._common.errors import KopsError
 from .._common.log import log
 from .._common.processes import in_processes, usable_processes
+from .._common.shared_lists import SharedLists
 from .._common.threads import switching_rarely
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
@@ -24,6 +25,8 @@ Reader = Callable[[ClusterFolder], Cluster | None]  # pylint: disable=unsupporte
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 # Clusters. Reading and planning take more CPU time than they wait.
 _WORTH_A_PROCESS = 25
+# Clusters. A shared list also holds those of the account that were not asked for.
+_WORTH_SHARING = 4
 
 
 @dataclass
@@ -62,7 +65,9 @@ def survey_store(
     def visit_share(number: int) -> StoreSurvey[T]:
         if number:
             workspace.connect()
-        parallel(visit, listed[number::processes], workers // processes)
+        share = listed[number::processes]
+        workspace.shared_lists = SharedLists(len(share)) if len(share) >= _WORTH_SHARING else None
+        parallel(visit, share, workers // processes)
         return survey
 
     with switching_rarely():

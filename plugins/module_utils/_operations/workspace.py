@@ -9,6 +9,7 @@ from functools import cached_property
 from .._assets.registry import Registries
 from .._common.concurrency import Memo
 from .._common.errors import Problem, Refused
+from .._common.shared_lists import SharedLists
 from .._model.cloud import Cloud
 from .._sessions.aws import AwsOptions
 from .._sessions.google import GoogleOptions
@@ -37,6 +38,7 @@ class Workspace:
         self.task = task
         self.sandboxed = bool(task.params.get("mock"))
         self.flags = FeatureFlags(task.params.get("feature_flags") or ())
+        self.shared_lists: SharedLists | None = None
         self.connect()
 
     def connect(self) -> None:
@@ -79,7 +81,7 @@ class Workspace:
         if cluster.cloud == "aws":
             from .._aws.cloud import AwsCloud
 
-            return AwsCloud(self.sessions.aws, cluster)
+            return AwsCloud(self.sessions.aws, cluster, self.shared_lists)
         if cluster.cloud == "gce":
             from .._gce.cloud import GceCloud
 

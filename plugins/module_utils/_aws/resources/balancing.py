@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json
-from ..tags import tags_of, to_list
+from ..tags import claimants, tags_of, to_list
 from .tagged import TaggedKind, batches
 
 # EC2's news takes a moment to reach Elastic Load Balancing, and so does its own.
@@ -35,19 +35,22 @@ class BalancingKind(TaggedKind):
 
     def owned_items(self) -> list[tuple[str, Json]]:
         """Each with its name in the plan, and with its `Tags` as a map."""
-        items = self.api.items(self.describe, self.listing, PageSize=400)
-        by_id = {
-            i[self.id_key]: i for i in items if self.account.teardown or i[self.name_key].startswith(self.prefixes)
-        }
-        tagged = itertools.chain(*parallel(self._read_tags, batches(list(by_id), _TAGS_PER_CALL)))
-        owned = [by_id[entry[self.tag_holder]] | {"Tags": tags_of(entry)} for entry in tagged]
-        owned = [item for item in owned if self.is_ours(item["Tags"])]
+        items = self.own_part(lambda _name: self._with_tags(), lambda i: claimants(i["Tags"]), [self.cluster.name])
+        owned = [item for item in items if self.is_ours(item["Tags"])]
         named: dict[str, Json] = {}
         for item in sorted(owned, key=lambda item: int(item["Tags"].get(_REVISION_KEY, 0)), reverse=True):
             name = item["Tags"].get("Name", item[self.name_key])
             item["superseded"] = name in named
             named[item[self.id_key] if name in named else name] = item
         return list(named.items())
+
+    def _with_tags(self) -> list[Json]:
+        items = self.api.items(self.describe, self.listing, PageSize=400)
+        by_id = {
+            i[self.id_key]: i for i in items if self.account.teardown or i[self.name_key].startswith(self.prefixes)
+        }
+        tagged = itertools.chain(*parallel(self._read_tags, batches(list(by_id), _TAGS_PER_CALL)))
+        return [by_id[entry[self.tag_holder]] | {"Tags": tags_of(entry)} for entry in tagged]
 
     def is_ours(self, tags: Mapping[str, str]) -> bool:
         return self.owns(tags)

@@ -42,6 +42,11 @@ def _comparable(value: Any, key: str = "") -> Any:
     return value
 
 
+def _name_endings(template: Json) -> list[str]:
+    labels = template["LaunchTemplateName"].split(".")
+    return [".".join(labels[start:]) for start in range(1, len(labels))]
+
+
 class LaunchTemplates(ClaimedKind):
     name = "launch-template"
     kops_names = ("LaunchTemplate",)
@@ -52,7 +57,7 @@ class LaunchTemplates(ClaimedKind):
         if self.account.teardown:  # with Karpenter's
             listed = self.tagged_either_way("describe_launch_templates", "LaunchTemplates", MaxResults=_PAGE)
         else:
-            listed = self._named(f"*.{self.cluster.name}")
+            listed = self.own_part(lambda name: self._named(f"*.{name}"), _name_endings, [self.cluster.name])
         found = {template.outputs["id"]: template for template in self._read(listed)}
         # Straight after another run, a group can show before its template does.
         used = {group.fields["launchTemplate"]["LaunchTemplateId"] for group in scope.found("autoscaling-group")}
@@ -68,7 +73,8 @@ class LaunchTemplates(ClaimedKind):
             return [self._found(item, None) for item in templates]
         ids = [item["LaunchTemplateId"] for item in templates if not self.rival(tags_of(item))]
         current_tags = background(lambda: self._tags(ids))
-        latest = self._latest_of_all() if len(ids) > _FEW else {}
+        readers = self.account.shared_lists.readers if self.account.shared_lists else 1
+        latest = self._latest_of_all(ids) if len(ids) * readers > _FEW else {}
         missing = [template_id for template_id in ids if template_id not in latest]
         latest |= zip(missing, parallel(self._latest, missing), strict=True)
         for item in templates:
@@ -89,10 +95,13 @@ class LaunchTemplates(ClaimedKind):
         )
         return dict(reply["LaunchTemplateVersions"][0]["LaunchTemplateData"])
 
-    def _latest_of_all(self) -> dict[str, Json]:
-        versions = self.api.items(
-            "describe_launch_template_versions", "LaunchTemplateVersions", Versions=["$Latest"], MaxResults=_PAGE
-        )
+    def _latest_of_all(self, ids: list[str]) -> dict[str, Json]:
+        def listing(_cluster: str) -> list[Json]:
+            return self.api.items(
+                "describe_launch_template_versions", "LaunchTemplateVersions", Versions=["$Latest"], MaxResults=_PAGE
+            )
+
+        versions = self.own_part(listing, lambda version: [version["LaunchTemplateId"]], ids, "versions")
         return {version["LaunchTemplateId"]: version["LaunchTemplateData"] for version in versions}
 
     def _found(self, template: Json, data: Json | None) -> Found:

@@ -24,10 +24,11 @@ class SecurityGroups(Ec2Kind):
     immutable = ("vpc",)
 
     def tagged(self) -> list[Json]:
+        if not self.account.teardown:
+            return super().tagged()
         name = self.cluster.name
         filters = [tagged_filter(name)]
-        if self.account.teardown:
-            filters += [filter_by(f"tag:{key}", name) for key in (LEGACY_KEY, LOAD_BALANCER_CONTROLLER_KEY)]
+        filters += [filter_by(f"tag:{key}", name) for key in (LEGACY_KEY, LOAD_BALANCER_CONTROLLER_KEY)]
         return list(itertools.chain(*parallel(self.listed, filters)))
 
     def observe(self, scope: Scope) -> Iterable[Found]:

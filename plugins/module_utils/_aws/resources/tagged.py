@@ -19,8 +19,10 @@ from ..tags import (
     filter_by,
     is_owned,
     owned_filter,
+    owner_key,
     tag_changes,
     tagged_filter,
+    tags_of,
     to_list,
 )
 
@@ -139,7 +141,7 @@ class Ec2Kind(TaggedKind):
         return list(itertools.chain(*pages))
 
     def tagged(self) -> list[Json]:
-        return self.listed(tagged_filter(self.cluster.name))
+        return self.own_part(lambda name: self.listed(tagged_filter(name)), tags_of, [owner_key(self.cluster.name)])
 
     def tagged_or_named(self, id_key: str, id_filter: str, ids: Collection[str]) -> list[Json]:
         pages = side_by_side(self.tagged, lambda: self.listed_by(id_filter, ids)) if ids else [self.tagged()]

@@ -11,6 +11,7 @@ from ..._common.errors import CloudError
 from ..._common.retries import persevere
 from ..._model.aws_names import event_rule_prefix, queue_name
 from ..._plan.resource import Found, Resource, Scope
+from ..account import EVERY_CLUSTER
 from ..model.policy import as_text, canonical
 from ..model.termination_queue import EVENTS
 from ..tags import tags_of, to_list
@@ -94,10 +95,13 @@ class EventRules(ClaimedKind):
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         prefix = event_rule_prefix(self.cluster)
-        rules = self.api.items("list_rules", "Rules", NamePrefix=prefix)
-        return filter(
-            None, parallel(self._read, [rule for rule in rules if rule["Name"].removeprefix(prefix) in EVENTS])
-        )
+        names = {prefix + event for event in EVENTS}
+
+        def listing(cluster: str) -> list[Json]:
+            return self.api.items("list_rules", "Rules", NamePrefix=None if cluster == EVERY_CLUSTER else prefix)
+
+        rules = self.own_part(listing, lambda rule: [rule["Name"]], names)
+        return filter(None, parallel(self._read, [rule for rule in rules if rule["Name"] in names]))
 
     def _read(self, rule: Json) -> Found | None:
         tagged = background(lambda: self.api.call("list_tags_for_resource", ResourceARN=rule["Arn"]))

@@ -23,6 +23,10 @@ _USABLE = ("available", "in-use")
 _READY_WITHIN = 120
 
 
+def _cluster_tag(volume: Json) -> list[str]:
+    return [tags_of(volume).get(LEGACY_KEY, "")]
+
+
 class Volumes(ClaimedKind):
     name = "volume"
     kops_names = ("EBSVolume",)
@@ -34,12 +38,15 @@ class Volumes(ClaimedKind):
             own_disks = {disk for instance in scope.found("instance") for disk in instance.outputs["own_disks"]}
             volumes = [volume for volume in tagged if volume["VolumeId"] not in own_disks]
         else:
-            ours = [filter_by(f"tag:{LEGACY_KEY}", self.cluster.name), filter_by("tag:Name", "*.etcd-*")]
-            volumes = self.api.items("describe_volumes", "Volumes", Filters=ours)
+            volumes = self.own_part(self._of_etcd, _cluster_tag, [self.cluster.name])
         for volume in {volume["VolumeId"]: volume for volume in volumes}.values():
             ends_with_instance = any(item.get("DeleteOnTermination") for item in volume.get("Attachments", ()))
             if not ends_with_instance and volume["State"] not in ("deleting", "deleted"):
                 yield self._found(volume)
+
+    def _of_etcd(self, cluster: str) -> list[Json]:
+        ours = [filter_by(f"tag:{LEGACY_KEY}", cluster), filter_by("tag:Name", "*.etcd-*")]
+        return self.api.items("describe_volumes", "Volumes", Filters=ours)
 
     def _found(self, volume: Json) -> Found:
         tags, teardown = tags_of(volume), self.account.teardown
