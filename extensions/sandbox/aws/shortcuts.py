@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from moto.core import responses
-from moto.ec2.models.core import TaggedEC2Resource
+from moto.ec2.models.security_groups import SecurityGroupBackend
 from moto.ec2.models.tags import TagBackend
 from moto.s3.models import FakeKey
 
@@ -23,11 +23,27 @@ _PAGE = 1000
 responses.method_names_from_class = functools.cache(responses.method_names_from_class)
 
 
-@around(TaggedEC2Resource)
-def get_tags(self: Any, _original: Any) -> Any:
+def _plain_ids(filters: Any, name: str) -> list[str]:
+    """The filter's values, unless one has a wildcard."""
+    values = (filters or {}).get(name, [])
+    return [] if any("*" in value or "?" in value for value in values) else list(values)
+
+
+@around(TagBackend)
+def describe_tags(self: Any, original: Any, filters: Any = None) -> Any:
     """moto goes through all the region's tags for each resource."""
-    tags = self.ec2_backend.tags.get(self.id) if self.id else None
-    return TagBackend.describe_tags(SimpleNamespace(tags={self.id: tags})) if tags else []
+    if not (ids := _plain_ids(filters, "resource-id")) or len(filters) > 1:
+        return original(filters)
+    return original.func(SimpleNamespace(tags={each: self.tags[each] for each in ids if each in self.tags}))
+
+
+@around(SecurityGroupBackend)
+def describe_security_group_rules(self: Any, original: Any, sg_rule_ids: Any, filters: Any) -> Any:
+    """moto copies all the region's rules before it filters them."""
+    if sg_rule_ids or not (ids := _plain_ids(filters, "group-id")):
+        return original(sg_rule_ids, filters)
+    groups = {vpc: {each: held[each] for each in ids if each in held} for vpc, held in self.groups.items()}
+    return original.func(SimpleNamespace(groups=groups), sg_rule_ids, filters)
 
 
 def _plainly_read_bucket(s3: Any, request: Request) -> Any:
