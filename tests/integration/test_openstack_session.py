@@ -61,6 +61,21 @@ def test_the_control_plane_gets_what_signed_in(bare, monkeypatch, source, given,
     assert passed_on(**(PLACE | given if source == "options" else {})) == PLACE | given | added
 
 
+def test_a_wrong_password_is_tried_once(sandbox, bare):
+    """Keystone can lock an account after a few failures."""
+    options = PLACE | USER | {"password": "stale", "project_name": "sandbox", "domain_name": "Default"}
+    store = swift.SwiftStore(Sessions(openstack=OpenStackOptions.of(options)).openstack)
+
+    def read(number):
+        with pytest.raises(KopsError, match="401"):
+            store.read(f"{STORE}/{number}")
+
+    sandbox.control("calls", clear=True)
+    parallel(read, range(8))
+    read(8)
+    assert [call["status"] for call in sandbox.control("calls") if call["status"] >= 400] == [401]
+
+
 def test_clouds_yaml(bare):
     auth = USER | {"auth_url": PLACE["auth_url"], "project_name": "sandbox", "domain_name": "Default"}
     cloud = {"auth": auth, "region_name": "RegionOne"}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +13,8 @@ from .._common.errors import CloudError, KopsError, Problem, Refused
 from .._common.log import log
 from .._common.retries import unless_missing
 from .backoff import with_backoff
-from .pools import pooled_adapter
+from .pools import pooled
+from .sign_in import SignInLock
 
 if TYPE_CHECKING:
     import requests
@@ -73,6 +73,12 @@ def _own_credentials(options: GoogleOptions) -> Any:
         raise KopsError(f"No Google credentials could be loaded: {error.args[0]} {remedy}") from None
 
 
+def _is_refusal(error: Exception) -> bool:
+    from google.auth.exceptions import RefreshError
+
+    return not error.retryable if isinstance(error, RefreshError) else isinstance(error, KopsError)
+
+
 def _refusal(what: str, reply: requests.Response) -> CloudError:
     try:
         error = reply.json()["error"]
@@ -90,18 +96,18 @@ class GoogleSession:
         self.cluster_project: str | None = None
         self._options = options
         self._session: Any = None
-        self._lock = threading.Lock()
+        self._sign_in = SignInLock(_is_refusal)
 
     def _authorised(self) -> Any:
         """Credentials are loaded at the first call. Without the lock, every thread would fetch a token of its own."""
         from google.auth.transport.requests import AuthorizedSession, Request
+        from requests import Session
 
-        with self._lock:
+        with self._sign_in.held():
             if self._session is None:
-                self._session = AuthorizedSession(credentials(self._options))
-                self._session.mount("https://", pooled_adapter())
+                self._session = pooled(AuthorizedSession(credentials(self._options)))
             if not self._session.credentials.valid:
-                self._session.credentials.refresh(Request())
+                self._session.credentials.refresh(Request(pooled(Session())))
             return self._session
 
     def request(self, method: str, url: str, query: Json | None = None, **content: Any) -> requests.Response:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .._common.errors import CloudError
 from .._common.log import log
-from .pools import pooled_adapter
+from .pools import pooled
 
 if TYPE_CHECKING:
     import requests
@@ -25,10 +25,7 @@ class Http:
         retry = Retry(
             total=8, connect=2, backoff_factor=0.2, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False
         )
-        session, adapter = requests.Session(), pooled_adapter(max_retries=retry)
-        session.mount("https://", adapter)
-        session.mount("http://", adapter)
-        return session
+        return pooled(requests.Session(), max_retries=retry)
 
     def request(self, method: str, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
         """The reply, whatever its status."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import re
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -19,7 +18,8 @@ from .._common.errors import CloudError, KopsError
 from .._common.log import log
 from .backoff import with_backoff
 from .openstack_sdk import sdk
-from .pools import pooled_adapter
+from .pools import pooled
+from .sign_in import SignInLock
 
 if TYPE_CHECKING:
     import requests
@@ -100,18 +100,16 @@ class OpenStackSession:
         self._options = options
         self._region: Memo[None, Any] = Memo(lambda _key: _cloud_region(options))
         self._session: Any = None
-        self._lock = threading.Lock()
+        self._sign_in = SignInLock(lambda error: getattr(error, "http_status", None) == 401)
 
     def _access(self, refused_token: str | None = None) -> Any:
         """The token and the catalogue. The SDK renews them before they expire, but not safely after a refusal."""
-        with self._lock:
+        with self._sign_in.held():
             if self._session is None:
                 session = self._region(None).get_session()
                 session.verify = False if self.skips_verification else session.verify
                 session.timeout = session.timeout or _TIMEOUT
-                for scheme in ("https://", "http://"):
-                    session.mount(scheme, pooled_adapter())
-                self._session = session
+                self._session = pooled(session)
             auth = self._session.auth
             if auth.auth_ref and auth.auth_ref.auth_token == refused_token:
                 auth.invalidate()

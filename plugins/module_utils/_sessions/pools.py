@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import functools
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     import ssl
 
+    from requests import Session
     from requests.adapters import HTTPAdapter
+
+S = TypeVar("S", bound="Session")
 
 # For each host. At 50 ms a call, that is as many as one core can keep busy.
 CONNECTIONS = 48
@@ -27,12 +30,22 @@ def loading_authorities_once(context: ssl.SSLContext) -> ssl.SSLContext:
     return context
 
 
-def pooled_adapter(**options: Any) -> HTTPAdapter:
-    """For `requests`. Connections that trust the same authorities share a TLS context."""
+def pooled(session: S, **options: Any) -> S:
+    """Fits out a session of `requests`. `options` are those of its adapter."""
+    adapter = _adapter(**options)
+    for scheme in ("https://", "http://"):
+        session.mount(scheme, adapter)
+    return session
+
+
+def _adapter(**options: Any) -> HTTPAdapter:
+    """Connections that trust the same authorities share a TLS context."""
     from requests.adapters import HTTPAdapter
+    from urllib3.connection import HTTPConnection
     from urllib3.util import create_urllib3_context
 
     contexts: dict[object, ssl.SSLContext] = {}
+    no_delay, lock = HTTPConnection.default_socket_options, threading.Lock()
 
     class Adapter(HTTPAdapter):
         def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
@@ -42,5 +55,10 @@ def pooled_adapter(**options: Any) -> HTTPAdapter:
             if verify not in contexts:
                 contexts.setdefault(verify, loading_authorities_once(create_urllib3_context()))
             return host, {**pool, "ssl_context": contexts[verify]}
+
+        def proxy_manager_for(self, proxy: str, **settings: Any) -> Any:
+            """Behind a proxy urllib3 leaves Nagle's algorithm on, which holds up each request's body by about 40 ms."""
+            with lock:  # or the first requests would each make a pool
+                return super().proxy_manager_for(proxy, socket_options=no_delay, **settings)
 
     return Adapter(pool_maxsize=CONNECTIONS, **options)

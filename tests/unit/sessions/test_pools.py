@@ -1,12 +1,17 @@
+import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.aws import AwsOptions, AwsSession
-from ansible_collections.kopsible.kops.plugins.module_utils._sessions.pools import pooled_adapter
+from ansible_collections.kopsible.kops.plugins.module_utils._sessions.pools import pooled
 
 REQUEST = requests.Request("GET", "https://127.0.0.1/").prepare()
+
+
+def pooled_adapter():
+    return pooled(requests.Session()).get_adapter(REQUEST.url)
 
 
 def botocore_context():
@@ -32,6 +37,11 @@ def test_only_connections_that_trust_the_same_authorities_share_a_context():
     usual, again, other = (context_of(adapter, verify) for verify in (True, True, "other.pem"))
     assert usual is again and usual is not other
     assert (usual.verify_mode, usual.check_hostname) == (ssl.CERT_REQUIRED, True)
+
+
+def test_behind_a_proxy_a_body_is_sent_without_delay():
+    pool = pooled_adapter().get_connection_with_tls_context(REQUEST, True, {"https": "http://127.0.0.1:9"})
+    assert (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1) in pool.conn_kw["socket_options"]
 
 
 def test_a_service_without_paginators_still_lists():
