@@ -21,6 +21,7 @@ from .._spec.flags import FeatureFlags
 from .._spec.lookup import Lookup
 from .._spec.pins import with_pins
 from .._store.cluster_folder import ClusterFolder
+from .._store.stored import CONFIG
 from .._store.stores import SCHEMES, Stores, scheme_of
 from .task import Task
 
@@ -68,7 +69,9 @@ class Workspace:
         if not is_cluster_name(name):
             remedy = "use a DNS name in lower case, such as demo.k8s.local"
             raise Refused([Problem("metadata.name", f"{name!r} cannot name a cluster; {remedy}")])
-        return ClusterFolder(self.stores, f"{self.state_store}/{name}")
+        folder = ClusterFolder(self.stores, f"{self.state_store}/{name}")
+        folder.read_ahead([CONFIG])
+        return folder
 
     def read(self, url: str) -> bytes | None:
         if scheme_of(url) in ("http", "https"):

@@ -61,9 +61,18 @@ def etcd_keysets(etcd_name: str) -> list[str]:
     return [f"etcd-manager-ca-{etcd_name}", f"etcd-peers-ca-{etcd_name}", clients]
 
 
+def _basic_keysets(etcd_names: Iterable[str]) -> set[str]:
+    of_etcd = (name for etcd in etcd_names for name in etcd_keysets(etcd))
+    return {CLUSTER_CA, "apiserver-aggregator-ca", SERVICE_ACCOUNT, *of_etcd}
+
+
+def usual_keyset_files() -> list[str]:
+    """What nearly every cluster's folder holds."""
+    return [f"{layout.KEYS}/private/{name}/keyset.yaml" for name in _basic_keysets(("main", "events"))]
+
+
 def keyset_names(cluster: Cluster) -> list[str]:
-    names = {CLUSTER_CA, "apiserver-aggregator-ca", SERVICE_ACCOUNT}
-    names.update(name for etcd in cluster.etcd_clusters for name in etcd_keysets(etcd["name"]))
+    names = _basic_keysets(etcd["name"] for etcd in cluster.etcd_clusters)
     if cluster.get("serviceAccountIssuerDiscovery.discoveryService.url"):
         names.add(DISCOVERY_CA)
     return sorted(names)

@@ -22,6 +22,7 @@ class ClusterFolder:
         self._listings: Memo[str, dict[str, Entry]] = Memo(lambda folder: stores.of(folder).files(folder))
         self._listings.start(self.base)
         self._blobs = Memo(self._fetch)
+        self._early: Memo[str, Blob | None] = Memo(lambda url: stores.of(url).read(url))
 
     def at(self, base: str) -> ClusterFolder:
         return self if base.rstrip("/") == self.base else ClusterFolder(self.stores, base)
@@ -45,7 +46,19 @@ class ClusterFolder:
         return self._may_exist(url) and not self._blobs.has_started(url)
 
     def _fetch(self, url: str) -> Blob | None:
-        return self.stores.of(url).read(url) if self._may_exist(url) else None
+        if not self._may_exist(url):
+            return None
+        early = self._early(url) if self._early.has_started(url) else None
+        # The lease vouches only for what is no older than the listing.
+        if early and early.version == self._listings(self.base)[url].version:
+            return early
+        return self.stores.of(url).read(url)
+
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """Asks for likely files while the folder is being listed. That also opens connections for the next reads."""
+        if not self._listings.start(self.base).done():
+            for path in paths:
+                self._early.start(self.url(path))
 
     def read(self, location: str) -> bytes | None:
         blob = self._blobs(self.url(location))

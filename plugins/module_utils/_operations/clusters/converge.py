@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from ..._common.data import Json
 from ..._common.errors import Problem, refuse
 from ..._model.cloud import Cloud
+from ..._pki.resources import usual_keyset_files
 from ..._plan.observe import Observation
 from ..._plan.plan import Plan, make_plan
 from ..._plan.resource import Lifecycle, Resource
@@ -39,8 +41,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Convergence", "Intent", "convergence", "propose_converge"]
 
-# Fetched along with the spec, to save round trips.
-_READ_BY_EVERY_PLAN = (KOPS_VERSION_FILE, COMPLETED, "igconfig/", "pki/private/", "addons/")
+_READ_BY_EVERY_PLAN = re.compile(r"pki/private/|addons/|backups/.*/control/etcd-cluster-spec$")
 
 
 def convergence(workspace: Workspace, folder: ClusterFolder, intent: Intent) -> Convergence | KopsConvergence:
@@ -60,12 +61,21 @@ def _namesake_problems(plan: Plan, cluster: Cluster) -> Iterator[Problem]:
         yield Problem("state_store", f"{cause}; {remedy}")
 
 
+def _update_with_prefetch(folder: ClusterFolder, intent: Intent) -> SpecUpdate:
+    """In three waves, each on the last one's connections, since opening more would hold up the spec."""
+    usual = [KOPS_VERSION_FILE, COMPLETED, *usual_keyset_files()]
+    folder.read_ahead(usual)
+    folder.read_all(usual)
+    folder.prefetch(folder.paths("igconfig/"))
+    update = SpecUpdate(folder, intent)
+    folder.prefetch(filter(_READ_BY_EVERY_PLAN.match, folder.paths()))
+    return update
+
+
 class Convergence:
     def __init__(self, workspace: Workspace, folder: ClusterFolder, intent: Intent) -> None:
         self._workspace, self._folder, self._params = workspace, folder, workspace.task.params
-        if self._params["apply"]:
-            folder.prefetch(path for path in folder.paths() if path.startswith(_READ_BY_EVERY_PLAN))
-        self._update = SpecUpdate(folder, intent)
+        self._update = (_update_with_prefetch if self._params["apply"] else SpecUpdate)(folder, intent)
         stored = self._stored = self._update.stored
         home = home_of(folder, stored) if stored else None
         # None for a cluster that has never been applied.
