@@ -27,3 +27,8 @@ dependencies:
 additional_build_files:
   - src: kopsible-kops-*.tar.gz
     dest: collection
+
+additional_build_steps:
+  append_final:
+    # A job cannot write to the image, so it would compile the collection again each time.
+    - RUN $PYCMD -m compileall -q /usr/share/ansible/collections/ansible_collections/kopsible/kops/plugins

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -159,3 +160,7 @@ def test_ansible_builder_accepts_the_example_and_finds_the_requirements(tmp_path
         "ansible-galaxy", "collection", "install", "--offline", "--force", build / collection["name"], "-p", "installed"
     )
     assert "botocore" in run("ansible-builder", "introspect", "installed")
+    (compiled,) = re.findall(
+        r"compileall -q /usr/share/ansible/collections/(\S+)", next(build.parent.glob("*file")).read_text()
+    )
+    assert (folder / "installed" / compiled / "module_utils").is_dir()
