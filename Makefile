@@ -9,6 +9,8 @@ export PATH := $(abspath $(VENV))/bin:$(PATH):$(PROGRAMS)/bin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export ANSIBLE_LOCALHOST_WARNING := false
 export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
+# Or each of the tests' playbooks compiles the engine again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup docs demo molecule test lint pytest faults sanity
 
