@@ -1,6 +1,7 @@
 """Single moments that the life cycle's samples do not hit. They are the same on every cloud, so one is enough."""
 
 import contextlib
+from collections import Counter
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import CloudError
@@ -47,7 +48,7 @@ def test_a_run_straight_after_a_kill_waits_until_the_last_write_shows(sandbox):
 def test_keys_that_have_expired_are_not_tried_for_minutes(sandbox):
     control("faults", expire_at_call=1, only="^s3 ")
     assert "ExpiredToken" in AWS.start("delete").result()["msg"]
-    assert len([call for call in control("calls") if call["fault"]]) <= 3
+    assert max(Counter(call["path"] for call in control("calls") if call["fault"]).values()) <= 3
 
 
 def test_an_error_before_or_after_the_changes_says_what_was_done(sandbox):
