@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from .._common.concurrency import WORKERS
 from .._common.errors import KopsError, Problem, Refused
+from .._sessions.pools import pooled_adapter
 
 _CONNECT_TIMEOUT = 5
 _READ_TIMEOUT = 65  # the server gives up on a request after 60 s
@@ -62,7 +63,6 @@ class Connection:
     """
 
     def __init__(self, endpoint: Endpoint, credentials: Credentials) -> None:
-        from requests.adapters import HTTPAdapter
         from requests.utils import get_environ_proxies, select_proxy
         from urllib3.exceptions import InsecureRequestWarning
 
@@ -73,7 +73,7 @@ class Connection:
         if not endpoint.verify:
             warnings.simplefilter("ignore", InsecureRequestWarning)
         tls = {"ssl_context": _tls_context(endpoint, credentials), "server_hostname": endpoint.server_name}
-        adapter = HTTPAdapter()
+        adapter = pooled_adapter()
         adapter.init_poolmanager(1, 2 * WORKERS, False, **tls)
         proxy = endpoint.proxy or select_proxy(self._url, get_environ_proxies(self._url))
         if proxy:

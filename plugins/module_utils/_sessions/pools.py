@@ -32,13 +32,13 @@ def loading_authorities_once(context: ssl.SSLContext) -> ssl.SSLContext:
 
 def pooled(session: S, **options: Any) -> S:
     """Fits out a session of `requests`. `options` are those of its adapter."""
-    adapter = _adapter(**options)
+    adapter = pooled_adapter(**options)
     for scheme in ("https://", "http://"):
         session.mount(scheme, adapter)
     return session
 
 
-def _adapter(**options: Any) -> HTTPAdapter:
+def pooled_adapter(**options: Any) -> HTTPAdapter:
     """Connections that trust the same authorities share a TLS context."""
     from requests.adapters import HTTPAdapter
     from urllib3.connection import HTTPConnection

@@ -5,13 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.aws import AwsOptions, AwsSession
-from ansible_collections.kopsible.kops.plugins.module_utils._sessions.pools import pooled
+from ansible_collections.kopsible.kops.plugins.module_utils._sessions.pools import pooled_adapter
 
 REQUEST = requests.Request("GET", "https://127.0.0.1/").prepare()
-
-
-def pooled_adapter():
-    return pooled(requests.Session()).get_adapter(REQUEST.url)
 
 
 def botocore_context():
