@@ -17,34 +17,29 @@ _UNREPEATABLE = (
 
 
 def adjust_retries(client: Any) -> None:
-    """The first handler that does not answer None decides: False is "no", and a number is the pause."""
-    events, event = client.meta.events, f"needs-retry.{client.meta.service_model.service_id.hyphenize()}"
-    events.register_first(event, _give_up_on_expired_keys)
-    if event.endswith(".ec2"):
-        for operation in _UNREPEATABLE:
-            events.register_first(f"{event}.{operation}", _only_if_throttled)
-    events.register_last(event, _past_the_quota)
+    """Puts our choice in the place of botocore's.
+
+    A handler cannot overrule a later one: before 1.43.3, botocore takes an answer of False for "again, at once".
+    """
+    service = client.meta.service_model.service_id.hyphenize()
+    client.meta.events.unregister(f"needs-retry.{service}", unique_id=f"retry-config-{service}")
+    client.meta.events.register(f"needs-retry.{service}", _pause_before_repeating)
 
 
-def _code(response: Any) -> str | None:
-    return response[1].get("Error", {}).get("Code") if response else None
+def _pause_before_repeating(**event: Any) -> float | None:
+    """None means that the request is not repeated.
 
-
-def _only_if_throttled(response: Any, **_event: Any) -> bool | None:
-    return None if _code(response) in ("RequestLimitExceeded", "Throttling") else False
-
-
-def _give_up_on_expired_keys(response: Any, attempts: int, **_event: Any) -> bool | None:
-    """botocore would go on for minutes. Credentials that can be renewed have been by the second attempt."""
-    return False if _code(response) in ("ExpiredToken", "ExpiredTokenException") and attempts > 2 else None
-
-
-def _past_the_quota(**event: Any) -> float | None:
-    """A client stops repeating anything after about a hundred retries, which a large throttled run soon uses up."""
+    This is botocore's standard policy without its quota of about a hundred retries, which a large throttled run
+    soon uses up.
+    """
     from botocore.retries import standard
 
-    if event["response"] and event["response"][0].status_code < 300:
+    context = standard.RetryEventAdapter().create_retry_context(**event)
+    code = context.get_error_code()
+    if event["operation"].name in _UNREPEATABLE and code not in ("RequestLimitExceeded", "Throttling"):
+        return None
+    # Credentials that can be renewed have been by the second attempt.
+    if code in ("ExpiredToken", "ExpiredTokenException") and context.attempt_number > 2:
         return None
     policy = standard.RetryPolicy(standard.StandardRetryConditions(ATTEMPTS), standard.ExponentialBackoff())
-    context = standard.RetryEventAdapter().create_retry_context(**event)
     return float(policy.compute_retry_delay(context)) if policy.should_retry(context) else None

@@ -57,3 +57,20 @@ def test_a_download_that_breaks_off_is_repeated(answering):
     assert answering("s3", [(200, b"wh"), (200, b"whole")], headers)[0].download("bucket", "key") == (b"whole", '"v1"')
     with pytest.raises(CloudError, match="total bytes expected is 5"):
         answering("s3", [(200, b"wh")], headers)[0].download("bucket", "key")
+
+
+def test_a_write_that_succeeds_is_sent_once_and_no_handler_answers_false(answering):
+    api, sent = answering("ec2", [(200, b"<CreateVpcResponse><vpc><vpcId>vpc-1</vpcId></vpc></CreateVpcResponse>")])
+    events, answers = api.client.meta.events, []
+    emit = events.emit
+
+    def recording(name, **event):
+        responses = emit(name, **event)
+        answers.extend(answer for _handler, answer in responses if name.startswith("needs-retry"))
+        return responses
+
+    events.emit = recording
+    assert api.call("create_vpc", CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"] == "vpc-1"
+    assert len(sent) == 1
+    # Before 1.43.3, botocore repeats a request after any other answer.
+    assert answers == [None]
