@@ -194,6 +194,21 @@ options:
     type: raw
 """
 
+    APPROVAL = r"""
+options:
+  plan_digest:
+    description:
+      - The digest that an earlier run in check mode returned. If the plan is now another one, the task fails and
+        writes nothing. If nothing is left to do, it succeeds.
+    type: str
+  allow_risks:
+    description:
+      - The names of the risks that the task may take. A plan that would lose data or cut nodes off is refused unless
+        its risks are named here or O(plan_digest) is its digest. Check mode lists them in C(plan.risks).
+    type: list
+    elements: str
+"""
+
     PLAN = r"""
 options:
   apply:
@@ -201,11 +216,6 @@ options:
       - Whether to provision the cloud too. With V(false) the spec is only stored, which works for any cloud provider.
     type: bool
     default: true
-  plan_digest:
-    description:
-      - The digest that an earlier run in check mode returned. If the plan is now another one, the task fails and
-        writes nothing. If nothing is left to do, it succeeds.
-    type: str
   cloud_only:
     description:
       - Do not use the Kubernetes API. The instances that a group loses are ended without a drain, so expect downtime.

@@ -11,7 +11,4 @@ options:
     description: The cluster's name. Its spec must be stored, but need not be applied yet.
     type: str
     required: true
-  plan_digest:
-    description: The digest from a run in check mode. If the plan is now another one, the task fails and writes nothing.
-    type: str
 """

@@ -21,6 +21,7 @@ description:
     version; see RV(waiting_groups). The C(kopsible.kops.cluster) role goes through all the stages.
 extends_documentation_fragment:
   - kopsible.kops.common
+  - kopsible.kops.common.approval
   - kopsible.kops.common.lease
   - kopsible.kops.common.manifest
   - kopsible.kops.common.plan

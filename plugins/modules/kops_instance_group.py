@@ -21,6 +21,7 @@ description:
   - Running instances are not replaced. RV(needs_roll) says whether the changes outdate them.
 extends_documentation_fragment:
   - kopsible.kops.common
+  - kopsible.kops.common.approval
   - kopsible.kops.common.lease
   - kopsible.kops.common.manifest
   - kopsible.kops.common.plan

@@ -16,6 +16,7 @@ description:
   - The C(rotate_keys) role takes keysets through a whole rotation.
 extends_documentation_fragment:
   - kopsible.kops.common
+  - kopsible.kops.common.approval
   - kopsible.kops.common.lease
   - kopsible.kops.common.writes
   - kopsible.kops.keys
@@ -105,7 +106,7 @@ keypairs:
 """
 
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import CONNECTION, KUBERNETES, LEASE, option
+from ..module_utils._ansible.options import APPROVAL, CONNECTION, KUBERNETES, LEASE, option
 from ..module_utils._operations.keys.keypair import manage_keypairs
 
 OPERATION = Operation(
@@ -114,7 +115,7 @@ OPERATION = Operation(
         **KUBERNETES,
         **LEASE,
         "cluster": option("str", required=True),
-        "plan_digest": option("str"),
+        **APPROVAL,
         "name": option("list", elements="str", required=True),
         "state": option("str", choices=["present", "staged", "primary", "distrusted", "trusted"], default="present"),
         "id": option("str"),

@@ -14,6 +14,7 @@ description:
   - No result or diff shows the value.
 extends_documentation_fragment:
   - kopsible.kops.common
+  - kopsible.kops.common.approval
   - kopsible.kops.common.lease
   - kopsible.kops.common.writes
   - kopsible.kops.keys
@@ -79,7 +80,7 @@ name:
 """
 
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import CONNECTION, LEASE, option
+from ..module_utils._ansible.options import APPROVAL, CONNECTION, LEASE, option
 from ..module_utils._operations.keys.secret import manage_secret
 
 OPERATION = Operation(
@@ -87,7 +88,7 @@ OPERATION = Operation(
         **CONNECTION,
         **LEASE,
         "cluster": option("str", required=True),
-        "plan_digest": option("str"),
+        **APPROVAL,
         "name": option("str", required=True),
         "state": option("str", choices=["present", "absent"], default="present"),
         "content": option("str", no_log=True),

@@ -14,6 +14,7 @@ description:
   - A manifest that holds SSH keys replaces the stored ones each time it is applied, so keep the keys in one place.
 extends_documentation_fragment:
   - kopsible.kops.common
+  - kopsible.kops.common.approval
   - kopsible.kops.common.lease
   - kopsible.kops.common.writes
   - kopsible.kops.keys
@@ -66,7 +67,7 @@ fingerprint:
 """
 
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import CONNECTION, LEASE, option
+from ..module_utils._ansible.options import APPROVAL, CONNECTION, LEASE, option
 from ..module_utils._operations.keys.ssh_key import manage_ssh_key
 
 OPERATION = Operation(
@@ -74,7 +75,7 @@ OPERATION = Operation(
         **CONNECTION,
         **LEASE,
         "cluster": option("str", required=True),
-        "plan_digest": option("str"),
+        **APPROVAL,
         "public_key": option("str", required=True),
         "state": option("str", choices=["present", "absent"], default="present"),
         "exclusive": option("bool", default=False),

@@ -73,9 +73,11 @@ LEASE = {"lock_timeout": option("int", default=120)}
 
 MANIFEST = {"src": option("path"), "definition": option("raw")}
 
+APPROVAL = {"plan_digest": option("str"), "allow_risks": option("list", elements="str")}
+
 PLAN = {
+    **APPROVAL,
     "apply": option("bool", default=True),
-    "plan_digest": option("str"),
     "cloud_only": option("bool", default=False),
     "lifecycle_overrides": option("dict"),
     "allow_kops_upgrade": option("bool", default=False),

@@ -11,9 +11,10 @@ from .._common.errors import CloudError, KopsError
 from .._common.log import DETAIL, log
 from .._plan.apply import apply_plan
 from .._plan.plan import Change, Plan
-from .._plan.report import digest, report
+from .._plan.report import report
 from .._store.cluster_folder import ClusterFolder
 from .._store.lease import Lease, was_written_since_listing
+from .approval import allowed_risks, check_approval
 from .workspace import Workspace
 
 
@@ -56,7 +57,7 @@ def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder],
     def approved(folder: ClusterFolder) -> Proposal:
         proposal = propose(folder)
         log.log(DETAIL, "%s: %d changes planned", name, len(proposal.plan.changes))
-        _check_approval(proposal.plan, task.params.get("plan_digest"))
+        check_approval(task, proposal.plan)
         return proposal
 
     folder = workspace.folder(name)
@@ -75,13 +76,4 @@ def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder],
             lease.discard = proposal.ends_cluster
     for warning in proposal.plan.warnings:
         log.warning("%s", warning)
-    return {"name": name, **report(proposal.plan, task.diff), **proposal.result}
-
-
-def _check_approval(plan: Plan, approved: str | None) -> None:
-    if approved is not None and plan.changes and digest(plan) != approved:
-        raise KopsError(
-            "plan_digest: the plan is no longer the approved one, so nothing was written. "
-            "Review the plan in this result, and run again with its digest.",
-            **report(plan, with_diff=False) | {"changed": False},
-        )
+    return {"name": name, **report(proposal.plan, allowed_risks(task), task.diff), **proposal.result}

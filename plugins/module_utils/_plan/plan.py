@@ -12,6 +12,7 @@ from .._common.errors import Problem, refuse
 from .diff import Difference, differences
 from .observe import Observation
 from .resource import Found, Kind, Lifecycle, Resource
+from .risks import Risk
 from .values import Key, references, resolve
 
 
@@ -41,6 +42,7 @@ class Plan:
     # Changes that a lifecycle holds back.
     skipped: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    risks: list[Risk] = field(default_factory=list)
 
     @property
     def rolls(self) -> dict[str, list[str]]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Collection
 
 from .._common import yaml_text
 from .._common.data import Json
 from .plan import Change, Plan
 from .redact import REDACTED, shown
 from .resource import Kind
+from .risks import described_risks
 
 
 def digest(plan: Plan) -> str:
@@ -19,7 +21,8 @@ def digest(plan: Plan) -> str:
         for change in plan.changes
         if not plan.kinds[change.key.kind].transient
     ]
-    return hashlib.sha256(json.dumps(intent, sort_keys=True, default=_in_order).encode()).hexdigest()
+    risks = sorted((risk.hazard.value, risk.resource) for risk in plan.risks if risk.hazard.needs_approval)
+    return hashlib.sha256(json.dumps([*intent, *risks], sort_keys=True, default=_in_order).encode()).hexdigest()
 
 
 def _in_order(value: object) -> object:
@@ -63,7 +66,7 @@ def _diff(change: Change, plan: Plan) -> Json:
     return diff_entry(change.key, change.action, _fields(change, plan.kinds[change.key.kind]))
 
 
-def report(plan: Plan, with_diff: bool) -> Json:
+def report(plan: Plan, allowed_risks: Collection[str], with_diff: bool) -> Json:
     counts = Counter(change.action for change in plan.changes)
     result = {
         "changed": bool(plan.changes),
@@ -72,6 +75,7 @@ def report(plan: Plan, with_diff: bool) -> Json:
             "changes": [_described(change, plan) for change in plan.changes],
             "skipped": [_described(change, plan) for change in plan.skipped],
             "kept": [{"kind": key.kind, "name": key.name, "reason": reason} for key, reason in sorted(plan.kept)],
+            **described_risks(plan.risks, allowed_risks),
         },
         "plan_digest": digest(plan),
         "needs_roll": plan.rolls,

@@ -22,7 +22,7 @@ def parsed(documents):
 def reported(text, cloud=manifests):
     plan = Plan({})
     changes.add_steps(plan, output.update_steps(text), parsed(cloud.cluster()))
-    return report(plan, with_diff=True)
+    return report(plan, (), with_diff=True)
 
 
 def test_a_dry_run_becomes_a_plan():

@@ -93,7 +93,9 @@ def test_the_digest_ignores_ids_yet_unknown_but_not_values():
 def test_an_update_names_the_field_and_the_group_to_roll():
     cloud = Cloud()
     cloud.apply(NET, VM)
-    result = report(cloud.plan(NET, Resource("vm", "one", {"size": 2, "pin": "1234"}, group="nodes", rolls=True)), True)
+    result = report(
+        cloud.plan(NET, Resource("vm", "one", {"size": 2, "pin": "1234"}, group="nodes", rolls=True)), (), True
+    )
     assert result["plan"]["changes"][0]["fields"] == [
         {"field": "pin", "before": None, "after": "(redacted)"},
         {"field": "size", "before": 1, "after": 2},

@@ -30,6 +30,8 @@ from ..access import Access
 from ..clusters.release import release_problems
 from ..clusters.spec_update import Intent, SpecUpdate
 from ..clusters.upgrade import AppliedVersions
+from ..risks.rules import risks_of
+from ..risks.situation import Situation
 from ..transaction import Proposal
 from ..workspace import Workspace
 from .flags import update_flags
@@ -127,6 +129,7 @@ class KopsConvergence:
             removal = GroupRemoval(Access(self._workspace, self._folder, self._stored), self._update.removed)
             removal.add_to(plan, replacements_wait=bool(self._waiting))
         self._update.drop_lone_defaults(plan)
+        plan.risks += risks_of(Situation(plan, self._stored if self._applied else None, self._cluster))
         result: Json = {
             "omitted_groups": [group.name for group in self._update.omitted],
             "waiting_groups": self._waiting,

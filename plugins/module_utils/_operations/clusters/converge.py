@@ -26,6 +26,8 @@ from ..._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of
 from ..._store.superseded import LINGERING, SUPERSEDED, former_specs, let_linger, remember, superseded_specs
 from ..access import Access
 from ..engine import kops_engine
+from ..risks.rules import risks_of
+from ..risks.situation import Situation
 from ..transaction import Proposal
 from ..workspace import Workspace
 from .draining import needs_drain
@@ -94,6 +96,7 @@ class Convergence:
         cluster = with_defaults(cluster, self._stored, lookup, workspace.channel(cluster.get("channel")))
         coming = with_generations(cluster, self._stored) if cluster.cloud == "openstack" else cluster
         effective = with_pins(coming, update.settings.pins, workspace.state_store, lookup)
+        self._effective = effective
         problems = self._problems(effective) + (refusals(effective, workspace.flags) if provisions else [])
         if cloud and provisions:
             return self._plan_everything(cluster, effective, cloud, problems)
@@ -154,6 +157,7 @@ class Convergence:
         is_partial = self._update.intent.narrow(plan) or bool(self._hold.groups)
         drains = self._with_drains(plan)
         self._update.drop_lone_defaults(plan)
+        plan.risks += risks_of(Situation(plan, self._stored if self._applied else None, self._effective))
         replaces_spec = any(change.key.kind == SPEC for change in plan.changes)
         result: Json = {
             "omitted_groups": [group.name for group in self._update.omitted],
