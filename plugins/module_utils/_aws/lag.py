@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from .._common.concurrency import TimedOut, wait_until
 from .._common.errors import CloudError
+from .._common.retries import persevere
 
 T = TypeVar("T")
 
@@ -26,15 +26,17 @@ def once_shown(read: Callable[[], T | None]) -> T | None:
 
 def write_once(write: Callable[[], T], effect: Callable[[], T | None], repeated: Collection[str]) -> T:
     """After no clear answer, or one of the errors that a `repeated` write gets, looks whether it took effect."""
-    attempts = itertools.count(1)
-    while True:
+
+    def attempt() -> T:
         try:
             return write()
         except CloudError as error:
-            unclear = error.status == 0 or error.status >= 500
-            if not unclear and error.code not in repeated:
-                raise
-            if found := once_shown(effect):
+            if (_is_unclear(error) or error.code in repeated) and (found := once_shown(effect)):
                 return found
-            if not unclear or next(attempts) == _ATTEMPTS:
-                raise
+            raise
+
+    return persevere(attempt, _is_unclear, attempts=_ATTEMPTS)
+
+
+def _is_unclear(error: CloudError) -> bool:
+    return error.status == 0 or error.status >= 500

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import random
 import threading
 import time
 from collections import deque
@@ -99,17 +100,33 @@ def pause(seconds: float) -> None:
         raise KopsError("The task was stopped. Run it again to finish.")
 
 
-def wait_until(probe: Callable[[], T | None], what: str, timeout: float, longest_pause: float = 5.0) -> T:
-    """Ask at once, then less and less often, until `probe` gives something true. `what` follows "waiting for"."""
-    start = reported = time.monotonic()
-    delay = 0.1
-    while not (answer := probe()):
+class Backoff:
+    """Pauses that grow until `timeout` seconds have passed. `what` follows "waiting for"."""
+
+    def __init__(self, what: str, timeout: float, longest_pause: float = 5.0) -> None:
+        self._what, self._timeout, self._longest_pause = what, timeout, longest_pause
+        self._start = self._reported = time.monotonic()
+        self._delay = 0.1
+
+    def wait(self, at_least: float = 0) -> bool:
+        """Returns False, without a pause, if there is no time left."""
         now = time.monotonic()
-        if now - start >= timeout:
+        left = self._start + self._timeout - now
+        if left <= at_least:
+            return False
+        if now - self._reported >= _REPORT_EVERY:
+            log.info("waiting for %s (%d s)", self._what, now - self._start)
+            self._reported = now
+        # Threads that were throttled together must not come back together.
+        pause(max(at_least, min(self._delay * random.uniform(0.8, 1.2), left)))
+        self._delay = min(self._delay * 1.5, self._longest_pause)
+        return True
+
+
+def wait_until(probe: Callable[[], T | None], what: str, timeout: float, longest_pause: float = 5.0) -> T:
+    """Asks at once, and then less and less often, until `probe` gives something true."""
+    backoff = Backoff(what, timeout, longest_pause)
+    while not (answer := probe()):
+        if not backoff.wait():
             raise TimedOut(f"Gave up after {timeout:g} s of waiting for {what}.")
-        if now - reported >= _REPORT_EVERY:
-            log.info("waiting for %s (%d s)", what, now - start)
-            reported = now
-        pause(min(delay, start + timeout - now))
-        delay = min(delay * 1.5, longest_pause)
     return answer

@@ -46,6 +46,9 @@ def refuse(problems: Iterable[Problem]) -> None:
 class CloudError(KopsError):
     """An API said no. `status` is 0 when no reply arrived."""
 
+    # The seconds that the server asked us to wait before the next attempt.
+    retry_after: float = 0
+
     def __init__(self, message: str, code: str = "", status: int = 0) -> None:
         super().__init__(message)
         self.code = code

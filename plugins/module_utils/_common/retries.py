@@ -2,34 +2,41 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from .concurrency import TimedOut, wait_until
+from .concurrency import Backoff
 from .errors import CloudError
 
 T = TypeVar("T")
 
+# Ten pauses bridge about ten seconds without a network, and a wrong address still fails soon.
+UNANSWERED = 11
 
-def persevere(attempt: Callable[[], T], not_yet: Callable[[CloudError], object], patience: float = 120) -> T:
-    """Repeat after errors that pass by themselves. When patience runs out, the last of them is raised."""
-    errors: list[CloudError] = []
 
-    def probe() -> list[T] | None:
+def persevere(
+    attempt: Callable[[], T],
+    not_yet: Callable[[CloudError], object],
+    patience: float = 120,
+    attempts: float = math.inf,
+    unanswered: float = math.inf,
+) -> T:
+    """Repeats `attempt` after each error that `not_yet` accepts, and raises the last one when a limit is reached.
+
+    `patience` is in seconds from the first failure, as one stalled request can take longer than all of it.
+    `attempts` limits all attempts, and `unanswered` those that got no reply.
+    """
+    backoff = None
+    while True:
         try:
-            return [attempt()]
+            return attempt()
         except CloudError as error:
-            if not not_yet(error):
+            backoff = backoff or Backoff("a request to be accepted", patience)
+            attempts -= 1
+            unanswered -= error.status == 0
+            if not (not_yet(error) and attempts and unanswered and backoff.wait(error.retry_after)):
                 raise
-            errors.append(error)
-            return None
-
-    try:
-        return wait_until(probe, "the cloud to accept a change", patience)[0]
-    except TimedOut:
-        if not errors:
-            raise
-        raise errors[-1] from None
 
 
 def unless_missing(call: Callable[[], T]) -> T | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import json
-import math
 import re
 import threading
 import time
@@ -12,10 +11,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from .._common.concurrency import pause
 from .._common.data import Json, dig, without_none
+from .._common.errors import CloudError
 from .._common.log import log
-from .._common.retries import unless_missing
+from .._common.retries import persevere, unless_missing
 from .connection import Connection, Credentials, Endpoint, NoReply
 from .errors import KubeError, from_reply
 from .objects import without_managers
@@ -25,7 +24,6 @@ APPLY_PATCH = "application/apply-patch+yaml"
 FIELD_MANAGER = "kopsible"
 
 _PAGE_SIZE = 500
-_LONGEST_PAUSE = 5.0
 
 Query = Mapping[str, Any]
 
@@ -44,6 +42,12 @@ def _encoded(body: Any) -> bytes:
     """
     text = json.dumps(body, ensure_ascii=False)
     return re.sub(r"[\x7f-\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()
+
+
+def _may_pass(error: CloudError) -> bool:
+    if isinstance(error.__cause__, NoReply):
+        return not error.__cause__.hopeless
+    return isinstance(error, KubeError) and error.is_passing
 
 
 class _Login:
@@ -108,32 +112,29 @@ class Client:
         target, what = f"{path}?{arguments}" if arguments else path, f"Kubernetes {method} {path}"
         data = None if body is None else _encoded(body)
         all_headers = {**({} if data is None else {"Content-Type": "application/json"}), **(headers or {})}
-        deadline, delay = math.inf, 0.1
         rejected: Connection | None = None
-        while True:
+
+        def attempt() -> bytes:
+            nonlocal rejected
             log.debug("%s", what)
             connection = self._login.connection(rejected)
             try:
                 reply = connection.send(method, target, data, all_headers)
             except NoReply as silence:
                 error = KubeError(what, f"no answer from {self.endpoint.url}: {silence}")
-                again, wait = not silence.hopeless, delay
                 if self._relocate:
                     self._login.move(self._relocate())
-            else:
-                if 200 <= reply.status < 300:
-                    return reply.body
-                if reply.status == 401 and rejected is None:
-                    rejected = connection
-                    continue
-                error = from_reply(what, reply.status, reply.body)
-                again, wait = error.is_passing, max(delay, reply.retry_after)
-            # From the first failure, as one connection to a dead machine can use up more than all the patience.
-            deadline = min(deadline, time.monotonic() + self._patience)
-            if not again or time.monotonic() + wait > deadline:
-                raise error
-            pause(wait)
-            delay = min(delay * 2, _LONGEST_PAUSE)
+                raise error from silence
+            if 200 <= reply.status < 300:
+                return reply.body
+            if reply.status == 401 and rejected is None:
+                rejected = connection
+                return attempt()
+            error = from_reply(what, reply.status, reply.body)
+            error.retry_after = reply.retry_after
+            raise error
+
+        return persevere(attempt, _may_pass, self._patience)
 
     def request(
         self,

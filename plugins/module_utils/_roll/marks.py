@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass
 
 from .._common.data import Json, dig
 from .._common.errors import KopsError
+from .._common.retries import persevere
 from .._kube.client import Client
-from .._kube.errors import KubeError
 from .._kube.objects import NODES, annotations_of, labels_of, name_of
 from .._store.own_files import own_content, own_document
 
@@ -94,17 +94,13 @@ def _patch(node: Json, changes: Collection[str], on: bool, note: Note | None) ->
 def _update(client: Client, node: Json, patch_for: Callable[[Json], Json | None]) -> None:
     """Kubelets and controllers write to a Node too, so a conflict is usual."""
     path, uid = f"{NODES}/{name_of(node)}", node["metadata"]["uid"]
-    for attempts_left in reversed(range(_ATTEMPTS)):
+
+    def attempt() -> None:
         current = client.get(path)
-        if current is None or current["metadata"]["uid"] != uid or (patch := patch_for(current)) is None:
-            return
-        try:
+        if current and current["metadata"]["uid"] == uid and (patch := patch_for(current)) is not None:
             client.patch(path, patch)
-        except KubeError as error:
-            if error.status not in (404, 409) or not attempts_left:
-                raise
-        else:
-            return
+
+    persevere(attempt, lambda error: error.status in (404, 409), attempts=_ATTEMPTS)
 
 
 def mark(client: Client, node: Json, instance_id: str, changes: Collection[str]) -> None:

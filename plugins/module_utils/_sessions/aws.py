@@ -16,7 +16,7 @@ from .aws_retries import ATTEMPTS, adjust_retries
 from .botocore_tuning import tuned_session
 from .pools import CONNECTIONS
 
-_DOWNLOAD_ATTEMPTS = 4
+_CUT_SHORT = "DownloadCutShort"
 
 
 @dataclass(frozen=True)
@@ -77,14 +77,15 @@ class Api:
         """An S3 object's content and ETag. botocore repeats a request only until its reply has begun."""
         from botocore.exceptions import BotoCoreError
 
-        for _attempt in range(_DOWNLOAD_ATTEMPTS):
+        def attempt() -> tuple[bytes, str]:
             with self._calling("get_object"):
                 reply = self.client.get_object(Bucket=bucket, Key=key)
                 try:
                     return reply["Body"].read(), reply["ETag"]
                 except BotoCoreError as error:
-                    cause = str(error)
-        raise CloudError(f"s3 get_object: {cause}")
+                    raise CloudError(f"s3 get_object: {error}", _CUT_SHORT) from error
+
+        return persevere(attempt, lambda error: error.code == _CUT_SHORT, attempts=4)
 
     def optional(self, operation: str, absent: Collection[str], /, **params: Any) -> Json | None:
         """None if the error's code is one of `absent`. No other error means that something is not there."""

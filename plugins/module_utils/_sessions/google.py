@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from .._common.data import Json, dig, without_none
 from .._common.errors import CloudError, KopsError, Problem, Refused
 from .._common.log import log
-from .._common.retries import unless_missing
-from .backoff import with_backoff
+from .._common.retries import UNANSWERED, persevere, unless_missing
 from .pools import pooled
 from .sign_in import SignInLock
 
@@ -112,9 +111,10 @@ class GoogleSession:
 
     def request(self, method: str, url: str, query: Json | None = None, **content: Any) -> requests.Response:
         """`content` holds `json`, or `data` and `headers`. Parameters that are None are left out."""
-        return with_backoff(
+        return persevere(
             lambda: self._send(method, url, params=without_none(query or {}), **content),
             lambda error: error.status in _TRANSIENT or error.code in _THROTTLED,
+            unanswered=UNANSWERED,
         )
 
     def _send(self, method: str, url: str, **arguments: Any) -> requests.Response:

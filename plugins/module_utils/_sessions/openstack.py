@@ -16,7 +16,7 @@ from .._common.concurrency import Memo
 from .._common.data import Json, without_empty, without_none
 from .._common.errors import CloudError, KopsError
 from .._common.log import log
-from .backoff import with_backoff
+from .._common.retries import UNANSWERED, persevere
 from .openstack_sdk import sdk
 from .pools import pooled
 from .sign_in import SignInLock
@@ -180,9 +180,10 @@ class OpenStackSession:
 
 
 def _persist(action: Callable[[], Any], what: str, repeatable: bool = True) -> Any:
-    return with_backoff(
+    return persevere(
         lambda: _translated(action, what),
         lambda error: error.status in _THROTTLED or (repeatable and may_have_happened(error)),
+        unanswered=UNANSWERED,
     )
 
 

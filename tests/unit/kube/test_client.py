@@ -5,13 +5,12 @@ import json
 import ssl
 import tempfile
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.kopsible.kops.plugins.module_utils._common import concurrency
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError
-from ansible_collections.kopsible.kops.plugins.module_utils._kube import client as client_module
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.client import Client, resource_path
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.connection import Credentials, Endpoint
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.errors import KubeError
@@ -124,8 +123,8 @@ def test_a_server_that_is_being_replaced_is_waited_for(server):
 
 def test_a_request_that_hung_for_longer_than_the_patience_is_repeated(server, monkeypatch):
     """Here each request takes a minute."""
-    clock = SimpleNamespace(monotonic=lambda: 60 * len(server.seen), time=time.time)
-    monkeypatch.setattr(client_module, "time", clock)
+    clock = SimpleNamespace(monotonic=lambda: 60 * len(server.seen))
+    monkeypatch.setattr(concurrency, "time", clock)
     server.script = [HANG_UP, (200, {"a": 1}), HANG_UP, HANG_UP]
     assert client(server).get("/") == {"a": 1}
     with pytest.raises(KubeError, match="no answer"):
