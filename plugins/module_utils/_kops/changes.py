@@ -19,6 +19,7 @@ _TEMPLATES = {"LaunchTemplate", "InstanceTemplate", "VMScaleSet", "ServerGroup",
 _TEMPLATES |= {"Elastigroup", "Ocean", "LaunchSpec"}
 _SCALERS = {"AutoscalingGroup", "AutoscalingLifecycleHook", "WarmPool", "InstanceGroupManager"}
 _SIZES = {"MinSize", "MaxSize", "TargetSize", "Capacity", "Count"}
+_ROUTING = {"Route", "RouteTableAssociation", "Router", "RouterInterface"}
 _BOOT_CONFIG = "nodeupconfig-"
 # These hold whole files, of which kops prints excerpts that cannot be redacted by field.
 _FREE_TEXT = {"Contents", "UserData", "CustomData", "Metadata", "Data"}
@@ -32,6 +33,7 @@ class KopsTask(Kind):
         self.name = name
         self.secret: set[str] = set(_FREE_TEXT)
         self.in_place = _SIZES
+        self.routes_traffic = name in _ROUTING
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         return ()

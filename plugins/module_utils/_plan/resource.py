@@ -96,6 +96,8 @@ class Kind(ABC):
     transient = False
     # Too long for a task's result: the content of a new one shows only in the diff.
     bulky = False
+    # Decides how traffic leaves a subnet.
+    routes_traffic = False
 
     @abstractmethod
     def observe(self, scope: Scope) -> Iterable[Found]:

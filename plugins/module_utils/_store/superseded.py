@@ -7,12 +7,14 @@ before the new spec is stored, and dropped once it is applied.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .._common.data import Json
+from .._common.errors import CloudError, KopsError
 from .._spec.cluster import Cluster, Group
 from .cluster_folder import OWN_FILES, ClusterFolder
 from .own_files import own_bytes, own_content
-from .stored import read_parsed
+from .stored import COMPLETED, home_of, read_config, read_parsed
 
 SUPERSEDED = OWN_FILES + "superseded.json"
 # Applied specs of which something stays until a roll, and could not be found without them.
@@ -39,6 +41,21 @@ def superseded_specs(folder: ClusterFolder, location: str = SUPERSEDED) -> list[
 def former_specs(folder: ClusterFolder) -> list[Cluster]:
     """All of which the cloud may still hold something, oldest first."""
     return [*superseded_specs(folder, LINGERING), *superseded_specs(folder)]
+
+
+def last_applied(folder: ClusterFolder, stored: Cluster) -> Cluster:
+    """The spec in force, whatever has been stored since by either tool.
+
+    Only applying writes the completed spec. It holds no groups, so those are the oldest that are on record.
+    """
+    oldest = next(iter(superseded_specs(folder)), stored)
+    try:
+        completed = read_config(home_of(folder, stored), COMPLETED)
+    except CloudError:
+        raise
+    except KopsError:  # Applying writes a damaged one anew.
+        completed = None
+    return replace(completed, groups=oldest.groups) if completed else oldest
 
 
 def let_linger(folder: ClusterFolder, specs: Sequence[Cluster]) -> None:

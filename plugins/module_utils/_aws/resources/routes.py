@@ -93,6 +93,7 @@ class Routes(AwsKind):
     """Controllers and people add routes too, so only one that an earlier spec asked for is ever removed."""
 
     name = "route"
+    routes_traffic = True
     uses = ("route-table", "nat-gateway", "internet-gateway", "egress-only-gateway")
 
     def observe(self, scope: Scope) -> Iterator[Found]:
@@ -137,6 +138,7 @@ class RouteTableAssociations(AwsKind):
     """Named after the subnet. Deleting a subnet ends its association."""
 
     name = "route-table-association"
+    routes_traffic = True
     uses = ("route-table", "subnet")
 
     def observe(self, scope: Scope) -> Iterator[Found]:

@@ -98,6 +98,7 @@ class AliasRanges(GceKind):
 class Routers(ComputeKind):
     name, collection = "router", "routers"
     kops_names = ("Router",)
+    routes_traffic = True
     uses = ("subnetwork", "network", "alias-range")
     immutable = ("network",)
 

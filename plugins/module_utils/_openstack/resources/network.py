@@ -106,6 +106,7 @@ class RouterInterfaces(ProjectKind):
 
     name = "router-interface"
     kops_names = ("RouterInterface",)
+    routes_traffic = True
     uses = (Routers.name, Subnets.name)
 
     def observe(self, scope: Scope) -> Iterator[Found]:

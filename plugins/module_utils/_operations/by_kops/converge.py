@@ -129,7 +129,6 @@ class KopsConvergence:
             removal = GroupRemoval(Access(self._workspace, self._folder, self._stored), self._update.removed)
             removal.add_to(plan, replacements_wait=bool(self._waiting))
         self._update.drop_lone_defaults(plan)
-        plan.risks += risks_of(Situation(plan, self._stored if self._applied else None, self._cluster))
         result: Json = {
             "omitted_groups": [group.name for group in self._update.omitted],
             "waiting_groups": self._waiting,
@@ -139,6 +138,9 @@ class KopsConvergence:
             result["drained"] = [*shrinking.drained, *(removal.drained if removal else ())]
 
         tell_drained()
+        running = self._stored if self._applied else None
+        situation = Situation(plan, self._workspace, self._folder, running, self._cluster, result["drained"])
+        plan.risks += risks_of(situation)
         carry_out = partial(self._carry_out, shrinking, removal)
         return Proposal(plan, result, finish=tell_drained, carry_out=carry_out)
 

@@ -157,12 +157,13 @@ class Convergence:
         is_partial = self._update.intent.narrow(plan) or bool(self._hold.groups)
         drains = self._with_drains(plan)
         self._update.drop_lone_defaults(plan)
-        plan.risks += risks_of(Situation(plan, self._stored if self._applied else None, self._effective))
+        running, drained = self._stored if self._applied else None, drains.report if drains else []
+        plan.risks += risks_of(Situation(plan, self._workspace, folder, running, self._effective, drained))
         replaces_spec = any(change.key.kind == SPEC for change in plan.changes)
         result: Json = {
             "omitted_groups": [group.name for group in self._update.omitted],
             "waiting_groups": sorted(self._hold.groups),
-            "drained": drains.report if drains else [],
+            "drained": drained,
         }
 
         def prepare(guard: Callable[[], None]) -> None:
