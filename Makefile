@@ -12,7 +12,7 @@ export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
 # Or each of the tests' playbooks compiles the engine again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup docs demo molecule test lint pytest faults sanity
+.PHONY: setup docs demo molecule test lint unit goldens pytest faults sanity
 
 setup: $(VENV)/installed $(LINK)
 
@@ -50,6 +50,14 @@ lint: setup
 	PYTHONPATH=.dev lint-imports --no-cache
 	ansible-lint --offline
 	tools/in-copy antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+
+# The quick tests, the golden output among them. They need no Kubernetes.
+unit: setup
+	pytest -n 2 --dist loadfile tests/unit
+
+# Read the diff afterwards: each changed line changes users' clusters.
+goldens: setup
+	REWRITE_GOLDENS=1 pytest tests/unit/golden
 
 pytest: setup $(PROGRAMS)/installed
 	pytest -n 2 --dist worksteal

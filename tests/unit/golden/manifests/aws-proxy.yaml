@@ -1,0 +1,61 @@
+# A proxy and mirrors between the nodes and the internet, on kopeio's networking.
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: Cluster
+metadata: {name: test.k8s.local}
+spec:
+  cloudProvider: aws
+  kubernetesVersion: 1.34.3
+  api:
+    loadBalancer: {class: Network, type: Internal}
+  authorization:
+    rbac: {}
+  etcdClusters:
+    - name: main
+      etcdMembers:
+        - {name: a, instanceGroup: control-a}
+    - name: events
+      etcdMembers:
+        - {name: a, instanceGroup: control-a}
+  iam: {legacy: false}
+  kubelet: {anonymousAuth: false}
+  kubernetesApiAccess: [0.0.0.0/0]
+  sshAccess: [0.0.0.0/0]
+  networkCIDR: 10.10.0.0/16
+  networking:
+    kopeio: {}
+  subnets:
+    - {name: a, type: Private, zone: us-east-1a}
+    - {name: utility-a, type: Utility, zone: us-east-1a}
+  topology:
+    dns: {type: None}
+  egressProxy:
+    httpProxy: {host: proxy.example.com, port: 3128}
+  assets: {containerProxy: mirror.example.com}
+  additionalPolicies: {node: '[{"Effect": "Allow", "Action": ["s3:ListAllMyBuckets"], "Resource": ["*"]}]'}
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: InstanceGroup
+metadata:
+  name: control-a
+  labels: {kops.k8s.io/cluster: test.k8s.local}
+spec:
+  role: Master
+  subnets: [a]
+  image: 099720109477/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20260101
+  machineType: t3.medium
+  minSize: 1
+  maxSize: 1
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: InstanceGroup
+metadata:
+  name: nodes
+  labels: {kops.k8s.io/cluster: test.k8s.local}
+spec:
+  role: Node
+  subnets: [a]
+  image: 099720109477/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20260101
+  machineType: t3.medium
+  minSize: 1
+  maxSize: 1
