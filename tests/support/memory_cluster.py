@@ -170,6 +170,9 @@ class MemoryCluster(Fleet):
             for instance in instances:
                 self.write("detach", instance.id)
                 self.instances[instance.id] = replace(self.instances[instance.id], detached=True)
+                most, missing = self.limits[instance.group]
+                if sum(each.detached for each in self.of(instance.group)) > most - missing:
+                    self.violations.append(f"{instance.id} is beyond its group's surge")
                 self.fill()
 
     def leave_load_balancers(self, instance):

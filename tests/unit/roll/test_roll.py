@@ -19,6 +19,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._roll.skew import sk
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.survey import Surveyor
 from support.manifests import group
 from support.memory_cluster import Killed, MemoryCluster, pod
+from support.turns import Turns
 
 EVERYTHING = Selection()
 
@@ -234,10 +235,10 @@ def test_a_lost_lease_stops_every_write():
     assert world.writes[-1][0] == "cordon"
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_any_budgets_are_kept_across_kills(seed):
+def roll_with_kills(seed, monkeypatch):
+    """Returns the cluster and its old instances."""
     chance = random.Random(seed)
-    groups, limits = [], {}
+    turns, groups, limits = Turns(chance, monkeypatch), [], {}
     for name in "abcd"[: chance.randint(1, 4)]:
         surge = chance.randint(0, 3)
         missing = chance.randint(0 if surge else 1, 2)
@@ -250,10 +251,21 @@ def test_any_budgets_are_kept_across_kills(seed):
     old = world.outdate()
     for world.dies_at in (chance.randint(0, 30), chance.randint(30, 60), None):
         with contextlib.suppress(Killed):
-            roll(world, parallel_groups=world.parallel_groups)
+            roll(world, guard=turns.guard, parallel_groups=world.parallel_groups)
+    return world, old
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_budgets_are_kept_across_kills(seed, monkeypatch):
+    world, old = roll_with_kills(seed, monkeypatch)
     assert sorted(world.done("terminate")) == sorted(old)
-    assert len(world.done("detach")) <= sum(most - missing for most, missing in limits.values())
+    assert len(set(world.done("detach"))) == len(world.done("detach"))
     assert_finished(world)
+
+
+@pytest.mark.parametrize("seed", [1, 11])
+def test_a_seed_gives_the_same_writes_each_time(seed, monkeypatch):
+    assert roll_with_kills(seed, monkeypatch)[0].writes == roll_with_kills(seed, monkeypatch)[0].writes
 
 
 def test_max_nodes_stops_cleanly():
