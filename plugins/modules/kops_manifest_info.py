@@ -42,7 +42,9 @@ options:
     type: list
     elements: str
   show_secrets:
-    description: Return the values of Secrets. Set C(no_log) on the task too.
+    description:
+      - Return the values of Secrets and of environment variables, and whatever else reads C((redacted)).
+      - Set C(no_log) on the task too.
     type: bool
     default: false
 """

@@ -21,6 +21,7 @@ from .._common.errors import KopsError
 from .._common.imports import one_import_at_a_time
 from .._common.log import log
 from .._operations.task import Task
+from .._plan.redact import shown, shown_text
 
 Progress = Callable[[str], None]
 
@@ -49,6 +50,8 @@ class Operation:
             result = {"failed": True, "msg": str(error)}
         except ModuleNotFoundError as error:
             result = {"failed": True, "msg": missing_required_lib(error.name)}
+        if result.get("failed"):
+            result = _without_secrets(result)
         return {"changed": False, **result} | ({"warnings": list(dict.fromkeys(warnings))} if warnings else {})
 
     def main(self) -> NoReturn:
@@ -75,6 +78,11 @@ def plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=lambda item: item.isoformat() if hasattr(item, "year") else str(item)))
 
 
+def _without_secrets(failure: Json) -> Json:
+    """A message may quote a URL from the spec or the environment, with its login."""
+    return failure | {key: shown(failure[key]) for key in ("msg", "errors") if key in failure}
+
+
 def _sandbox_variables(task: Task) -> dict[str, str | None]:
     if not task.params.get("mock"):
         return {}
@@ -88,9 +96,9 @@ def _logging_to(progress: Progress, level: int, warnings: list[str]) -> Iterator
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if record.levelno >= logging.WARNING:
-                warnings.append(record.getMessage())
+                warnings.append(shown_text(record.getMessage()))
             else:
-                progress(record.getMessage())
+                progress(shown_text(record.getMessage()))
 
     handler, level_before, propagated = Handler(), log.level, log.propagate
     log.setLevel(level)

@@ -54,6 +54,10 @@ def load_all(text: str | bytes) -> list[Any]:
 
     try:
         return [document for document in yaml.load_all(text, loader()) if document is not None]
+    except yaml.constructor.ConstructorError as error:
+        # Its message quotes the text, and a password that starts with an exclamation mark reads as a tag.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ValueError(f"line {line} has a tag or a key that cannot be read; put it in quotes") from None
     except yaml.YAMLError as error:
         raise ValueError(str(error)) from error
 

@@ -17,6 +17,7 @@ from .._common import yaml_text
 from .._common.data import Json, dig
 from .._common.errors import KopsError
 from .._pki.ssh import fingerprint
+from .._plan.redact import hidden_texts
 from .._sessions.sessions import Sessions
 from .._spec.cluster import Cluster
 from .._store.stored import CONFIG, GROUPS, OBJECTS
@@ -60,7 +61,9 @@ class Kops:
         no_settings.touch()
         own = {"KUBECONFIG": str(self._kubeconfig), "KOPS_FEATURE_FLAGS": ",".join(params.get("feature_flags") or ())}
         common = (f"--config={no_settings}", f"--state=file://{folder}/store", f"--name={cluster.name}")
-        self.program = Program(find_binary(params["kops_binary"]), folder, environment | own, common)
+        # kops quotes the values that it rejects.
+        secrets = hidden_texts([cluster.spec, *(group.spec for group in cluster.groups), *cluster.objects])
+        self.program = Program(find_binary(params["kops_binary"]), folder, environment | own, common, secrets)
         self._show(cluster)
 
     def _write(self, path: str, text: str) -> None:

@@ -15,11 +15,11 @@ from pathlib import Path
 from .._common.concurrency import background, pause
 from .._common.errors import KopsError, Problem, Refused
 from .._common.log import DETAIL, log
-from .._plan.redact import REDACTED, shown
+from .._plan.redact import Scrubber
 
 _GRACE = 10
 _QUOTED_LINES = 15
-_SECRET_VARIABLE = re.compile(r"SECRET|PASSWORD|TOKEN")
+_SECRET_VARIABLE = re.compile(r"SECRET|PASSWORD|TOKEN|_KEY$|CONNECTION_STRING")
 # Shorter ones would blot out ordinary words.
 _SHORTEST_SECRET = 8
 # A resource's fields may hold user data. The warnings are noise, of which there is a lot.
@@ -45,13 +45,21 @@ def find_binary(given: str) -> str:
 class Program:
     """`common` joins every command. Whatever comes from a user must be passed as `--flag=value`, or after `--`."""
 
-    def __init__(self, binary: str, folder: Path, environment: Mapping[str, str], common: Collection[str]) -> None:
+    def __init__(
+        self,
+        binary: str,
+        folder: Path,
+        environment: Mapping[str, str],
+        common: Collection[str],
+        secrets: Iterable[str] = (),
+    ) -> None:
         self._binary, self._folder, self._environment, self._common = binary, folder, environment, common
-        self._secrets = [
+        credentials = [
             value
             for name, value in environment.items()
             if _SECRET_VARIABLE.search(name) and len(value) >= _SHORTEST_SECRET
         ]
+        self._scrubbed = Scrubber([*credentials, *secrets])
 
     def ask(self, command: str, *arguments: str) -> str:
         """What a command that changes nothing prints."""
@@ -100,9 +108,7 @@ class Program:
         tail: deque[str] = deque(maxlen=_QUOTED_LINES)
         for line in lines:
             if not _UNSHOWN.match(line):
-                for secret in self._secrets:
-                    line = line.replace(secret, REDACTED)
-                tail.append(shown(line.rstrip()))
+                tail.append(self._scrubbed(line.rstrip()))
                 log.log(level, "%s", tail[-1])
         return "\n".join(tail)
 

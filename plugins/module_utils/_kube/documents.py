@@ -12,6 +12,7 @@ from typing import Any
 
 from .._common.data import Json, without_none
 from .._common.errors import Problem, Refused, refuse
+from .._plan.redact import REDACTED, stand_ins
 from .._spec.parse_yaml import Unquoted, read_documents
 
 API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z][a-z0-9-]*")
@@ -119,6 +120,9 @@ def _faults(body: Any) -> Iterator[str]:
             yield f"{field} is {'missing' if value is None else 'not valid'}; give text such as {example}"
     for key in ("labels", "annotations"):
         yield from _text_faults(f"metadata.{key}", metadata.get(key))
+    for path in stand_ins(body):
+        field = ".".join(map(str, path))
+        yield f"{field} holds {REDACTED}; give the real value, which kops_manifest_info returns with show_secrets: true"
     if is_secret(body):
         faults = [*_text_faults("data", body.get("data")), *_text_faults("stringData", body.get("stringData"))]
         yield from faults or _base64_faults(body.get("data") or {})

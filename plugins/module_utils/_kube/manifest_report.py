@@ -6,21 +6,13 @@ from collections import Counter
 from collections.abc import Mapping
 
 from .._common.data import Json, dig
-from .._plan.report import diff_entry
+from .._plan.report import diff_entry, shown_field
 from .objects import name_of
-from .secrecy import shown_field
 from .step import Step
 
 
 def _fields(step: Step) -> list[Json]:
-    return [
-        {
-            "field": change.field,
-            "before": shown_field(step.body, change.path, change.before),
-            "after": shown_field(step.body, change.path, change.after),
-        }
-        for change in step.changes
-    ]
+    return [shown_field(change) for change in step.changes]
 
 
 def _named(step: Step) -> Json:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._common.data import Json
-from .._plan.diff import Difference, Path
+from .._plan.diff import Difference
+from .._plan.secret_places import Place
 from .errors import KubeError
 from .secrecy import scrubbed
 from .step import Step
@@ -19,6 +20,7 @@ _NOT_THERE_YET = re.compile(
 )
 # The server quotes a rejected structure in full, with any password in it.
 _QUOTED_STRUCTURE = re.compile(r"^Invalid value: [\w.*&\[\]]*[{\[].*[}\]]: ", re.DOTALL)
+_TOP = Place()
 
 
 def may_pass(error: KubeError) -> bool:
@@ -48,19 +50,20 @@ def _cause(cause: Json) -> str:
     return f"{cause['field']}: {message}"
 
 
-def stated_changes(live: Any, wanted: Any, path: Path = ()) -> Iterator[Difference]:
+def stated_changes(live: Any, wanted: Any, place: Place = _TOP) -> Iterator[Difference]:
     """Where no dry run is possible: the fields that the manifest gives and the object has otherwise."""
     if isinstance(live, dict) and isinstance(wanted, dict):
         for key, value in wanted.items():
-            yield from stated_changes(live.get(key), value, (*path, key))
+            yield from stated_changes(live.get(key), value, place.below(key, live, wanted))
     elif isinstance(live, list) and isinstance(wanted, list) and len(live) == len(wanted):
         for index, (old, new) in enumerate(zip(live, wanted, strict=True)):
-            if isinstance(new, dict) and "value" in new:  # redaction needs the name beside the value
-                yield from [Difference((*path, index), old, new)] * any(stated_changes(old, new))
+            item = place.below(index, live, wanted)
+            if isinstance(new, dict) and "value" in new:  # a name with its value makes sense only whole
+                yield from [Difference(item.path, old, new, item)] * any(stated_changes(old, new))
             else:
-                yield from stated_changes(old, new, (*path, index))
+                yield from stated_changes(old, new, item)
     elif live != wanted and wanted is not None and (live is not None or wanted):
-        yield Difference(path, live, wanted)
+        yield Difference(place.path, live, wanted, place)
 
 
 def immutable_fields(error: KubeError, changes: list[Difference]) -> list[str]:

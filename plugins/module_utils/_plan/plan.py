@@ -11,6 +11,7 @@ from .._common.data import Json
 from .._common.errors import Problem, refuse
 from .diff import Difference, differences
 from .observe import Observation
+from .redact import shown_sides
 from .resource import Found, Kind, Lifecycle, Resource
 from .risks import Risk
 from .values import Key, references, resolve
@@ -152,10 +153,10 @@ class _Planner:
         if change.action == "update":
             for difference in change.differences:
                 if difference.path[0] in kind.immutable:
+                    before, after = shown_sides(difference, difference.path[0] in kind.secret)
                     self._refuse(
                         change.key,
-                        f"{difference.field} cannot change from {difference.before!r} to {difference.after!r}; "
-                        "restore the old value",
+                        f"{difference.field} cannot change from {before!r} to {after!r}; restore the old value",
                     )
             for output in kind.renewed(changed_fields(change.differences)):
                 self.plan.outputs[change.key].pop(output, None)

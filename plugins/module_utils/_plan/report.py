@@ -9,8 +9,9 @@ from collections.abc import Collection
 
 from .._common import yaml_text
 from .._common.data import Json
+from .diff import Difference
 from .plan import Change, Plan
-from .redact import REDACTED, shown
+from .redact import shown_sides
 from .resource import Kind
 from .risks import described_risks
 
@@ -30,13 +31,12 @@ def _in_order(value: object) -> object:
 
 
 def _fields(change: Change, kind: Kind) -> list[Json]:
-    def side(value: object, path: tuple[str | int, ...]) -> object:
-        return REDACTED if value is not None and path[0] in kind.secret else shown(value, path)
+    return [shown_field(item, item.path[0] in kind.secret) for item in change.differences]
 
-    return [
-        {"field": item.field, "before": side(item.before, item.path), "after": side(item.after, item.path)}
-        for item in change.differences
-    ]
+
+def shown_field(difference: Difference, is_secret: bool = False) -> Json:
+    before, after = shown_sides(difference, is_secret)
+    return {"field": difference.field, "before": before, "after": after}
 
 
 def _described(change: Change, plan: Plan) -> Json:

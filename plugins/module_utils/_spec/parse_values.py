@@ -146,7 +146,7 @@ def _mapping(value: Any) -> Mapping[Any, Any]:
 def _described(value: Any) -> str:
     """Never the text itself, which may be a secret."""
     if isinstance(value, (bool, int, float)):
-        return str(value).lower() if isinstance(value, bool) else f"the number {value}"
+        return str(value).lower() if isinstance(value, bool) else "a number"
     for kind, words in ((str, "text"), (Mapping, "a mapping"), (list, "a list"), (type(None), "an empty value")):
         if isinstance(value, kind):
             return words

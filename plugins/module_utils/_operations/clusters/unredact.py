@@ -15,7 +15,7 @@ from ..._spec.parse import Manifest
 D = TypeVar("D", Cluster, Group)
 
 # In a value's repr: a whole text, or the secret part of an assignment or URL. Elsewhere the word is the user's own.
-_HIDDEN = re.compile(f"['=:]{re.escape(REDACTED)}")
+_HIDDEN = re.compile(f"['=:/]{re.escape(REDACTED)}")
 
 
 def unredacted(manifest: Manifest, stored: Cluster | None) -> Manifest:

@@ -9,7 +9,7 @@ from ..._kube.discovery import Discovery, group_of
 from ..._kube.documents import API_VERSION, PATH_SEGMENT
 from ..._kube.objects import name_of, without_managers
 from ..._kube.readiness import why_not_ready
-from ..._kube.secrecy import concealed
+from ..._plan.redact import shown
 from ..task import Task
 from .login import log_in
 
@@ -26,7 +26,7 @@ def find_objects(task: Task) -> Json:
     items = _found(task)
     reasons = [(item, why_not_ready(item)) for item in items]
     return {
-        "resources": [item if params["show_secrets"] else concealed(item) for item in items],
+        "resources": [item if params["show_secrets"] else shown(item) for item in items],
         "not_ready": [{"kind": item["kind"], "name": name_of(item), "reason": why} for item, why in reasons if why],
     }
 

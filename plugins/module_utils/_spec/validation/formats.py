@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ..._plan.redact import without_login
 from ..schema.units import seconds
 
 Format = Callable[[Any], "str | None"]
@@ -69,11 +70,16 @@ def zero_or_at_least(shortest: str) -> Format:
     )
 
 
+def _quoted(text: str) -> str:
+    """An address may be faulty because of the password in it."""
+    return repr(without_login(text) if ":" in text.rpartition("@")[0] else text)
+
+
 def matching(pattern: str, what: str) -> Format:
     def check(value: Any) -> str | None:
         if re.fullmatch(pattern, str(value), re.ASCII):
             return None
-        return literal(str(value)) or f"{value!r} is not {what}"
+        return literal(str(value)) or f"{_quoted(str(value))} is not {what}"
 
     return check
 
@@ -87,9 +93,9 @@ def arn(service: str, resource: str, example: str) -> Format:
 def literal(text: str) -> str | None:
     """For names whose alphabet is wide, but which end up in paths, scripts or tags."""
     if re.search(_PLACEHOLDER, text):
-        return f"{text!r} looks like a placeholder that was never filled in; put the real value there"
+        return f"{_quoted(text)} looks like a placeholder that was never filled in; put the real value there"
     if re.search(r"[\x00-\x1f\x7f]|(^|/)\.\.(/|$)", text):
-        return f"{text!r} must be one line, without control characters or a .. step"
+        return f"{_quoted(text)} must be one line, without control characters or a .. step"
     return None
 
 
