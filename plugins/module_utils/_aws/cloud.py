@@ -13,6 +13,8 @@ from .._model.aws_names import shared_profile_names
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
 from .._model.fleet import Fleet
+from .._model.traces import Traces
+from .._plan.observe import Observation
 from .._plan.resource import Kind, Resource
 from .._sessions.aws import AwsSession
 from .._spec.cluster import Cluster
@@ -24,6 +26,7 @@ from .model.facts import Facts, image_problems, named_types
 from .model.load_balancers import addresses
 from .resources.compute import compute_kinds
 from .resources.connectivity import connectivity_kinds
+from .traces import TRACED_KINDS, aws_traces
 
 
 def _regions(cluster: Cluster) -> list[str]:
@@ -36,6 +39,7 @@ def region_of(cluster: Cluster, session: AwsSession) -> str:
 
 class AwsCloud(Cloud):
     lookup: AwsLookup
+    traced_kinds = TRACED_KINDS
 
     def __init__(self, session: AwsSession, cluster: Cluster, shared_lists: SharedLists | None = None) -> None:
         self.account = Account(session, region_of(cluster, session), cluster, shared_lists=shared_lists)
@@ -94,6 +98,12 @@ class AwsCloud(Cloud):
     def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
         connectivity = list(connectivity_resources(context))
         return [*connectivity, *compute_resources(context, user_data, connectivity)]
+
+    def traces(self, seen: Observation) -> Traces:
+        return aws_traces(self.account, seen)
+
+    def whereabouts(self) -> str:
+        return f"{self._caller(None).split(':')[4]}/{self.account.region}"
 
     def fleet(self) -> Fleet:
         from .fleet import AwsFleet

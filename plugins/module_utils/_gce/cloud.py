@@ -11,6 +11,8 @@ from .._common.log import log
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
 from .._model.fleet import Fleet
+from .._model.traces import Traces, traces_of
+from .._plan.observe import Observation
 from .._plan.resource import Kind, Resource
 from .._sessions.google import GoogleSession
 from .._spec.cluster import Cluster
@@ -18,7 +20,7 @@ from .compute import Compute
 from .fleet import GceFleet
 from .lookup import GceLookup
 from .model.checks import spec_problems, spec_warnings
-from .model.disks import etcd_disks
+from .model.disks import etcd_disks, is_etcd_disk
 from .model.firewall import firewall_rules
 from .model.groups import group_resources
 from .model.identities import identities
@@ -39,6 +41,7 @@ from .resources.templates import Templates
 
 class GceCloud(Cloud):
     lookup: GceLookup
+    traced_kinds = (Templates.name, Disks.name)
 
     def __init__(self, session: GoogleSession, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -86,6 +89,17 @@ class GceCloud(Cloud):
         ]
         groups = group_resources(cluster, user_data, tuple(resource.key for resource in ground))
         return [*ground, *groups, *load_balancers(cluster)]
+
+    def traces(self, seen: Observation) -> Traces:
+        if Templates.name not in seen.kinds:
+            return Traces()
+        templates = seen.found(Templates.name)
+        disks = (disk.name for disk in seen.found(Disks.name) if disk.owned and is_etcd_disk(disk.fields))
+        scripts = (script for template in templates for script in template.fields["bootData"].values())
+        return traces_of(bool(templates), disks, scripts)
+
+    def whereabouts(self) -> str:
+        return f"{self.place.project}/{self.place.region}"
 
     def fleet(self) -> Fleet:
         return GceFleet(self.compute, self.cluster)

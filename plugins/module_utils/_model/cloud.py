@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._plan.observe import Observation
 from .._plan.resource import Kind, Resource
 from .._spec.cluster import Cluster
 from .._spec.lookup import Lookup
 from .context import Context
 from .fleet import Fleet
+from .traces import Traces
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Cloud(ABC):
     """Opened for one cluster, from its spec as stored. Opening makes no call."""
 
     lookup: Lookup
+    # The kinds that `traces` reads, with those that they rely on.
+    traced_kinds: tuple[str, ...]
 
     @abstractmethod
     def kinds(self, teardown: Teardown | None = None, earlier: Callable[[], Sequence[Cluster]] = tuple) -> list[Kind]:
@@ -52,6 +56,14 @@ class Cloud(ABC):
     @abstractmethod
     def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
         """`user_data` holds each group's boot data, which resolves to text."""
+
+    @abstractmethod
+    def traces(self, seen: Observation) -> Traces:
+        """What the observed kinds show of a cluster of this name."""
+
+    @abstractmethod
+    def whereabouts(self) -> str:
+        """The account or project, and the region, that the credentials lead to."""
 
     @abstractmethod
     def fleet(self) -> Fleet: ...

@@ -11,7 +11,10 @@ from .._common.errors import refuse
 from .._common.log import log
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
+from .._model.etcd_members import MEMBER_TAG
 from .._model.fleet import Fleet
+from .._model.traces import Traces
+from .._plan.observe import Observation
 from .._plan.resource import Kind, Resource
 from .._sessions.openstack import OpenStackSession
 from .._spec.cluster import Cluster
@@ -27,7 +30,7 @@ from .model.network import network_resources
 from .model.places import addresses, place_resources, places
 from .model.servers import key_pair, server_groups, servers
 from .model.volumes import etcd_volumes
-from .names import setting
+from .names import HOME_KEY, setting
 from .project import Project
 from .resources.balancing import BALANCING_KINDS
 from .resources.dns_records import DnsRecords, placeholder_records
@@ -66,6 +69,7 @@ def cloud_resources(cluster: Cluster, facts: Facts, user_data: Mapping[str, Any]
 
 class OpenStackCloud(Cloud):
     lookup: OpenStackLookup
+    traced_kinds = (Servers.name, Volumes.name)
 
     def __init__(self, session: OpenStackSession, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -95,6 +99,15 @@ class OpenStackCloud(Cloud):
 
     def resources(self, context: Context, user_data: Mapping[str, Any]) -> Iterable[Resource]:
         return cloud_resources(context.cluster, context.facts, user_data)
+
+    def traces(self, seen: Observation) -> Traces:
+        servers, volumes = seen.found(Servers.name), seen.found(Volumes.name)
+        of_etcd = {each.name for each in volumes if any(key.startswith(MEMBER_TAG) for key in each.fields["metadata"])}
+        return Traces(bool(servers), of_etcd, {each.fields[HOME_KEY] for each in servers if HOME_KEY in each.fields})
+
+    def whereabouts(self) -> str:
+        session = self.api.session
+        return f"{session.project_id}/{session.variables().get('OS_REGION_NAME', '')}"
 
     def fleet(self) -> Fleet:
         return OpenStackFleet(self.api, self.lookup, self.cluster)

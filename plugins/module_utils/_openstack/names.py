@@ -11,6 +11,8 @@ from .._spec.cluster import Cluster, Group
 
 CLUSTER_KEY, OWNER_KEY = "k8s", "KubernetesCluster"
 GROUP_KEY, NAME_KEY, ROLE_KEY, NETWORK_KEY = "KopsInstanceGroup", "KopsName", "KopsRole", "KopsNetwork"
+# Nova shows user data only to administrators, so a server's metadata names the `configBase` that it boots from.
+HOME_KEY = "kopsible_home"
 GROUP_GENERATION = "ig_generation"
 ANNOTATION = "openstack.kops.io/"
 _TAG_LIMIT = 60

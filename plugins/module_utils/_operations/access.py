@@ -17,7 +17,8 @@ from .._pki.keyset import Keyset
 from .._pki.resources import CLUSTER_CA, read_keyset
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
-from .._store.stored import GROUPS, KOPS_VERSION_FILE, home_of, read_cluster, read_config
+from .._store.progress import is_applied
+from .._store.stored import GROUPS, home_of, read_cluster, read_config
 from .engine import kops_engine
 from .workspace import Workspace
 
@@ -40,7 +41,7 @@ class Access:
 
     @property
     def is_provisioned(self) -> bool:
-        return KOPS_VERSION_FILE in self.home.entries
+        return is_applied(self.home)
 
     @cached_property
     def cloud(self) -> Cloud:

@@ -10,13 +10,14 @@ from .._plan.resource import Found, Kind, Resource, Scope
 from .._spec.cluster import Cluster
 from .cluster_folder import ClusterFolder
 from .lease import LEASE
+from .progress import UNFINISHED
 from .stored import COMPLETED, CONFIG, GROUPS, KOPS_VERSION_FILE, OBJECTS, SETTINGS, home_of
 
 _KNOWN = frozenset(
     {"addons/", "clusteraddons/", "igconfig/", "instancegroup/", "manifests/", "pki/", "secrets/"}
     | {COMPLETED, KOPS_VERSION_FILE, "cluster.spec"}
 )
-_SPEC_FILES = (GROUPS, OBJECTS, SETTINGS, "pki/ssh/")
+_SPEC_FILES = (GROUPS, OBJECTS, SETTINGS, UNFINISHED, "pki/ssh/")
 _SNAPSHOT_FILES = ("/etcd.backup.gz", "/_etcd_backup.meta")
 _DISCOVERY_FILES = ("openid/v1/jwks", ".well-known/openid-configuration")
 
@@ -37,12 +38,16 @@ class _Leftovers(Kind):
 
 
 class LeftoverConfig(_Leftovers):
-    """Goes last of all, so that a delete that failed can be run again."""
+    """Goes last of all, so that a delete that failed can be run again. So does the note that a delete has begun."""
 
     name = "spec"
 
+    def __init__(self, folder: ClusterFolder, notes_beginning: bool = False) -> None:
+        super().__init__(folder)
+        self.has_note = notes_beginning or UNFINISHED in folder.entries
+
     def observe(self, scope: Scope) -> Iterable[Found]:
-        return [Found(CONFIG, outputs={"files": [CONFIG]})]
+        return [Found(CONFIG, outputs={"files": [*[UNFINISHED] * self.has_note, CONFIG]})]
 
 
 class UnfinishedSpec(_Leftovers):
@@ -80,7 +85,7 @@ class LeftoverFiles(_Leftovers):
         for folder in dict.fromkeys((self.folder, home)):
             for path in folder.paths():
                 top, url = "".join(path.partition("/")[:2]), folder.url(path)
-                if url in placed or url in (self.folder.url(CONFIG), self.folder.url(LEASE)):
+                if url in placed or url in map(self.folder.url, (CONFIG, LEASE, UNFINISHED)):
                     continue
                 if top == "backups/":
                     yield self._backup_file(folder.url("backups"), url)

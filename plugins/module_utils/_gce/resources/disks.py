@@ -8,11 +8,12 @@ from dataclasses import replace
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
 from ..._common.retries import persevere
+from ..._model.etcd_members import members_of
 from ..._model.gce_names import CLUSTER_LABEL, dashed
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource
 from ..compute import is_in_use
-from ..model.disks import ETCD_LABEL
+from ..model.disks import is_etcd_disk, labelled_disk_name
 from ..project import labelled
 from .base import ComputeKind
 
@@ -26,8 +27,20 @@ class Disks(ComputeKind):
     setters = (("sizeGb", "resize"),)
 
     def items(self) -> Iterable[Json]:
-        matching = labelled(self.cluster) if self.project.teardown else 'name eq ".*-etcd-.*"'
+        if self.project.teardown:
+            return self._listed(labelled(self.cluster))
+        disks = self._listed('name eq ".*-etcd-.*"')
+        members = set(filter(None, map(self._proper_name, disks)))
+        # One that was restored from a snapshot may have any name. Listing by label also brings all workloads' disks.
+        if len(members) < len(members_of(self.cluster)) and (members or self.project.managers):
+            disks = [*disks, *self._listed(labelled(self.cluster))]
+        return {disk["selfLink"]: disk for disk in disks}.values()
+
+    def _listed(self, matching: str) -> list[Json]:
         return self.project.listed(self.collection, "aggregated", matching)
+
+    def _proper_name(self, item: Json) -> str | None:
+        return labelled_disk_name(self.cluster, item.get("labels", {}))
 
     def owns(self, item: Json) -> bool:
         labels = item.get("labels", {})
@@ -36,7 +49,7 @@ class Disks(ComputeKind):
 
     def found(self, item: Json) -> Found:
         found, teardown = super().found(item), self.project.teardown
-        of_etcd = any(key.startswith(ETCD_LABEL) for key in item.get("labels", ()))
+        found, of_etcd = replace(found, name=self._proper_name(item) or found.name), is_etcd_disk(item)
         if not teardown:
             keep = "it holds etcd's data; delete it yourself once its member has left"
             return replace(found, owned=found.owned and of_etcd, keep=keep)
@@ -55,7 +68,8 @@ class Disks(ComputeKind):
         # The size first, as it limits the performance.
         super().update(resource, found, [name for name in changed if name not in _PERFORMANCE])
         if fields := {name: resource.fields[name] for name in _PERFORMANCE if name in changed}:
-            self.compute.write("PATCH", found.outputs["link"], {"name": found.name, **fields}, paths=list(fields))
+            body = {"name": found.fields["name"], **fields}
+            self.compute.write("PATCH", found.outputs["link"], body, paths=list(fields))
 
     def delete(self, found: Found) -> None:
         # A disk is released a little after its instance has ended.

@@ -23,6 +23,7 @@ from .facts import Facts
 from .places import Place, places
 
 _USER_DATA_LIMIT = 65535  # in Base64
+_METADATA_LIMIT = 255
 
 
 def key_pair(cluster: Cluster) -> Resource:
@@ -96,6 +97,7 @@ def _server(place: Place, shared: Json, user_data: Any, meaning: Derived, after:
     settings = {
         "body": body,
         "user_data": user_data,
+        "home": {names.HOME_KEY: home} if 0 < len(home := cluster.get("configBase", "")) <= _METADATA_LIMIT else {},
         "port": place.port(),
         "port_fits": Derived(str.__eq__, place.port("subnet"), subnet),
         "server_group": Ref("server-group", server_group),

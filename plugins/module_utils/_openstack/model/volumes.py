@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._common.data import Json, without_empty
+from ..._model.etcd_members import MEMBER_TAG
 from ..._plan.resource import Resource
 from ..._spec.cluster import Cluster
 from ..names import OWNER_KEY, setting
 from .facts import Facts
-
-ETCD_KEY = "k8s.io/etcd/"
 
 
 def volume_zone(cluster: Cluster, member: Json, facts: Facts) -> str:
@@ -27,7 +26,7 @@ def etcd_volumes(cluster: Cluster, facts: Facts) -> Iterator[Resource]:
         for member in etcd["etcdMembers"]:
             metadata = {
                 **cluster.get("cloudLabels", {}),
-                ETCD_KEY + etcd["name"]: f"{member['name']}/{everyone}",
+                MEMBER_TAG + etcd["name"]: f"{member['name']}/{everyone}",
                 "k8s.io/role/control-plane": "1",
                 "k8s.io/role/master": "1",
                 OWNER_KEY: cluster.name,

@@ -145,10 +145,11 @@ class Servers(SlowKind):
 
     def create(self, resource: Resource) -> Json:
         settings, fields = resource.settings, resource.fields
+        marks = fields["generation"] | settings["home"] | {BLUEPRINT_KEY: fields["blueprint"]}
         body = settings["body"] | {
             "name": f"{names.dashed(resource.group or '')}-{secrets.token_hex(3)}",
             "networks": [{"port": settings["port"]}],
-            "metadata": settings["body"]["metadata"] | fields["generation"] | {BLUEPRINT_KEY: fields["blueprint"]},
+            "metadata": settings["body"]["metadata"] | marks,
         }
         if settings["user_data"]:
             body["user_data"] = base64.b64encode(settings["user_data"].encode()).decode()

@@ -9,10 +9,10 @@ from dataclasses import replace
 from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError, KopsError
+from ..._model.etcd_members import MEMBER_TAG, tagged_volume_name
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource
 from .. import api, names
-from ..model.volumes import ETCD_KEY
 from .base import is_broken
 from .slow import FAILED, LEAVING, MAKING, SlowKind, broke_when_new
 
@@ -41,14 +41,14 @@ class Volumes(SlowKind):
         return bool(metadata[_DRIVER_KEY] == own_name and (is_attached or own_name == self.cluster.name))
 
     def name_of(self, item: Json) -> str:
-        return str(item["name"] or item["id"])
+        return tagged_volume_name(self.cluster, item["metadata"]) or str(item["name"] or item["id"])
 
     def fields_of(self, item: Json) -> Json:
         return item | {"metadata": {key: item["metadata"][key] for key in item["metadata"].keys() - _SET_BY_CINDER}}
 
     def found(self, item: Json) -> Found:
         found, teardown = super().found(item), self.project.teardown
-        of_etcd = any(key.startswith(ETCD_KEY) for key in item["metadata"])
+        of_etcd = any(key.startswith(MEMBER_TAG) for key in item["metadata"])
         if not teardown:
             return replace(found, owned=of_etcd, keep="it holds etcd's data; delete it once its member has left")
         return found if of_etcd or teardown.purge_data else replace(found, keep="it holds data; purge_data deletes it")

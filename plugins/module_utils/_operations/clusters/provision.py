@@ -23,6 +23,7 @@ from ..._store.kinds import GeneratedFiles
 from ..._store.stored import COMPLETED, read_config
 from ..._store.stores import scheme_of
 from ..workspace import Workspace
+from .ordering import in_telling_order
 from .release import release_problems
 
 
@@ -86,7 +87,8 @@ class Provisioner:
         # No instance boots before what it reads is stored.
         stored = tuple(file.key for file in files if not file.group)
         in_cloud = self.cloud.resources(context, nodes.user_data)
-        return [*files, *(replace(item, after=item.after + stored) if item.group else item for item in in_cloud)]
+        waiting = (replace(item, after=item.after + stored) if item.group else item for item in in_cloud)
+        return list(in_telling_order(context.cluster, [*files, *waiting]))
 
     def _files_with_images(self) -> list[bytes]:
         paths = [COMPLETED, *self.home.paths("manifests/"), *self.home.paths("addons/")]

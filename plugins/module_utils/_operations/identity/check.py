@@ -1,0 +1,66 @@
+"""The check before any write, that spec, store and cloud describe the same cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._common.errors import Problem, refuse
+from ..._plan.plan import Plan
+from ..._store.progress import is_applied
+from ..._store.stored import COMPLETED, CONFIG
+from ..._store.superseded import former_specs
+from ..risks.losses import losses
+from .places import lies_in, normal_url
+from .subject import Purpose, Subject
+
+_OWN_PLACE = "give this cluster a location of its own, or leave the field out"
+_IF_GONE = "If that cluster no longer exists, delete its files there first."
+
+
+def check_identity(subject: Subject, plan: Plan) -> None:
+    """Refuses what is another cluster's, which nothing can allow. What the cluster has lost joins the plan's risks."""
+    if subject.purpose is not Purpose.DELETE:  # whose plan holds only what is the cluster's
+        refuse(_store_problems(subject))
+        _spare_former_places(subject, plan)
+        if subject.purpose is Purpose.STORE or (subject.purpose is Purpose.KEYS and not subject.is_applied):
+            return
+        refuse(_cloud_problems(subject))
+    plan.risks += losses(subject, plan)
+
+
+def check_before_roll(subject: Subject) -> None:
+    """A new instance could not boot without what is lost, and an old one may hold the last copy of it."""
+    plan = Plan({})
+    check_identity(subject, plan)
+    remedy = "To go on without it, run kops_cluster with {} in allow_risks first."
+    refuse(Problem(risk.resource, f"{risk.message} {remedy.format(risk.hazard.value)}") for risk in plan.risks)
+
+
+def _store_problems(subject: Subject) -> Iterator[Problem]:
+    for taken in subject.taken:
+        yield Problem(taken.place.field, f"{taken}; {_OWN_PLACE}. {_IF_GONE}")
+    if subject.stored is None and is_applied(subject.folder):
+        cause = f"{subject.folder.base} holds an applied cluster that has lost its file {CONFIG}"
+        remedy = f"restore that file's earlier version in the bucket, or else copy {COMPLETED} to it"
+        yield Problem("state_store", f"{cause}; {remedy}")
+
+
+def _cloud_problems(subject: Subject) -> Iterator[Problem]:
+    if subject.namesake:
+        cause = f"the cloud already runs a {subject.cluster.name} that is not this store's, as {subject.namesake}"
+        yield Problem(
+            "state_store", f"{cause}; use that cluster's store, check the credentials, or choose another name"
+        )
+
+
+def _spare_former_places(subject: Subject, plan: Plan) -> None:
+    """Files go from a location that leaves the spec, unless it was another cluster's all along."""
+    leaving = [change for change in plan.changes if change.action == "delete" and "://" in change.key.name]
+    if not (leaving and subject.stored):
+        return
+    for spec in (*former_specs(subject.folder), subject.stored):
+        for taken in subject.places.taken(spec):
+            for change in leaving:
+                if change in plan.changes and lies_in(normal_url(change.key.name), taken.place.url):
+                    plan.changes.remove(change)
+                    plan.kept.append((change.key, str(taken)))
