@@ -17,5 +17,6 @@
         cluster_options: >-
           {{ kops_options | default({}) | combine({'src': kops_manifest | realpath, 'plan_digest': plan_digest}) }}
         cluster_roll: "{{ kops_roll | default(true) | bool }}"
+        cluster_approved_instances: "{{ plan_summary.outdated_instance_ids | default([]) }}"
         # No plan shows a new bucket.
         cluster_create_store: false

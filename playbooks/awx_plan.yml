@@ -39,3 +39,4 @@
       needs_roll: "{{ planned.needs_roll }}"
       waiting_groups: "{{ planned.waiting_groups | default([]) }}"
       outdated_instances: "{{ status.instances | selectattr('needs_update') | map(attribute='name') | list }}"
+      outdated_instance_ids: "{{ status.instances | selectattr('needs_update') | map(attribute='id') | list }}"

@@ -16,6 +16,7 @@ description:
     C(rollingUpdate) settings and the cluster's PodDisruptionBudgets set the pace.
   - A failed drain or an unhealthy replacement stops the roll. After any interruption, run the task again to finish.
   - Check mode lists each instance with its reasons, and warns of disruption budgets that would block the roll.
+  - A roll that would evict a pod without a controller is refused unless it is approved. Check mode names the pod.
 extends_documentation_fragment:
   - kopsible.kops.common
   - kopsible.kops.common.lease
@@ -48,6 +49,24 @@ options:
       - Replace only these, by ID or node name, even if they are up to date or their group has
         C(drainAndTerminate) off.
       - One that no longer exists gives a warning, so that the task can run again.
+    type: list
+    elements: str
+  plan_digest:
+    description:
+      - The digest that this module returned in check mode. It approves that roll with its risks, also for a run that
+        finishes it after an interruption.
+      - Or the digest that M(kopsible.kops.kops_cluster) has just applied. Then only the instances that its plan
+        outdated and those in O(approved_instances) are replaced. The rest is in RV(remaining).
+      - With any other digest, or after somebody has changed the cluster, the task fails and writes nothing.
+    type: str
+  approved_instances:
+    description: With a cluster's O(plan_digest), the IDs of instances that needed an update already and may go too.
+    type: list
+    elements: str
+  allow_risks:
+    description:
+      - The names of the risks that the roll may take. With V(unmanaged-pod-evicted), it evicts pods that have no
+        controller and are not annotated as safe to evict.
     type: list
     elements: str
   force:
@@ -131,6 +150,14 @@ restored:
   returned: success, or when the roll stops midway
   type: list
   elements: str
+plan:
+  description: The roll's C(risks) and C(needs_approval), as M(kopsible.kops.kops_cluster) returns them.
+  returned: success, or when the roll is not approved or stops midway
+  type: dict
+plan_digest:
+  description: Identifies the roll and its risks. Autoscaling does not change it.
+  returned: success, or when the roll is not approved or stops midway
+  type: str
 blocked_pods:
   description: The pods that did not leave, each with C(pod), C(node) and the C(budgets) that refused its eviction.
   returned: when a drain fails
@@ -144,11 +171,12 @@ failures:
 """
 
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, option
+from ..module_utils._ansible.options import APPROVAL, CONNECTION, DRAIN, KUBERNETES, LEASE, option
 from ..module_utils._operations.running.roll import rolling_update
 
 OPERATION = Operation(
     {
+        **APPROVAL,
         **CONNECTION,
         **DRAIN,
         **KUBERNETES,
@@ -159,6 +187,7 @@ OPERATION = Operation(
         "exclude_instance_groups": option("list", elements="str"),
         "exclude_roles": option("list", elements="str"),
         "instances": option("list", elements="str"),
+        "approved_instances": option("list", elements="str"),
         "force": option("bool", default=False),
         "cloud_only": option("bool", default=False),
         "parallel_groups": option("int", default=1),

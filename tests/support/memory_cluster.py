@@ -119,7 +119,8 @@ class MemoryCluster(Fleet):
                 "nodeInfo": {"kubeletVersion": f"v{self.versions[group.name]}", "bootID": name},
             },
         }
-        self.pods[f"work-{name}"] = pod(f"work-{name}", name, labels={"app": "work"})
+        owner = {"kind": "Job", "controller": True}
+        self.pods[f"work-{name}"] = pod(f"work-{name}", name, labels={"app": "work"}, ownerReferences=[owner])
         for app in STATIC_PODS if group.is_control_plane else ():
             ready = not (flaw == "unhealthy_etcd" and app == "etcd-manager-events")
             mirror = {"kubernetes.io/config.mirror": "x"}

@@ -81,9 +81,9 @@ def _work(sender, module_name, options, variables, surroundings):
             sender.send({"exception": traceback.format_exc()})
 
 
-def run_here(module, **options):
+def run_here(module, check_mode=False, **options):
     """In this process. Unlike a `Run`, it sees what the test has patched."""
     operation = module.OPERATION
     checked = ArgumentSpecValidator(operation.argument_spec).validate({"mock": True, **options})
     assert not checked.error_messages, checked.error_messages
-    return operation.execute(Task(checked.validated_parameters), lambda message: None)
+    return operation.execute(Task(checked.validated_parameters, check_mode), lambda message: None)

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from .._common.concurrency import TimedOut, parallel, wait_until
 from .._common.data import Json, dig
 from .._common.errors import KopsError
 from .._common.log import log
+from .._plan.risks import Hazard
 from .budgets import Budgets
 from .client import Client, resource_path
 from .errors import KubeError
 from .objects import (
     NODES,
     PODS,
+    SAFE_TO_EVICT,
     controller_of,
     is_leaving,
     is_lost,
     is_ready,
+    is_unmanaged,
     label_selector,
     labels_of,
     must_move,
@@ -34,11 +37,26 @@ class DrainFailed(KopsError):
     pass
 
 
-class Drain:
-    """Of one node, which must be cordoned."""
+def spare_unmanaged(pods: Iterable[Json], may_lose: Callable[[Json], bool]) -> None:
+    """Raises if one of these pods, whose nodes are to be drained, would be lost without approval."""
+    if spared := [pod for pod in pods if is_unmanaged(pod) and not may_lose(pod)]:
+        blocked = [{"pod": name_of(pod), "node": pod["spec"]["nodeName"], "budgets": []} for pod in spared]
+        head = "The drain stopped, as pods without a controller have appeared, which it would end for good:"
+        lines = (f"- Pod {each['pod']} on {each['node']}" for each in blocked)
+        remedy = (
+            f'Move them, give them the annotation {SAFE_TO_EVICT}: "true", '
+            f"or add {Hazard.UNMANAGED_POD_EVICTED.value} to allow_risks. Then run the task again."
+        )
+        raise DrainFailed("\n".join([head, *lines, remedy]), blocked_pods=blocked)
 
-    def __init__(self, client: Client, node_name: str, guard: Callable[[], None]) -> None:
-        self._client, self._node_name, self._guard = client, node_name, guard
+
+class Drain:
+    """Of one node, which must be cordoned. `may_lose` says whether a pod without a controller may be evicted."""
+
+    def __init__(
+        self, client: Client, node_name: str, guard: Callable[[], None], may_lose: Callable[[Json], bool]
+    ) -> None:
+        self._client, self._node_name, self._guard, self._may_lose = client, node_name, guard, may_lose
         self._left: list[Json] = []
         self._refusals: dict[str, KubeError] = {}
         # By namespace and label selector, how many pods were ready before.
@@ -97,6 +115,7 @@ class Drain:
 
     def _pods(self) -> list[Json]:
         pods = self._client.items(PODS, fields=f"spec.nodeName={self._node_name}", keep=must_move)
+        spare_unmanaged(pods, self._may_lose)
         if any(map(is_leaving, pods)) and is_lost(self._node()):  # nobody will confirm their end
             return [pod for pod in pods if not is_leaving(pod)]
         return pods

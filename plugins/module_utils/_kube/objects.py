@@ -8,6 +8,7 @@ from .._common.data import Json, dig
 
 NODES = "/api/v1/nodes"
 PODS = "/api/v1/pods"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 _MIRROR = "kubernetes.io/config.mirror"
 
 
@@ -52,6 +53,12 @@ def must_move(pod: Json) -> bool:
     """Static pods, those of daemon sets and finished ones end with their node."""
     bound = _MIRROR in annotations_of(pod) or controller_of(pod).get("kind") == "DaemonSet"
     return not bound and dig(pod, "status.phase") not in ("Succeeded", "Failed")
+
+
+def is_unmanaged(pod: Json) -> bool:
+    """Whether a drain would end it for good, although its owner has not said that it may."""
+    is_expendable = annotations_of(pod).get(SAFE_TO_EVICT) == "true"
+    return must_move(pod) and not (controller_of(pod) or is_leaving(pod) or is_expendable)
 
 
 def controller_of(item: Json) -> Json:

@@ -2,12 +2,29 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from .._common.data import Json
 from .._common.errors import KopsError, Refused, refuse
 from .._common.log import log
-from .._plan.plan import Plan
+from .._plan.plan import Change, Plan
 from .._plan.report import digest, report
-from .._plan.risks import risk_problems, unapproved, unknown_risk_problems
+from .._plan.risks import Risk, risk_problems, unapproved, unknown_risk_problems
+from .._store.approved import Grant, read_grant, state_of
+from .._store.cluster_folder import ClusterFolder
+from .._store.kinds import SPEC
+from .clusters.scope import group_of, is_cloud_resource, resizes
 from .task import Task
+
+
+@dataclass(frozen=True)
+class Approval:
+    digest: str
+    # To be stored once the plan is applied. None without a `plan_digest`, or if there is nothing new to store.
+    grant: Grant | None = None
 
 
 def allowed_risks(task: Task) -> list[str]:
@@ -16,20 +33,83 @@ def allowed_risks(task: Task) -> list[str]:
     return list(allowed)
 
 
-def check_approval(task: Task, plan: Plan) -> None:
-    """The plan's own digest approves all its risks. Check mode shows a plan that still needs approval."""
-    allowed, approved = allowed_risks(task), task.params.get("plan_digest")
-    if approved is not None and plan.changes and digest(plan) != approved:
-        raise KopsError(
-            "plan_digest: the plan is no longer the approved one, so nothing was written. "
-            "Review the plan in this result, and run again with its digest.",
-            **report(plan, allowed, with_diff=False) | {"changed": False},
-        )
-    problems = list(risk_problems(unapproved(plan.risks, allowed))) if approved is None else []
+def bound_digest(place: str, intent: object) -> str:
+    """A digest that fits this intent only at this place, so that one cluster's approves nothing in another."""
+    return hashlib.sha256(json.dumps([place, intent]).encode()).hexdigest()
+
+
+def risk_name(risk: Risk) -> str:
+    return f"{risk.hazard.value} {risk.resource}"
+
+
+def wrong_digest(result: Json) -> KopsError:
+    return KopsError(
+        "plan_digest: the plan is no longer the approved one, so nothing was written. "
+        "Review the plan in this result, and run again with its digest.",
+        **result | {"changed": False},
+    )
+
+
+def check_risks(task: Task, risks: Iterable[Risk], grant: Grant | None, result: Json) -> None:
+    """Refuses those that neither `allow_risks` nor the grant covers. Check mode only warns of them."""
+    granted = grant.risks if grant else ()
+    pending = [risk for risk in unapproved(risks, allowed_risks(task)) if risk_name(risk) not in granted]
     if task.check_mode:
-        for problem in problems:
+        for problem in risk_problems(pending):
             log.warning("This plan needs approval. %s", problem)
-    elif problems:
-        refusal = Refused(problems)
-        refusal.result |= report(plan, allowed, with_diff=False) | {"changed": False}
+    elif pending:
+        refusal = Refused(risk_problems(pending))
+        refusal.result |= result | {"changed": False}
         raise refusal
+
+
+def check_approval(
+    task: Task, folder: ClusterFolder, plan: Plan, waiting: Collection[str], covers_roll: bool
+) -> Approval:
+    """The plan's own digest approves all its risks. `waiting` names the groups that an upgrade holds back.
+
+    With `covers_roll`, the digest also depends on the stored secrets and keys, as those outdate instances too.
+    """
+    allowed, given = allowed_risks(task), task.params.get("plan_digest")
+    own = bound_digest(state_of(folder) if covers_roll else folder.base, digest(plan))
+    if given == own:
+        return Approval(own, _extended(Grant(own), plan, waiting) if plan.changes or waiting else None)
+    grant = read_grant(folder, given) if given else None
+    is_wrong = given is not None and not (grant and all(_continues(grant, change) for change in plan.changes))
+    if is_wrong or unapproved(plan.risks, allowed):
+        result = report(plan, allowed, with_diff=False) | {"plan_digest": own}
+        if is_wrong:
+            raise wrong_digest(result)
+        check_risks(task, plan.risks, grant, result)
+    return Approval(own, _extended(grant, plan, waiting) if grant and plan.changes else None)
+
+
+def _change_name(change: Change) -> str:
+    return f"{change.action} {change.key}"
+
+
+def _continues(grant: Grant, change: Change) -> bool:
+    """Whether the change belongs to an upgrade's last stage, or makes an instance that a killed roll has ended."""
+    group = group_of(change)
+    if _change_name(change) in grant.postponed:
+        return True
+    if change.key.kind == SPEC:
+        return False
+    if group in grant.waiting:
+        return group in grant.resized or not resizes(change)
+    return group in grant.groups and change.action == "create" and is_cloud_resource(change)
+
+
+def _extended(grant: Grant, plan: Plan, waiting: Collection[str]) -> Grant:
+    """The grant as it stands once the plan is applied."""
+    postponed = [change for change in plan.skipped if group_of(change)] if waiting else []
+    # kops does not list what it postpones, so there only a group's new spec tells that its size may change.
+    edited = (change.group for change in plan.changes if change.key.kind == SPEC)
+    return replace(
+        grant,
+        groups=sorted({*grant.groups, *plan.rolls, *waiting}),
+        waiting=sorted({*waiting, *filter(None, map(group_of, postponed))}),
+        resized=sorted({*grant.resized, *filter(None, edited)}),
+        postponed=sorted(map(_change_name, postponed)),
+        risks=sorted({*grant.risks, *map(risk_name, plan.risks)}),
+    )

@@ -12,9 +12,10 @@ from .._common.log import DETAIL, log
 from .._plan.apply import apply_plan
 from .._plan.plan import Change, Plan
 from .._plan.report import report
+from .._store.approved import write_grant
 from .._store.cluster_folder import ClusterFolder
 from .._store.lease import Lease, was_written_since_listing
-from .approval import allowed_risks, check_approval
+from .approval import Approval, allowed_risks, check_approval
 from .workspace import Workspace
 
 
@@ -51,29 +52,37 @@ def _reporting(done: Iterable[Change]) -> Iterator[None]:
         raise
 
 
-def transact(workspace: Workspace, name: str, propose: Callable[[ClusterFolder], Proposal]) -> Json:
+def transact(
+    workspace: Workspace, name: str, propose: Callable[[ClusterFolder], Proposal], covers_roll: bool = False
+) -> Json:
+    """With `covers_roll`, the plan's digest also approves the roll that follows it."""
     task = workspace.task
 
-    def approved(folder: ClusterFolder) -> Proposal:
+    def approved(folder: ClusterFolder) -> tuple[Proposal, Approval]:
         proposal = propose(folder)
         log.log(DETAIL, "%s: %d changes planned", name, len(proposal.plan.changes))
-        check_approval(task, proposal.plan)
-        return proposal
+        waiting = proposal.result.get("waiting_groups", ())
+        return proposal, check_approval(task, folder, proposal.plan, waiting, covers_roll)
 
     folder = workspace.folder(name)
     proposal = None
     try:
-        proposal = approved(folder)
+        proposal, approval = approved(folder)
     except CloudError as error:
         # What another writer deletes can vanish between two reads.
         if task.check_mode or error.status not in (400, 404) or not was_written_since_listing(folder):
             raise
-    if proposal is None or ((proposal.plan.changes or proposal.tidies) and not task.check_mode):
+    if proposal is None or ((proposal.plan.changes or proposal.tidies or approval.grant) and not task.check_mode):
         with Lease(folder, "a change", task.params["lock_timeout"]) as lease:
             if proposal is None or lease.others_wrote:
-                proposal = approved(workspace.folder(name))
+                proposal, approval = approved(workspace.folder(name))
             proposal.run(lease.check)
             lease.discard = proposal.ends_cluster
+            if approval.grant and not proposal.ends_cluster:
+                with _reporting(done=proposal.plan.changes):
+                    lease.check()
+                    write_grant(workspace.folder(name), approval.grant)
     for warning in proposal.plan.warnings:
         log.warning("%s", warning)
-    return {"name": name, **report(proposal.plan, allowed_risks(task), task.diff), **proposal.result}
+    reported = report(proposal.plan, allowed_risks(task), task.diff) | {"plan_digest": approval.digest}
+    return {"name": name, **reported, **proposal.result}

@@ -24,6 +24,8 @@ _API_SERVER_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubern
 class DrainOptions:
     drain_timeout: float = 900
     settle_timeout: float = 60
+    # Whether this pod, which has no controller, may be evicted.
+    may_lose: Callable[[Json], bool] = lambda pod: False
 
 
 def retire(
@@ -87,7 +89,7 @@ class Retirer:
             if balancing:
                 self.guard()
                 self.fleet.leave_load_balancers(instance)
-            drain = Drain(self.client, name_of(node), self.guard)
+            drain = Drain(self.client, name_of(node), self.guard, self.options.may_lose)
             drain.run(self.options.drain_timeout)
         if only_api_server:  # nobody would answer afterwards
             self._forget(node)

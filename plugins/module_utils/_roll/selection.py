@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from .._common.data import Json
@@ -32,6 +32,7 @@ class Selection:
     instances: Collection[str] | None = None
     force: bool = False
     max_nodes: int | None = None
+    is_approved: Callable[[Instance], bool] = lambda instance: True
 
     def takes(self, group: Group) -> bool:
         wanted = (self.groups is None or group.name in self.groups) and (self.roles is None or group.role in self.roles)
@@ -63,6 +64,8 @@ class Work:
     targets: list[Target] = field(default_factory=list)
     # Beyond `max_nodes`.
     postponed: list[Target] = field(default_factory=list)
+    # Selected, but not approved.
+    unapproved: list[Target] = field(default_factory=list)
     # In groups with `drainAndTerminate: false`.
     held: list[Target] = field(default_factory=list)
     # Those of `held` whose group still lacks a taint or its surge.
@@ -88,6 +91,8 @@ def find_work(cluster: Cluster, fleet: Fleet, survey: Survey, selection: Selecti
         budget = budget_of(cluster, group, listed.target_size or size, fleet.surges and survey.nodes is not None)
         work.budgets[group.name] = budget
         found = list(_targets(group, survey, named, selection.force))
+        work.unapproved += (target for target in found if not selection.is_approved(target.instance))
+        found = [target for target in found if selection.is_approved(target.instance)]
         if named is None and is_held(cluster, group):
             held = [target for target in found if target.instance.state != "warm"]
             found = [target for target in found if target.instance.state == "warm"]

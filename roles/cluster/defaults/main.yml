@@ -7,6 +7,7 @@ cluster_wait: true
 cluster_wait_timeout: 900
 cluster_roll: true
 cluster_roll_options: {}
+cluster_approved_instances: []
 cluster_kubeconfig: ""
 cluster_kubeconfig_options: {}
 cluster_manifests: []

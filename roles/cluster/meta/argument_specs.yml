@@ -15,7 +15,8 @@ argument_specs:
         description:
           - The options of M(kopsible.kops.kops_cluster), such as C(src), or C(name) and C(zones).
           - Its C(state) can only be C(present). The teardown role deletes a cluster.
-          - A C(plan_digest) approves the first stage of an upgrade, which lists the second as skipped.
+          - A C(plan_digest) covers all the stages of an upgrade, and the roll. The role then replaces only the instances
+            that this plan outdates, and those in O(cluster_approved_instances).
         type: dict
         required: true
       cluster_connection:
@@ -51,10 +52,16 @@ argument_specs:
       cluster_roll_options:
         description:
           - Options of M(kopsible.kops.kops_rolling_update), such as C(parallel_groups) or C(max_duration).
-          - It takes C(lifecycle_overrides), C(drain_timeout), C(settle_timeout) and C(lock_timeout) from O(cluster_options).
+          - It takes C(lifecycle_overrides), C(drain_timeout), C(settle_timeout), C(lock_timeout), C(allow_risks) and
+            C(plan_digest) from O(cluster_options).
           - A limit counts for each of an upgrade's two rolls.
         type: dict
         default: {}
+      cluster_approved_instances:
+        description: With a C(plan_digest), the IDs of instances that needed an update already and may be replaced too.
+        type: list
+        elements: str
+        default: []
       cluster_kubeconfig:
         description: The file to merge an admin's kubeconfig into. If empty, none is written.
         type: str

@@ -15,8 +15,7 @@
       kopsible.kops.kops_cluster:
         state: present
       module_defaults:
-        kopsible.kops.kops_cluster: >-
-          {{ _cluster_access | combine(_cluster_given | rejectattr('key', 'eq', 'plan_digest') | items2dict) }}
+        kopsible.kops.kops_cluster: "{{ _cluster_access | combine(cluster_options) }}"
       when: cluster_control_plane_result is not skipped and cluster_control_plane_result.remaining | length == 0
       register: cluster_workers_result
 

@@ -7,10 +7,15 @@ _cluster_connection: >-
 _cluster_api: "{{ cluster_options.api_server | default(cluster_api_server) }}"
 _cluster_access: "{{ _cluster_connection | combine({'api_server': _cluster_api} if _cluster_api else {}) }}"
 # On OpenStack a roll applies the spec, and must then spare what somebody else manages.
-_cluster_roll_names: [lifecycle_overrides, drain_timeout, settle_timeout, lock_timeout]
+_cluster_roll_names: [lifecycle_overrides, drain_timeout, settle_timeout, lock_timeout, allow_risks]
 _cluster_roll: >-
   {{ _cluster_access
-     | combine(_cluster_given | selectattr('key', 'in', _cluster_roll_names) | items2dict, cluster_roll_options) }}
+     | combine(_cluster_given | selectattr('key', 'in', _cluster_roll_names) | items2dict, _cluster_approval,
+               cluster_roll_options) }}
+# Check mode has applied nothing, so there the digest does not cover a roll yet.
+_cluster_approval: >-
+  {{ {'plan_digest': cluster_options.plan_digest, 'approved_instances': cluster_approved_instances}
+     if cluster_options.plan_digest | default(none) is not none and not ansible_check_mode else {} }}
 _cluster_store: >-
   {{ _cluster_connection
      | combine(_cluster_given | selectattr('key', 'eq', 'project') | items2dict, {'update': false}, cluster_store_options) }}

@@ -38,7 +38,9 @@ argument_specs:
         type: float
         default: 24
       rotate_keys_apply_options:
-        description: Options of M(kopsible.kops.kops_cluster) that the cluster needs, such as C(lifecycle_overrides).
+        description:
+          - Options of M(kopsible.kops.kops_cluster) that the cluster needs, such as C(lifecycle_overrides).
+          - Its C(allow_risks) also counts for the rolls.
         type: dict
         default: {}
       rotate_keys_roll_options:

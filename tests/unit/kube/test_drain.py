@@ -22,16 +22,16 @@ def world():
 def test_pods_that_belong_to_the_node_stay(world):
     world.pods = {"agent": owned("agent", "DaemonSet"), "bare": pod("bare", NODE), "done": owned("done", "Job")}
     world.pods["done"]["status"]["phase"] = "Succeeded"
-    Drain(world.client, NODE, lambda: None).run(30)
+    Drain(world.client, NODE, lambda: None, may_lose=lambda pod: True).run(30)
     assert world.done("evict") == ["bare"]
 
 
 def test_a_stopping_pod_is_awaited_unless_its_node_is_dead(world):
     world.pods = {"slow": pod("slow", NODE, deletionTimestamp="now")}
     with pytest.raises(DrainFailed, match="default/slow is still stopping"):
-        Drain(world.client, NODE, lambda: None).run(0)
+        Drain(world.client, NODE, lambda: None, may_lose=lambda pod: True).run(0)
     world.nodes[NODE]["status"]["conditions"][0]["status"] = "Unknown"
-    Drain(world.client, NODE, lambda: None).run(0)
+    Drain(world.client, NODE, lambda: None, may_lose=lambda pod: True).run(0)
 
 
 def test_a_late_pod_is_evicted_but_one_that_always_returns_is_not_chased(world):
@@ -40,7 +40,7 @@ def test_a_late_pod_is_evicted_but_one_that_always_returns_is_not_chased(world):
         world.pods[name] = pod(name, NODE)
 
     world.pods = {"pinned-0": pod("pinned-0", NODE)}
-    Drain(world.client, NODE, come_back).run(30)
+    Drain(world.client, NODE, come_back, may_lose=lambda pod: True).run(30)
     assert world.done("evict") == ["pinned-0", "pinned-1"]
 
 
@@ -54,13 +54,13 @@ def test_a_drain_lasts_until_the_node_has_released_the_claimed_volumes(world, mo
     status = world.nodes[NODE]["status"]
     status["volumesInUse"], status["conditions"][0]["status"] = ["a", "b", "c"], ready
     monkeypatch.setattr(concurrency, "pause", lambda seconds: status["volumesInUse"].pop())
-    Drain(world.client, NODE, lambda: None).run(30)
+    Drain(world.client, NODE, lambda: None, may_lose=lambda pod: True).run(30)
     assert (status["volumesInUse"] == []) == waits
 
 
 def test_settling_ends_when_the_successor_is_ready(world, monkeypatch):
     world.pods = {"web": owned("web", "ReplicaSet")}
-    drain = Drain(world.client, NODE, lambda: None)
+    drain = Drain(world.client, NODE, lambda: None, may_lose=lambda pod: True)
     drain.run(30)
     states = [owned("next", "ReplicaSet", "elsewhere"), pod("next", "elsewhere", ready=False)]
     monkeypatch.setattr(concurrency, "pause", lambda seconds: world.pods.update(next=states.pop()))

@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 
-from ..._common.data import Json
+from ..._common.data import Json, dig
 from ..._common.errors import KopsError, Problem, Refused, refuse
 from ..._kops.kops import Kops, Machine
+from ..._kube.drain import spare_unmanaged
+from ..._kube.errors import KubeError
+from ..._kube.objects import PODS, is_unmanaged
 from ..._roll.budget import is_held
 from ..._roll.selection import ROLES, Selection
 from ..._store.lease import Lease
 from ..access import Access, open_access
+from ..risks.pods import drain_options, unmanaged_pod_risks
+from ..running.approval import RollApproval
 from ..workspace import Workspace
 from .session import kops_for
 from .status import OUTDATED, marked_groups
 
 _COMMAND = "rolling-update cluster"
 _BUILT_IN_ONLY = {"instances": None, "max_nodes": None, "max_duration": None, "parallel_groups": 1}
+# The pause between two looks for new pods is this many seconds, or this many times as long as the last one took.
+_LOOK_EVERY, _LOOK_SPACING = 1, 5
 
 
 def roll(workspace: Workspace, selection: Selection) -> Json:
@@ -45,16 +54,52 @@ class _Planned:
         if not access.is_provisioned:
             raise Refused([Problem("name", f"{cluster.name} is only stored; apply it with kops_cluster first")])
         self._groups = {group.name: group for group in cluster.groups if selection.takes(group)}
+        self._approval = RollApproval(access.workspace.task, access.folder)
         marked = self._marked = marked_groups(access) & self._groups.keys()
-        # kops can be forced only as a whole, and one run keeps the order of roles.
-        self._force = selection.force or bool(marked)
         with kops_for(access) as kops:
             counts = kops.counts(self._params["cloud_only"])
             due = {name for name in self._groups.keys() & counts if selection.force or counts[name]["NEEDUPDATE"]}
             machines = [machine for machine in kops.machines() if machine.group in due | marked] if due | marked else []
-        self._selected = [machine for machine in machines if self._force or machine.needs_update]
+            # Without the API, kops counts only the instances that are detached or have an old template.
+            by_cloud = kops.counts() if machines and self._params["plan_digest"] is not None else counts
+        self._old_templates = {name: numbers["NEEDUPDATE"] for name, numbers in by_cloud.items()}
+        # kops can be forced only as a whole, and one run keeps the order of roles.
+        self._force = selection.force or bool(marked - self._unapproved_groups(machines))
+        self._selected = [each for each in machines if self._force or each.needs_update or each.group in marked]
         self._selected.sort(key=lambda machine: self._rank(self._groups[machine.group].role))
-        self.targets = [machine for machine in self._selected if not is_held(cluster, self._groups[machine.group])]
+        unapproved = self._unapproved_groups(self._selected)
+        spared = unapproved | {name for name, group in self._groups.items() if is_held(cluster, group)}
+        self.targets = [machine for machine in self._selected if machine.group not in spared]
+        self._nodes = set() if self._params["cloud_only"] else {each.node for each in self.targets if each.node}
+        self._check_approval([machine.id for machine in self._selected if machine.group in unapproved])
+
+    def _unapproved_groups(self, machines: list[Machine]) -> set[str]:
+        """kops cannot spare single instances, so one that is not approved keeps its whole group as it is."""
+        counts = Counter(machine.group for machine in machines)
+        all_old = {name for name, count in counts.items() if count <= self._old_templates.get(name, 0)}
+        return {
+            each.group for each in machines if not self._approval.covers(each.id, each.group, each.group in all_old)
+        }
+
+    def _check_approval(self, left_out: list[str]) -> None:
+        risks = unmanaged_pod_risks(self.access.client, self._nodes) if self._nodes else []
+        self._approval.describe((machine.group for machine in self.targets), (), risks)
+        self._approval.check([machine.id for machine in self.targets], left_out, self.result([]))
+
+    def _watching_pods(self, guard: Callable[[], None]) -> Callable[[], None]:
+        """kops evicts any pod, so this guard stops it once one appears that must not be lost."""
+        may_lose, next_look = drain_options(self._params, self._approval.risks).may_lose, 0.0
+
+        def watch() -> None:
+            nonlocal next_look
+            guard()
+            if self._nodes and (started := time.monotonic()) >= next_look:
+                with contextlib.suppress(KubeError):  # The API is away while its only server is replaced.
+                    pods = self.access.client.with_patience(0).items(PODS, keep=is_unmanaged)
+                    spare_unmanaged((pod for pod in pods if dig(pod, "spec.nodeName") in self._nodes), may_lose)
+                next_look = time.monotonic() + max(_LOOK_EVERY, _LOOK_SPACING * (time.monotonic() - started))
+
+        return watch
 
     @staticmethod
     def _rank(role: str) -> int:
@@ -73,9 +118,11 @@ class _Planned:
         ]
 
     def carry_out(self, guard: Callable[[], None]) -> Json:
+        guard()
+        self._approval.remember()
         with kops_for(self.access) as kops:
             try:
-                kops.program.act(guard, _COMMAND, *self._flags(kops))
+                kops.program.act(self._watching_pods(guard), _COMMAND, *self._flags(kops))
             except KopsError as error:
                 error.result["changed"] = True
                 with contextlib.suppress(KopsError):
@@ -98,6 +145,7 @@ class _Planned:
             "replaced": list(map(self._report, replaced)),
             "remaining": [self._report(machine) for machine in self._selected if machine.id not in gone],
             "restored": [],
+            **self._approval.result,
         }
         if self.access.workspace.task.diff and replaced:
             result["diff"] = {"prepared": "".join(f"-{machine.group} {machine.id}\n" for machine in replaced)}

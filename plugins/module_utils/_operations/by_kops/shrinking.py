@@ -10,12 +10,16 @@ from ..._common.errors import Problem, refuse
 from ..._kops.changes import shrinks
 from ..._kops.groups import GroupNames
 from ..._kops.output import Step
+from ..._kube.objects import name_of
 from ..._model.fleet import Instance
 from ..._model.surplus import surplus
-from ..._roll.retire import DrainOptions, retire
+from ..._plan.risks import Risk
+from ..._roll.retire import retire
+from ..._roll.survey import nodes_by_instance
 from ..._spec.cluster import Cluster
 from ..access import Access
 from ..clusters.draining import needs_drain, nodes_or_refusal
+from ..risks.pods import drain_options, unmanaged_pod_risks
 
 # The one kind whose instances we can end singly. On Google Cloud, kops leaves a group's size alone.
 _DRAINABLE = "AutoscalingGroup"
@@ -28,8 +32,10 @@ class Shrinking:
         self._access, self._params = access, access.workspace.task.params
         self._names = set() if self._params["cloud_only"] else _shrinking_groups(access.cluster, steps)
         self.drained: list[Json] = []
+        self.risks: list[Risk] = []
         if going := self._surplus():
-            nodes_or_refusal(access.client, {instance.group for instance in going})
+            nodes = nodes_by_instance(nodes_or_refusal(access.client, {instance.group for instance in going}), going)
+            self.risks = unmanaged_pod_risks(access.client, set(map(name_of, nodes.values())))
 
     def _surplus(self) -> list[Instance]:
         listed, cluster = self._access.fleet.groups() if self._names else {}, self._access.cluster
@@ -45,7 +51,7 @@ class Shrinking:
         return replace(cluster, groups=tuple(groups))
 
     def carry_out(self, guard: Callable[[], None]) -> None:
-        options = DrainOptions(self._params["drain_timeout"], self._params["settle_timeout"])
+        options = drain_options(self._params, self.risks)
         retire(self._access.client, self._access.fleet, self._surplus(), False, options, guard)
 
 

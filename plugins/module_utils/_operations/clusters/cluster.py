@@ -22,4 +22,6 @@ def manage_cluster(task: Task) -> Json:
         removes=lambda group: bool(params["purge_instance_groups"]),
         deletion_protection=params["deletion_protection"],
     )
-    return transact(workspace, request.name, lambda folder: propose_converge(workspace, folder, intent))
+    return transact(
+        workspace, request.name, lambda folder: propose_converge(workspace, folder, intent), covers_roll=True
+    )

@@ -19,10 +19,12 @@ from ..._model.surplus import surplus
 from ..._plan.diff import differences
 from ..._plan.plan import Change, Plan
 from ..._plan.resource import Found, Kind, Resource, Scope
-from ..._roll.retire import DrainOptions, retire
+from ..._plan.risks import Risk
+from ..._roll.retire import retire
 from ..._roll.survey import Surveyor, nodes_by_instance
 from ..._spec.cluster import Group
 from ..access import Access
+from ..risks.pods import drain_options, unmanaged_pod_risks
 from .draining import nodes_or_refusal
 from .scope import group_of, is_cloud_resource, resizes, skip
 
@@ -44,6 +46,7 @@ class Drains(Kind):
         self.guard: Callable[[], None] = lambda: None
         # The instances that the plan will end, and then those that it has ended.
         self.report: list[Json] = []
+        self._risks: list[Risk] = []
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         return ()
@@ -83,8 +86,11 @@ class Drains(Kind):
         if (client := self._client) is None:
             return
         nodes = nodes_by_instance(nodes_or_refusal(client, (instance.group for instance in instances)), instances)
+        names = set(map(name_of, nodes.values()))
+        self._risks = unmanaged_pod_risks(client, names)
+        plan.risks.extend(self._risks)
         if self._access.workspace.task.check_mode:
-            plan.warnings.extend(blocking_budgets(client, set(map(name_of, nodes.values()))))
+            plan.warnings.extend(blocking_budgets(client, names))
 
     def _order(self, plan: Plan, going: Collection[str]) -> None:
         groups = self._access.cluster.groups_by_name
@@ -106,7 +112,7 @@ class Drains(Kind):
         plan.changes[:0] = earlier
 
     def create(self, resource: Resource) -> Json:
-        name, options = resource.name, DrainOptions(self._params["drain_timeout"], self._params["settle_timeout"])
+        name, options = resource.name, drain_options(self._params, self._risks)
         if self._client and resource.settings["awaits"]:
             self._await_nodes(resource.settings["awaits"])
         ended: dict[str, Json] = {}

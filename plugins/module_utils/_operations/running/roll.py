@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from ..._common import yaml_text
 from ..._common.concurrency import Memo, TimedOut, wait_until
@@ -13,9 +14,10 @@ from ..._common.errors import KopsError, Problem, Refused, refuse
 from ..._common.log import log
 from ..._kube.budgets import blocking_budgets
 from ..._kube.objects import name_of
+from ..._model.fleet import Instance
 from ..._node.resources import config_folder
 from ..._roll.health import failures
-from ..._roll.retire import DrainOptions, Retirer
+from ..._roll.retire import Retirer
 from ..._roll.roll import Pace, Roll
 from ..._roll.selection import ROLES, Selection, Target, find_work
 from ..._roll.skew import skew_problems
@@ -26,9 +28,11 @@ from ..._store.lease import Lease
 from ..._store.outdated import OUTDATED, read_marks, update_marks
 from ..access import Access, open_access
 from ..engine import kops_engine
+from ..risks.pods import drain_options, unmanaged_pod_risks
 from ..task import Task
 from ..transaction import Proposal
 from ..workspace import Workspace
+from .approval import RollApproval
 
 _ROLES_BY_SPELLING = {role.lower(): role for role in ROLES} | {"master": "ControlPlane"}
 _NOT_NEGATIVE = (
@@ -97,15 +101,34 @@ class _Planned:
         refuse(selection.problems(cluster))
         if not access.is_provisioned:
             raise Refused([Problem("name", f"{cluster.name} is only stored; apply it with kops_cluster first")])
+        self._approval, self._marks = RollApproval(self._task, access.folder), read_marks(access.folder)
         self._client = None if self._task.params["cloud_only"] else access.client
-        self._surveyor = Surveyor(access.fleet, self._client, read_marks(access.folder))
+        self._surveyor = Surveyor(access.fleet, self._client, self._marks)
         self._versions = Memo(self._read_boot_version)
         self._survey = self._first_look()
-        self.work = find_work(cluster, access.fleet, self._survey, selection)
+        self.work = find_work(cluster, access.fleet, self._survey, replace(selection, is_approved=self._is_approved))
         if not self._survey.api_error:
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
-        if self.work.targets and not access.fleet.heals:
-            self._propose_stored()  # if the spec is refused, let that be before an instance is gone
+        self._check_approval()
+
+    def _is_approved(self, instance: Instance) -> bool:
+        """A detached instance no longer tells its template."""
+        of_template = set(instance.outdated).difference(self._marks.get(instance.id, ()))
+        return self._approval.covers(instance.id, instance.group, bool(of_template) or instance.detached)
+
+    def _check_approval(self) -> None:
+        work, params = self.work, self._task.params
+        nodes = {target.node for target in work.targets if target.node}
+        risks = unmanaged_pod_risks(self._client, nodes) if self._client else []
+        if work.targets and not self.access.fleet.heals:
+            # If the spec is refused, let that be before an instance is gone.
+            risks += self._propose_stored().plan.risks
+        due = [target.instance for target in (*work.targets, *work.postponed, *work.held)]
+        shared = [each for each in due if (each.outdated or params["force"]) and params["instances"] is None]
+        singled_out = {each.id for each in due} - {each.id for each in shared}
+        self._approval.describe((each.group for each in shared), singled_out, risks)
+        left_out = [target.instance.id for target in work.unapproved]
+        self._approval.check([each.id for each in due], left_out, self.result([], changed=False))
 
     def _first_look(self) -> Survey:
         """An interrupted run may have left the only API server booting."""
@@ -117,7 +140,8 @@ class _Planned:
             return not survey.api_error
 
         if survey.api_error and not self._task.check_mode:
-            self._revive(survey)
+            if not self._approval.awaits_own_plan:
+                self._revive(survey)
             try:
                 wait_until(answers, "the Kubernetes API", timeout)
             except TimedOut:
@@ -156,7 +180,9 @@ class _Planned:
         if not self.work:
             return self.result([], self._remove_remnants(guard))
         params = self._task.params
-        options = DrainOptions(params["drain_timeout"], params["settle_timeout"])
+        guard()
+        self._approval.remember()
+        options = drain_options(params, self._approval.risks)
         roll = Roll(
             self.access.cluster,
             Retirer(self._client, self.access.fleet, options, guard),
@@ -194,18 +220,22 @@ class _Planned:
 
     def _replenish(self, guard: Callable[[], None]) -> None:
         """Applies the stored spec, under the lease that is already held."""
-        self._propose_stored().run(guard)
+        proposal = self._propose_stored()
+        self._approval.check_further(proposal.plan.risks)
+        proposal.run(guard)
 
     def result(self, replaced: list[Target], changed: bool, last_look: Survey | None = None) -> Json:
         work = self.work
         left = (last_look or self._survey).instances.keys() - {target.instance.id for target in replaced}
-        remaining = [each for each in (*work.targets, *work.postponed, *work.held) if each.instance.id in left]
+        selected = (*work.targets, *work.postponed, *work.held, *work.unapproved)
+        remaining = [each for each in selected if each.instance.id in left]
         result = {
             "changed": changed,
             "name": self.access.cluster.name,
             "replaced": [target.report() for target in replaced],
             "remaining": [target.report() for target in remaining],
             "restored": list(map(name_of, work.leftovers)),
+            **self._approval.result,
         }
         if self._task.diff and replaced:
             lines = (f"-{each.instance.group} {each.instance.id}: {'; '.join(each.reasons)}\n" for each in replaced)
