@@ -24,6 +24,7 @@ from ..module_utils._ansible.operation import Operation, collect_garbage_rarely,
 from ..module_utils._common.data import Json
 from ..module_utils._common.environment import environment
 from ..module_utils._common.log import DETAIL
+from ..module_utils._common.processes import CAN_FORK
 from ..module_utils._operations.task import Task
 from .masking import masked
 
@@ -84,6 +85,8 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         return result
 
     def _is_this_process(self, task_vars: Json) -> bool:
+        if not CAN_FORK:  # Ansible has forked this worker
+            return False
         if self._connection.transport != "local" or self._task.async_val or self._connection.become:
             return False
         host_vars = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, task_vars)

@@ -11,14 +11,15 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
+from warnings import catch_warnings
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
-from .._common.concurrency import stopping
+from .._common.concurrency import end_background_calls, stopping
 from .._common.data import Json
 from .._common.environment import environment
 from .._common.errors import KopsError
-from .._common.imports import one_import_at_a_time
+from .._common.libraries import refuse_old
 from .._common.log import log
 from .._operations.task import Task
 from .._plan.redact import shown, shown_text
@@ -39,10 +40,12 @@ class Operation:
         try:
             with (
                 _logging_to(progress, level, warnings),
-                _stoppable(),
-                one_import_at_a_time(),
+                catch_warnings(),
                 environment(_sandbox_variables(task)),
+                _stoppable(),
             ):
+                # Every task may need these two. The other libraries are checked when they are loaded.
+                refuse_old("PyYAML", "cryptography")
                 result = self.run(task)
         except KopsError as error:
             result = {"failed": True, "msg": str(error), **error.result}
@@ -113,13 +116,16 @@ def _logging_to(progress: Progress, level: int, warnings: list[str]) -> Iterator
 
 
 def collect_garbage_rarely() -> None:
-    """For a process that ends with its task. A run loads API models of many small objects and keeps them."""
+    """Only for a process that ends with its task, never the controller's own. A run keeps most of what it loads."""
     gc.set_threshold(500_000, 1, 1)
 
 
 @contextlib.contextmanager
 def _stoppable() -> Iterator[None]:
-    """Unwind on SIGTERM and SIGINT, which releases the lease, and only then do what the signal would have done."""
+    """Unwind on SIGTERM and SIGINT, which releases the lease, and only then do what the signal would have done.
+
+    No thread outlives the task, as it would go on without the task's environment.
+    """
     received: list[int] = []
 
     def stop(number: int, _frame: object) -> None:
@@ -138,3 +144,5 @@ def _stoppable() -> Iterator[None]:
             signal.signal(number, handler)
         if received:
             signal.raise_signal(received[0])
+        if numbers:
+            end_background_calls()

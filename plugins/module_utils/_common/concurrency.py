@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import random
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import Future, wait
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from .errors import KopsError
 from .log import log
-from .threads import run_aside
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -22,6 +18,7 @@ K = TypeVar("K", bound=Hashable)
 
 WORKERS = 32
 _REPORT_EVERY = 15.0
+_THREAD_NAME = "kopsible"
 
 # Set when the task is told to stop, so that no thread sits out a long wait.
 stopping = threading.Event()
@@ -32,28 +29,30 @@ def parallel(function: Callable[[T], R], items: Iterable[T], workers: int = WORK
     listed = list(items)
     if len(listed) < 2:
         return [function(item) for item in listed]
-    results: list[Future[R]] = [Future() for _item in listed]
-    waiting = deque(zip(results, listed, strict=True))
-
-    def work() -> None:
-        with contextlib.suppress(IndexError):  # nothing waits any more
-            while True:
-                result, item = waiting.popleft()
-                settle(result, partial(function, item))
-
-    running = [background(work) for _worker in range(min(workers, len(listed)))]
+    pool = ThreadPoolExecutor(workers, _THREAD_NAME)
     try:
-        return [result.result() for result in results]
+        return list(pool.map(function, listed))
     finally:
-        waiting.clear()
-        wait(running)
+        pool.shutdown(cancel_futures=True)
 
 
 def background(function: Callable[[], R]) -> Future[R]:
-    """Start a read now and collect it later. If nobody does, it does not keep the process alive."""
-    future: Future[R] = Future()
-    _settle_aside(future, function)
+    """Starts a call now, to be collected later.
+
+    Each has a thread of its own, because calls that wait for each other could block a shared pool.
+    """
+    pool = ThreadPoolExecutor(1, _THREAD_NAME)
+    future = pool.submit(function)
+    pool.shutdown(wait=False)
     return future
+
+
+def end_background_calls() -> None:
+    """Stops the calls that nobody collected at their next pause, and waits for them."""
+    stopping.set()
+    while left := [each for each in threading.enumerate() if each.name.startswith(_THREAD_NAME) and each.is_alive()]:
+        left[0].join()
+    stopping.clear()
 
 
 def settle(future: Future[R], function: Callable[[], R]) -> None:
@@ -64,7 +63,7 @@ def settle(future: Future[R], function: Callable[[], R]) -> None:
 
 
 def _settle_aside(future: Future[R], function: Callable[[], R]) -> None:
-    run_aside(partial(settle, future, function))
+    background(lambda: settle(future, function))
 
 
 class Memo(Generic[K, R]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -21,11 +22,13 @@ R = TypeVar("R")
 
 # A container's CPU limit does not show in the count of cores, and each process takes memory.
 _MOST_PROCESSES = 4
+# On macOS, looking up a proxy or a host's name crashes a forked process (github.com/ansible/ansible/issues/32554).
+CAN_FORK = sys.platform != "darwin"
 
 
 def usable_processes() -> int:
     """One while other threads run, as a fork would keep their locks held for ever."""
-    return min(os.cpu_count() or 1, _MOST_PROCESSES) if threading.active_count() == 1 else 1
+    return min(os.cpu_count() or 1, _MOST_PROCESSES) if CAN_FORK and threading.active_count() == 1 else 1
 
 
 def in_processes(function: Callable[[int], R], count: int) -> list[R]:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from .._common.concurrency import WORKERS
 from .._common.errors import KopsError, Problem, Refused
+from .._common.libraries import load_library
 from .._sessions.pools import pooled_adapter
 
 _CONNECT_TIMEOUT = 5
@@ -63,6 +64,7 @@ class Connection:
     """
 
     def __init__(self, endpoint: Endpoint, credentials: Credentials) -> None:
+        load_library("requests")
         from requests.utils import get_environ_proxies, select_proxy
         from urllib3.exceptions import InsecureRequestWarning
 

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from .._common import yaml_text
 from .._common.data import Json
 from .._common.errors import KopsError, Problem, Refused, refuse
+from .._common.libraries import load_library
 from .connection import Credentials, Endpoint, checked_url
 
 # Ignoring one of these would mean acting as somebody else.
@@ -110,6 +111,7 @@ class Kubeconfig:
             return Credentials(certificate, key, token, user.get("username"), user.get("password"))
 
     def _from_plugin(self, plugin: Json) -> Credentials:
+        load_library("kubernetes")
         from kubernetes.config import ConfigException
         from kubernetes.config.dateutil import parse_rfc3339
         from kubernetes.config.exec_provider import ExecProvider

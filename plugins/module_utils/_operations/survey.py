@@ -12,7 +12,6 @@ from .._common.errors import KopsError
 from .._common.log import log
 from .._common.processes import in_processes, usable_processes
 from .._common.shared_lists import SharedLists
-from .._common.threads import switching_rarely
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
 from .._store.stored import read_cluster
@@ -70,10 +69,9 @@ def survey_store(
         parallel(visit, share, workers // processes)
         return survey
 
-    with switching_rarely():
-        for share in in_processes(visit_share, processes)[1:]:
-            survey.found |= share.found
-            survey.errors |= share.errors
+    for share in in_processes(visit_share, processes)[1:]:
+        survey.found |= share.found
+        survey.errors |= share.errors
     return StoreSurvey(dict(sorted(survey.found.items())), dict(sorted(survey.errors.items())))
 
 

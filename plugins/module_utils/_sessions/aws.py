@@ -1,4 +1,4 @@
-"""The one adapter to botocore: credentials, clients, paging, retries and errors."""
+"""The one adapter to boto3: credentials, clients, paging, retries and errors."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import contextlib
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from .._common.data import Json, without_none
-from .._common.errors import CloudError
+from .._common.errors import CloudError, KopsError
+from .._common.libraries import load_library
 from .._common.log import log
 from .._common.retries import persevere
 from .aws_retries import ATTEMPTS, adjust_retries
-from .botocore_tuning import tuned_session
-from .pools import CONNECTIONS
+from .pools import CONNECTIONS, loading_authorities_once
 
 _CUT_SHORT = "DownloadCutShort"
 
@@ -105,16 +107,37 @@ class Api:
             return [item for page in pages for item in page.get(listing, ())]
 
 
+def _timestamp(value: Any) -> datetime:
+    """botocore's own parser is twenty times slower, which adds a tenth of a second for every 2,700 stored files."""
+    from botocore.utils import parse_timestamp
+
+    with contextlib.suppress(AttributeError, ValueError):
+        if value.endswith("GMT"):
+            return parsedate_to_datetime(value)
+        if value.endswith("Z"):
+            return datetime.fromisoformat(value.replace("Z", "+00:00"))
+    parsed: datetime = parse_timestamp(value)
+    return parsed
+
+
 class AwsSession:
     def __init__(self, options: AwsOptions) -> None:
+        load_library("boto3")
+        import boto3
+        import botocore.session
+        from botocore.httpsession import create_urllib3_context
+
         self.options = options
         self._apis: dict[tuple[str, str | None], Api] = {}
-        self._lock = threading.Lock()  # botocore's sessions are not safe across threads; its clients are
+        self._lock = threading.Lock()  # boto3's sessions are not safe across threads; its clients are
+        self._tls = loading_authorities_once(create_urllib3_context())
         with translated_errors("AWS credentials"):
-            self._session = tuned_session(options.profile)
+            self._core = botocore.session.Session(profile=options.profile)
+            self._core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
             if options.access_key and options.secret_key:
-                self._session.set_credentials(options.access_key, options.secret_key, options.session_token)
-            self.default_region: str | None = options.region or self._session.get_config_variable("region")
+                self._core.set_credentials(options.access_key, options.secret_key, options.session_token)
+            self._session = boto3.Session(botocore_session=self._core)
+            self.default_region: str | None = options.region or self._session.region_name
             if options.assume_role:
                 self._assume(options.assume_role)
 
@@ -123,13 +146,31 @@ class AwsSession:
 
         def sts(service: str, **credentials: Any) -> Any:
             region = self.default_region or "us-east-1"
-            return self._session.create_client(service, region, endpoint_url=self.options.endpoint_url, **credentials)
+            return self._session.client(service, region, endpoint_url=self.options.endpoint_url, **credentials)
 
         source = self._session.get_credentials()
         if source is None:
             raise CloudError(f"No AWS credentials were found to assume {role} with; set aws.profile or the keys.")
+        self._refuse_mfa_prompt()
         fetcher = AssumeRoleCredentialFetcher(sts, source, role, extra_args={"RoleSessionName": "kopsible"})
-        self._session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
+        self._core._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role-option")
+
+    def _refuse_mfa_prompt(self) -> None:
+        """botocore would ask for a code for each role in the chain of profiles that has an `mfa_serial`."""
+        if getattr(self._session.get_credentials(), "method", None) != "assume-role":
+            return
+        unvisited = dict(self._core.full_config["profiles"])
+        name = chosen = self._session.profile_name
+        while "role_arn" in (profile := unvisited.pop(name, {})):
+            if name != chosen and "aws_access_key_id" in profile:  # a source's own keys end the chain
+                return
+            if "mfa_serial" in profile:
+                raise KopsError(
+                    f"The AWS profile {name} has mfa_serial, and a task cannot ask for the code. Sign in first with "
+                    f'eval "$(aws configure export-credentials --profile {chosen} --format env)", '
+                    "and leave out aws.profile."
+                )
+            name = profile.get("source_profile")
 
     def api(self, service: str, region: str | None = None) -> Api:
         region = region or self.default_region or "us-east-1"
@@ -159,6 +200,15 @@ class AwsSession:
                 "aws_access_key_id": options.s3_access_key,
                 "aws_secret_access_key": options.s3_secret_key,
             }
-        client = self._session.create_client(service, config=config, **arguments)
+        client = self._session.client(service, config=config, **arguments)
+        if not arguments.get("aws_access_key_id"):
+            self._refuse_mfa_prompt()
         adjust_retries(client)
+        self._share_tls_context(client)
         return client
+
+    def _share_tls_context(self, client: Any) -> None:
+        """botocore has no option for this. It saves loading the CA bundle for each of some fifty connections."""
+        connections = client._endpoint.http_session
+        connections._manager.connection_pool_kw["ssl_context"] = self._tls
+        connections._get_ssl_context = lambda: self._tls  # for connections through a proxy

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._common.concurrency import stopping
+
 ATTEMPTS = 10
 # These take no client token, so repeating one after a lost reply would make a second resource.
 _UNREPEATABLE = (
@@ -40,6 +42,8 @@ def _pause_before_repeating(**event: Any) -> float | None:
         return None
     # Credentials that can be renewed have been by the second attempt.
     if code in ("ExpiredToken", "ExpiredTokenException") and context.attempt_number > 2:
+        return None
+    if stopping.is_set() and context.attempt_number > 2:
         return None
     policy = standard.RetryPolicy(standard.StandardRetryConditions(ATTEMPTS), standard.ExponentialBackoff())
     return float(policy.compute_retry_delay(context)) if policy.should_retry(context) else None

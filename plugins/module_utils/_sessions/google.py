@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._common.data import Json, dig, without_none
 from .._common.errors import CloudError, KopsError, Problem, Refused
+from .._common.libraries import load_library
 from .._common.log import log
 from .._common.retries import UNANSWERED, persevere, unless_missing
 from .pools import pooled
@@ -118,6 +119,7 @@ class GoogleSession:
         )
 
     def _send(self, method: str, url: str, **arguments: Any) -> requests.Response:
+        load_library("google.auth.transport.requests")
         import requests
         from google.auth.exceptions import GoogleAuthError, TransportError
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from .._common.errors import CloudError
+from .._common.libraries import load_library
 from .._common.log import log
 from .pools import pooled
 
@@ -29,6 +30,7 @@ class Http:
 
     def request(self, method: str, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
         """The reply, whatever its status."""
+        load_library("requests")
         import requests
 
         log.debug("%s %s", method, url)

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 from .._common.concurrency import Memo
 from .._common.data import Json, without_empty, without_none
 from .._common.errors import CloudError, KopsError
+from .._common.libraries import load_library
 from .._common.log import log
 from .._common.retries import UNANSWERED, persevere
-from .openstack_sdk import sdk
 from .pools import pooled
 from .sign_in import SignInLock
 
@@ -51,6 +51,8 @@ class OpenStackOptions:
 
 def _cloud_region(options: OpenStackOptions) -> Any:
     from keystoneauth1.exceptions import ClientException
+    from openstack.config import OpenStackConfig
+    from openstack.exceptions import SDKException
     from yaml import YAMLError
 
     auth = {name.replace("tenant", "project"): value for name, value in options.auth.items()}
@@ -65,9 +67,9 @@ def _cloud_region(options: OpenStackOptions) -> Any:
         "cacert": options.ca_cert,
     }
     try:
-        config = sdk().config.OpenStackConfig(load_yaml_config=not direct, app_name="kopsible.kops")
+        config = OpenStackConfig(load_yaml_config=not direct, app_name="kopsible.kops")
         region = config.get_one(options.cloud, auth=auth, **without_none(settings))
-    except (ClientException, sdk().exceptions.SDKException, YAMLError) as error:
+    except (ClientException, SDKException, YAMLError) as error:
         # A parser's message quotes the file.
         cause = "clouds.yaml is not valid YAML" if isinstance(error, YAMLError) else str(error).rstrip(".")
         remedy = "Set the openstack option or the OS_* variables, or name a cloud of clouds.yaml in openstack.cloud."
@@ -96,6 +98,7 @@ def may_have_happened(error: CloudError) -> bool:
 
 class OpenStackSession:
     def __init__(self, options: OpenStackOptions) -> None:
+        load_library("openstack")
         self.skips_verification = os.environ.get("KOPS_OS_TLS_INSECURE_SKIP_VERIFY") in ("true", "1")
         self._options = options
         self._region: Memo[None, Any] = Memo(lambda _key: _cloud_region(options))

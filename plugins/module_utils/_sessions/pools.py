@@ -42,7 +42,7 @@ def pooled_adapter(**options: Any) -> HTTPAdapter:
     """Connections that trust the same authorities share a TLS context."""
     from requests.adapters import HTTPAdapter
     from urllib3.connection import HTTPConnection
-    from urllib3.util import create_urllib3_context
+    from urllib3.util.ssl_ import create_urllib3_context
 
     contexts: dict[object, ssl.SSLContext] = {}
     no_delay, lock = HTTPConnection.default_socket_options, threading.Lock()

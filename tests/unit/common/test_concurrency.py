@@ -1,15 +1,28 @@
-import random
 import threading
 
 import pytest
-from ansible_collections.kopsible.kops.plugins.module_utils._common import threads
-from ansible_collections.kopsible.kops.plugins.module_utils._common.concurrency import Memo, parallel
+from ansible_collections.kopsible.kops.plugins.module_utils._common.concurrency import (
+    Memo,
+    background,
+    end_background_calls,
+    parallel,
+    pause,
+    stopping,
+)
 
 
-def test_no_job_is_lost_while_idle_threads_end(monkeypatch):
-    monkeypatch.setattr(threads, "_IDLE_SECONDS", 0.00001)
-    for size in random.Random(1).choices(range(40), k=200):
-        assert parallel(lambda number: -number, range(size), workers=8) == [-number for number in range(size)]
+def test_calls_may_wait_for_calls_of_their_own():
+    def nested(depth):
+        return depth and background(lambda: nested(depth - 1)).result() + 1
+
+    assert parallel(nested, range(20), workers=2) == list(range(20))
+
+
+def test_a_call_that_nobody_collects_is_stopped_at_the_end():
+    forgotten = background(lambda: pause(600))
+    end_background_calls()
+    assert "stopped" in str(forgotten.exception(0))
+    assert not stopping.is_set()
 
 
 def test_a_failure_waits_for_the_jobs_under_way():

@@ -14,11 +14,16 @@ def botocore_context():
     return AwsSession(AwsOptions()).api("s3").client._endpoint.http_session._manager.connection_pool_kw["ssl_context"]
 
 
+def botocore_proxy_context():
+    connections = AwsSession(AwsOptions()).api("s3").client._endpoint.http_session
+    return connections._get_proxy_manager("http://127.0.0.1:9").connection_pool_kw["ssl_context"]
+
+
 def context_of(adapter, verify):
     return adapter.build_connection_pool_key_attributes(REQUEST, verify)[1].get("ssl_context")
 
 
-@pytest.mark.parametrize("make", [botocore_context, lambda: context_of(pooled_adapter(), True)])
+@pytest.mark.parametrize("make", [botocore_context, botocore_proxy_context, lambda: context_of(pooled_adapter(), True)])
 def test_connections_that_open_together_load_the_ca_bundle_once(monkeypatch, make):
     loads = []
     monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda context, *places: loads.append(places))
