@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from .._common.data import Json
 from .._common.errors import CloudError, KopsError
@@ -17,6 +18,9 @@ from .._store.cluster_folder import ClusterFolder
 from .._store.lease import Lease, was_written_since_listing
 from .approval import Approval, allowed_risks, check_approval
 from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .identity.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Proposal:
     tidies: bool = False
     # Makes the changes, and is given the lease's check.
     carry_out: Callable[[Plan, Callable[[], None]], None] = apply_plan
+    # The cluster whose identity is checked before anything is written.
+    subject: Subject | None = None
 
     def run(self, guard: Callable[[], None]) -> None:
         with _reporting(done=()):
@@ -60,6 +66,10 @@ def transact(
 
     def approved(folder: ClusterFolder) -> tuple[Proposal, Approval]:
         proposal = propose(folder)
+        if proposal.subject and proposal.plan.changes:  # so a run with nothing to do reads no more
+            from .identity.check import check_identity
+
+            check_identity(proposal.subject, proposal.plan)
         log.log(DETAIL, "%s: %d changes planned", name, len(proposal.plan.changes))
         waiting = proposal.result.get("waiting_groups", ())
         return proposal, check_approval(task, folder, proposal.plan, waiting, covers_roll)

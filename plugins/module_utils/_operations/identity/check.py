@@ -9,6 +9,7 @@ from ..._plan.plan import Plan
 from ..._store.progress import is_applied
 from ..._store.stored import COMPLETED, CONFIG
 from ..._store.superseded import former_specs
+from ..access import Access
 from ..risks.losses import losses
 from .places import lies_in, normal_url
 from .subject import Purpose, Subject
@@ -28,9 +29,9 @@ def check_identity(subject: Subject, plan: Plan) -> None:
     plan.risks += losses(subject, plan)
 
 
-def check_before_roll(subject: Subject) -> None:
+def check_before_roll(access: Access) -> None:
     """A new instance could not boot without what is lost, and an old one may hold the last copy of it."""
-    plan = Plan({})
+    subject, plan = Subject(access.workspace, access.folder, Purpose.ROLL, access.cluster, access.cluster), Plan({})
     check_identity(subject, plan)
     remedy = "To go on without it, run kops_cluster with {} in allow_risks first."
     refuse(Problem(risk.resource, f"{risk.message} {remedy.format(risk.hazard.value)}") for risk in plan.risks)

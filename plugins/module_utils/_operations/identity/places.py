@@ -99,9 +99,15 @@ def _unless(statuses: tuple[int, ...], read: Callable[[], T]) -> T | None:
 
 
 class Places:
-    """Makes no call for a cluster that keeps everything in its own folder."""
+    """Makes no call for a cluster that keeps everything in its own folder.
 
-    def __init__(self, workspace: Workspace, folder: ClusterFolder, name: str, stored: Cluster | None) -> None:
+    With `removing`, a location also counts as taken where that is only likely, as leaving files does no harm.
+    """
+
+    def __init__(
+        self, workspace: Workspace, folder: ClusterFolder, name: str, stored: Cluster | None, removing: bool
+    ) -> None:
+        self._removing = removing
         self._workspace, self._folder, self._name, self._stored = workspace, folder, name, stored
 
     def taken(self, cluster: Cluster) -> list[Taken]:
@@ -125,8 +131,16 @@ class Places:
             return Taken(place, next((other.name for other in self._sharers(place)), None))
         if senior := self._senior_sharer(place):
             return senior
+        if self._removing:
+            return None if self._is_applied and not self._predates_cluster(place) else Taken(place)
         # Only keys can be stored for a cluster before it is applied.
         return None if self._is_applied or place.use == "keys" else Taken(place)
+
+    def _predates_cluster(self, place: Place) -> bool:
+        """By the store's clock as well as the spec's, since the two may differ."""
+        sign = self._folder.at(place.url).entries.get(_SIGNS[place.use])
+        oldest = min(entry.modified for entry in self._folder.entries.values())
+        return bool(sign and sign.modified < oldest and f"{sign.modified:%Y-%m-%dT%H:%M:%SZ}" < _created(self._stored))
 
     def _enclosing_cluster(self, url: str) -> str | None:
         """The name of the cluster whose folder this is or lies in."""

@@ -36,7 +36,7 @@ class Subject:
     ) -> None:
         self.workspace, self.folder, self.purpose = workspace, folder, purpose
         self.cluster, self.stored = cluster, stored
-        self.places = Places(workspace, folder, cluster.name, stored)
+        self.places = Places(workspace, folder, cluster.name, stored, removing=purpose is Purpose.DELETE)
         # A task that has read the cloud anyway replaces this, so that nothing is read twice.
         self.look: Callable[[], Traces | None] = self._look_at_cloud
 
@@ -73,12 +73,12 @@ class Subject:
     def unfinished(self) -> Work | None:
         """What an earlier run began in this account or project."""
         begun = unfinished_work(self.folder)
-        return begun[0] if begun and begun[1] == self._whereabouts() else None
+        return begun[0] if begun and begun[1] == self.whereabouts() else None
 
     def begin(self, work: Work) -> None:
-        begin_work(self.folder, work, self._whereabouts())
+        begin_work(self.folder, work, self.whereabouts())
 
-    def _whereabouts(self) -> str:
+    def whereabouts(self) -> str:
         return self.cloud.whereabouts() if self.cloud else ""
 
     @cached_property
