@@ -9,12 +9,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ansible_collections.kopsible.kops.plugins.module_utils._spec import parse_values, parse_yaml, support
+from ansible_collections.kopsible.kops.plugins.module_utils._spec import parse_yaml, support
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.support_table import SUPPORT, Status
 
 PAGE = Path(__file__).parent.parent / "docs/spec.md"
 MARKER = "<!-- tools/generate_spec_docs.py writes everything below this line. -->\n"
-OWNERS = {"ClusterSpec": "Cluster", "InstanceGroupSpec": "InstanceGroup", "EtcdClusterSpec": "An etcd cluster"}
+OWNERS = {"ClusterSpec": "Cluster", "InstanceGroupSpec": "InstanceGroup"}
 
 
 def code(names: Iterable[str]) -> str:
@@ -67,12 +67,6 @@ def values() -> str:
     return section("### Refused values", "Other values are refused in the same way.", ("Field", "Supported"), rows)
 
 
-def strays() -> str:
-    text = "These are not fields, but kOps's published manifests hold them. They are dropped, with a warning."
-    rows = [(OWNERS[struct], code(keys)) for struct, keys in parse_values.STRAYS.items()]
-    return section("### Stray keys", text, ("In", "Keys"), rows)
-
-
 def page() -> str:
     parts = [
         limits(),
@@ -83,7 +77,6 @@ def page() -> str:
         values(),
         fields(Status.PASSED_ON, "Fields for the nodes", "These reach kOps's own programs on the nodes."),
         fields(Status.IGNORED, "Fields without effect", "These are accepted, and do nothing here or in kOps."),
-        strays(),
     ]
     return PAGE.read_text().partition(MARKER)[0] + MARKER + "".join(parts)
 

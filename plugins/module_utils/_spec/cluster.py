@@ -26,6 +26,8 @@ def version_tuple(text: str) -> tuple[int, int, int]:
 class _Document:
     metadata: Json
     spec: Json
+    # By path, the keys that a task wrote in another spelling. kOps reads only the exact one, and ignores these.
+    respelled: dict[str, str] = field(default_factory=dict, compare=False, kw_only=True)
 
     @property
     def name(self) -> str:

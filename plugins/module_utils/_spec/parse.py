@@ -31,6 +31,8 @@ class Manifest:
     objects: tuple[Json, ...] = ()
     # The Cluster's name, or else the one that the other documents are labelled with.
     cluster_name: str | None = None
+    # Stored groups that the task means to stay as they are, so they do not count as omitted.
+    implied_groups: frozenset[str] = frozenset()
 
 
 def parse_text(text: str | bytes, *, keep_unknown: bool = False) -> Manifest:
@@ -82,10 +84,9 @@ def _manifest(given: Sequence[Any], problems: list[Problem], keep_unknown: bool)
     typist = Typist(problems, keep_unknown)
     own: list[tuple[str, Json]] = []
     objects: list[Json] = []
-    # `kops get -o json` prints its documents as one list.
-    documents = [
-        item for entry in given for item in (entry if isinstance(entry, list) else [entry]) if item is not None
-    ]
+    # For each of `own`, its respelled keys.
+    spellings: list[dict[str, str]] = []
+    documents = list(_unwrapped(given))
     if not documents:
         problems.append(Problem("manifest", "is empty; give it a Cluster or an InstanceGroup"))
     for number, document in enumerate(documents, 1):
@@ -95,6 +96,7 @@ def _manifest(given: Sequence[Any], problems: list[Problem], keep_unknown: bool)
             problems.append(Problem(where, f"needs a kind and an apiVersion, such as Cluster and {API_VERSION}"))
         elif not version.lower().startswith(("kops/", "kops.")) and (kind not in KINDS or "." in version):
             objects.append(typist.untyped(document, where))
+            problems += _metadata_problems(document, f"{where} ({kind})")
         elif version not in _API_VERSIONS:
             problems.append(Problem(f"{where}.apiVersion", f"{version} is not supported; use {API_VERSION}"))
         elif kind not in KINDS:
@@ -103,6 +105,8 @@ def _manifest(given: Sequence[Any], problems: list[Problem], keep_unknown: bool)
             name = _header(_part(document, "metadata"), "name")
             prefix = "" if kind == "Cluster" else f"{kind}[{name}]" if name else where
             own.append((prefix, typist.typed(document, kind, prefix)))
+            spellings.append({path.removeprefix(f"{prefix}."): key for path, key in typist.respelled.items()})
+            typist.respelled.clear()
     cluster_name = _cluster_name(own, problems)
     problems += [*_repeated(own), *_incomplete(own, typist.doubtful)]
     typed = [document for _prefix, document in own]
@@ -112,7 +116,34 @@ def _manifest(given: Sequence[Any], problems: list[Problem], keep_unknown: bool)
 
         problems += draft_problems(typed, typist.doubtful, cluster_name)
     refuse(problems)
-    return _assembled(typed, objects, cluster_name)
+    return _assembled(typed, objects, cluster_name, spellings)
+
+
+def _unwrapped(given: Sequence[Any]) -> Iterator[Any]:
+    """`kops get -o json` prints its documents as one list, and kubectl wraps them in a `kind: List`."""
+    for entry in given:
+        kind, items = _header(entry, "kind"), _part(entry, "items")
+        if isinstance(entry, list):
+            yield from _unwrapped(entry)
+        elif kind == "List" or (kind.endswith("List") and isinstance(items, list)):
+            # The items of a typed list, such as an InstanceGroupList, need not repeat their type.
+            implied = {"apiVersion": _part(entry, "apiversion"), "kind": kind.removesuffix("List")}
+            for item in _unwrapped([items]):
+                yield {**implied, **item} if isinstance(item, Mapping) and kind != "List" else item
+        elif entry is not None:
+            yield entry
+
+
+def _metadata_problems(document: Mapping[str, Any], where: str) -> Iterator[Problem]:
+    """Of an additional object. Some, such as a scheduler's configuration, have no metadata at all."""
+    remedy = "must be a mapping of keys to values; fill it in, check the indentation, or remove it"
+    metadata = document.get("metadata", {})
+    if not isinstance(metadata, Mapping):
+        yield Problem(f"{where}.metadata", remedy)
+        return
+    # Helm leaves an empty `annotations:` in many objects, which does no harm.
+    parts = {"labels": metadata.get("labels", {}), "annotations": metadata.get("annotations") or {}}
+    yield from (Problem(f"{where}.metadata.{key}", remedy) for key in parts if not isinstance(parts[key], Mapping))
 
 
 def _part(document: Any, name: str) -> Any:
@@ -158,25 +189,28 @@ def _incomplete(own: list[tuple[str, Json]], doubtful: set[str]) -> Iterator[Pro
             yield Problem(f"{prefix}.{path}".lstrip("."), f"is missing; {remedy}")
 
 
-def _assembled(documents: list[Json], objects: list[Json], cluster_name: str | None) -> Manifest:
+def _assembled(
+    documents: list[Json], objects: list[Json], cluster_name: str | None, spellings: list[dict[str, str]]
+) -> Manifest:
     cluster, groups, keys = None, [], []
-    for document in map(as_stored, documents):
+    for document, keys_as_written in zip(map(as_stored, documents), spellings, strict=True):
+        respelled = {path: key for path, key in keys_as_written.items() if path.startswith("spec.")}
         metadata, spec = document["metadata"], document["spec"]
         metadata.pop("generation", None)
-        _settle_counts(spec.get("rollingUpdate", {}))
+        settle_counts(spec.get("rollingUpdate", {}))
         if document["kind"] == "Cluster":
-            cluster = Cluster(metadata, spec)
+            cluster = Cluster(metadata, spec, respelled=respelled)
         elif document["kind"] == "InstanceGroup":
             if cluster_name:
                 metadata.setdefault("labels", {})[CLUSTER_LABEL] = cluster_name
-            groups.append(Group(metadata, spec))
+            groups.append(Group(metadata, spec, respelled=respelled))
         else:
             keys.append(spec["publicKey"])
     groups.sort(key=lambda group: group.name)
     return Manifest(cluster, tuple(groups), tuple(dict.fromkeys(keys)), tuple(objects), cluster_name)
 
 
-def _settle_counts(rolling_update: Json) -> None:
+def settle_counts(rolling_update: Json) -> None:
     """A template gives "2", but to kOps text in these two places must be a percentage."""
     for name in ("maxSurge", "maxUnavailable"):
         if isinstance(count := rolling_update.get(name), str) and count.isdecimal() and len(count) < 10:

@@ -18,13 +18,17 @@ from .schema.units import SPELLINGS
 _EXAMPLES = {"duration": "a duration such as 90s or 1h30m", "quantity": "a quantity such as 500m, 2 or 256Mi"}
 # Looking for a near miss is slow, and a file with more unknown keys than this has some other fault.
 MOST_HINTS = 50
-# Not fields, but found in the manifests that kOps publishes, and so in copies of them. kOps drops them in silence.
-STRAYS = {
-    "ClusterSpec": {"serviceOIDCProvider": "see serviceAccountIssuerDiscovery"},
-    "EtcdClusterSpec": dict.fromkeys(
-        ("type", "volumeIops", "volumeSize", "volumeThroughput"), "set the volume's options on each of etcdMembers"
-    ),
-    "InstanceGroupSpec": {"rootVolume": "use rootVolumeSize, rootVolumeType and the like"},
+# Keys that people copy from kOps's test manifests or its v1alpha3 types. No v1alpha2 release has them, so they are
+# refused even where unknown keys are kept.
+_REMEDIES = {
+    ("ClusterSpec", "serviceoidcprovider"): "use serviceAccountIssuerDiscovery",
+    ("EtcdClusterSpec", "type"): "set volumeType on each of etcdMembers",
+    **{
+        ("EtcdClusterSpec", name.lower()): f"set {name} on each of etcdMembers"
+        for name in ("volumeIops", "volumeSize", "volumeThroughput", "volumeType")
+    },
+    ("InstanceGroupSpec", "rootvolume"): "use rootVolumeSize, rootVolumeType, rootVolumeIops, rootVolumeThroughput, "
+    "rootVolumeEncryption, rootVolumeEncryptionKey or rootVolumeOptimization",
 }
 
 
@@ -49,6 +53,8 @@ class Typist:
         self._keep_unknown = keep_unknown
         # The names of the fields that a faulty key or value may have been meant for.
         self.doubtful: set[str] = set()
+        # By its field's path, each key that is spelt otherwise than in the schema.
+        self.respelled: dict[str, str] = {}
 
     def typed(self, value: Any, kind: str, path: str) -> Any:
         try:
@@ -91,8 +97,8 @@ class Typist:
         for key, value in self._entries(given, path):
             name = key if key in fields else _names_by_folded(struct).get(folded(key))
             here = f"{path}.{name or key}".lstrip(".")
-            if name is None and key in STRAYS.get(struct, ()):
-                log.warning("%s has no effect, here or in kOps, and is not stored; %s", here, STRAYS[struct][key])
+            if name is None and (remedy := _REMEDIES.get((struct, folded(key)))):
+                self._problems.append(Problem(here, f"is not a known field; {remedy}"))
             elif name is None and self._keep_unknown:
                 log.warning("%s is not a field that this collection knows; it is stored unchecked", here)
                 result[key] = self.untyped(value, here)
@@ -102,6 +108,8 @@ class Typist:
             elif spellings.setdefault(name, key) != key:
                 self._problems.append(Problem(here, f"is given twice, as {spellings[name]} and as {key}; keep one"))
             elif value is not None and name != "creationTimestamp":
+                if key != name:
+                    self.respelled[here] = key
                 result[name] = self.typed(value, fields[name].type, here)
                 if result[name] is None:
                     self.doubtful.add(name)

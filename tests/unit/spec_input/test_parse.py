@@ -208,11 +208,6 @@ def test_newer_fields_are_kept_on_request_and_in_the_store():
     assert stored_cluster(text.encode()).get("future") == expected
 
 
-def test_stray_keys_are_dropped_with_a_warning(caplog):
-    assert parse_text(WORKERS + "  rootVolume: {size: 9}") == parse_text(WORKERS)
-    assert "use rootVolumeSize" in caplog.text
-
-
 def test_keys_and_other_objects_are_set_apart():
     other = "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nspec: {paused: yes, replicas: 3}\n"
     manifest = parse_text(f"{MANIFEST}---\n{CREDENTIAL}spec: {{publicKey: key}}\n---\n{other}")
