@@ -14,17 +14,20 @@ options:
     choices: [aws, gce, openstack]
   zones:
     description:
-      - The zones to run in. Each gets a group of worker nodes. The short form needs at least one.
+      - The zones to run in. Each gets a group of worker nodes. A new cluster needs at least one.
+      - In a stored cluster, a new zone gets subnets and workers like the others', and the control plane stays where it
+        is. Leaving out a zone that has a group of its own needs C(purge_instance_groups).
     type: list
     elements: str
   channel:
     description:
-      - The kOps channel that recommends versions and images. A name, a URL or V(none). If omitted, V(stable).
+      - The kOps channel that recommends versions and images. A name, a URL or V(none).
+      - If omitted, a new cluster gets V(stable).
     type: str
   kubernetes_version:
     description:
       - The full Kubernetes version, in quotes.
-      - If omitted, a new cluster gets the one that the channel recommends, and a stored cluster keeps its own.
+      - If omitted, a new cluster gets the one that the channel recommends.
     type: str
   kubernetes_feature_gates:
     description:
@@ -33,7 +36,7 @@ options:
     elements: str
   authorization:
     description:
-      - How the API server authorizes requests. If omitted, V(RBAC).
+      - How the API server authorizes requests. If omitted, a new cluster gets V(RBAC).
     type: str
     choices: [RBAC, AlwaysAllow]
   cloud_labels:
@@ -60,13 +63,15 @@ options:
     type: dict
   unset:
     description:
-      - Paths of fields to remove from the cluster's spec before O(set) applies.
+      - Paths of fields to remove from the cluster's spec before O(set) applies, which gives them their defaults.
+      - The Kubernetes version and the address ranges are never chosen afresh, so they stay.
     type: list
     elements: str
   image:
     description:
       - The image of every group that has no option of its own for it.
-      - If omitted, a new cluster gets the channel's image, and a stored cluster keeps its own.
+      - If omitted, a new cluster gets the channel's image. In a stored cluster, a group whose image differs from
+        the rest keeps it.
     type: str
   associate_public_ip:
     description:
@@ -74,18 +79,18 @@ options:
     type: bool
   control_plane_zones:
     description:
-      - The zones of the control plane. If omitted, it takes those of O(zones) in turn.
+      - The zones of the control plane. If omitted, new nodes take those of O(zones) in turn.
     type: list
     elements: str
   control_plane_count:
     description:
-      - The number of control-plane nodes, which must be odd. If omitted, one for each of O(control_plane_zones), or
-        else one.
+      - The number of control-plane nodes, which must be odd.
+      - If omitted, a new cluster gets one for each of O(control_plane_zones), or else one.
     type: int
   control_plane_size:
     description:
       - The machine type of control-plane nodes. On AWS, several types make a mixed instances policy.
-      - If omitted, a new cluster gets a small type, and a stored cluster keeps its own.
+      - If omitted, a new cluster gets a small type.
     type: list
     elements: str
   control_plane_image:
@@ -112,12 +117,13 @@ options:
     choices: [default, dedicated, host]
   node_count:
     description:
-      - The number of worker nodes, spread over O(zones). If omitted, one in each zone.
+      - The number of worker nodes, spread over O(zones). If omitted, a new cluster gets one in each zone.
+      - In a stored cluster it sets the groups' least size. A group that may scale keeps its greatest size.
     type: int
   node_size:
     description:
       - The machine type of worker nodes. On AWS, several types make a mixed instances policy.
-      - If omitted, a new cluster gets a small type, and a stored cluster keeps its own.
+      - If omitted, a new cluster gets a small type.
     type: list
     elements: str
   node_image:
@@ -144,7 +150,8 @@ options:
     choices: [default, dedicated, host]
   instance_manager:
     description:
-      - What starts and stops worker nodes. V(karpenter) needs O(discovery_store). If omitted, V(cloudgroups).
+      - What starts and stops worker nodes. V(karpenter) needs O(discovery_store).
+      - If omitted, a new cluster gets V(cloudgroups).
     type: str
     choices: [cloudgroups, karpenter]
   api_server_count:
@@ -161,7 +168,7 @@ options:
     type: str
   etcd_clusters:
     description:
-      - The etcd clusters to run. If omitted, V(main) and V(events).
+      - The etcd clusters to run. If omitted, a new cluster gets V(main) and V(events).
     type: list
     elements: str
   etcd_storage_type:
@@ -170,17 +177,18 @@ options:
     type: str
   encrypt_etcd_storage:
     description:
-      - Whether to ask for encrypted etcd volumes. If omitted, true on AWS.
+      - Whether to ask for encrypted etcd volumes. If omitted, a new cluster on AWS does.
     type: bool
   networking:
     description:
-      - The pod network. With V(cni) you install one yourself. If omitted, the stored one, or else V(cilium).
+      - The pod network. With V(cni) you install one yourself. If omitted, a new cluster gets V(cilium).
     type: str
     choices: [amazonvpc, calico, cilium, cilium-eni, cilium-etcd, cni, external, flannel, flannel-udp, gcp, kindnet,
       kopeio, kube-router, kubenet]
   topology:
     description:
-      - Whether instances live in public or in private subnets. If omitted, V(public), or V(private) with O(ipv6).
+      - Whether instances live in public or in private subnets.
+      - If omitted, a new cluster gets V(public), or V(private) with O(ipv6).
     type: str
     choices: [public, private]
   ipv6:
@@ -218,7 +226,7 @@ options:
   dns:
     description:
       - Where the API's name is published. With V(none), clients and nodes go by the load balancer.
-      - If omitted, V(none), or V(public) with O(dns_zone).
+      - If omitted, a new cluster gets V(none), or V(public) with O(dns_zone).
     type: str
     choices: [none, public, private]
   dns_zone:
@@ -227,13 +235,14 @@ options:
     type: str
   admin_access:
     description:
-      - The address ranges that may reach the Kubernetes API. If omitted, all. An empty list allows none.
+      - The address ranges that may reach the Kubernetes API. If omitted, a new cluster allows all.
+      - An empty list allows none.
     type: list
     elements: str
   ssh_access:
     description:
-      - The address ranges that may connect over SSH. If omitted, those of O(admin_access). An empty list allows
-        none.
+      - The address ranges that may connect over SSH. An empty list allows none.
+      - If omitted, a new cluster gets those of O(admin_access). They go on following it while the two are the same.
     type: list
     elements: str
   api_public_name:
@@ -243,7 +252,7 @@ options:
   api_loadbalancer_type:
     description:
       - Puts the API behind a load balancer that faces the internet or the network only.
-      - If omitted, there is a public one, unless the topology is public and DNS records are published.
+      - If omitted, a new cluster gets a public one, unless the topology is public and DNS records are published.
     type: str
     choices: [public, internal]
   api_loadbalancer_class:

@@ -76,6 +76,18 @@ options:
     description: The nodes' taints, such as V(batch=true:NoSchedule). They replace the stored ones.
     type: list
     elements: str
+  set:
+    description:
+      - Further fields of the group's spec, as a map from path to value, such as C(rootVolumeSize) or
+        C(kubelet.maxPods). They apply after the other options.
+      - Paths are those of a v1alpha2 manifest. The index C([*]) means every entry of a list. A value replaces what
+        was there.
+      - With only O(set) or O(unset), the group must exist.
+    type: dict
+  unset:
+    description: Paths of fields to remove from the group's spec before O(set) applies, which gives them their defaults.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -88,6 +100,14 @@ EXAMPLES = r"""
     min_size: 2
     max_size: 5
     taints: [batch=true:NoSchedule]
+
+- name: Change one field, and return another to its default
+  kopsible.kops.kops_instance_group:
+    state_store: s3://kops-state
+    cluster: demo.k8s.local
+    name: batch
+    set: {kubelet.maxPods: 50}
+    unset: [rootVolumeSize]
 
 - name: Apply a group's manifest
   kopsible.kops.kops_instance_group:
@@ -162,6 +182,8 @@ OPERATION = Operation(
         "zones": option("list", elements="str"),
         "node_labels": option("dict"),
         "taints": option("list", elements="str"),
+        "set": option("dict"),
+        "unset": option("list", elements="str"),
     },
     manage_instance_group,
     {"mutually_exclusive": [("src", "definition", "spec")], "required_one_of": [("name", "src", "definition")]},

@@ -74,7 +74,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         if Path(self._loader.get_basedir()).resolve() == _OWN_PLAYBOOKS:
             self._loader.set_basedir(os.getcwd())
         result: Json = super().run(tmp, task_vars)
-        arguments = self.arguments(task_vars)
+        arguments = self._without_null_choices(self.arguments(task_vars))
         if self._is_this_process(task_vars):
             return result | self._run_here(arguments)
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
@@ -83,6 +83,13 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         if not wrap_async:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         return result
+
+    def _without_null_choices(self, arguments: Json) -> Json:
+        """Ansible takes null for an omitted option, except where the option has choices."""
+        optional = {
+            name for name, each in self.operation.argument_spec.items() if "choices" in each and "default" not in each
+        }
+        return {name: value for name, value in arguments.items() if value is not None or name not in optional}
 
     def _is_this_process(self, task_vars: Json) -> bool:
         if not CAN_FORK:  # Ansible has forked this worker

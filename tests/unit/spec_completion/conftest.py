@@ -15,7 +15,10 @@ from ansible_collections.kopsible.kops.plugins.module_utils._spec.lookup import 
     MachineType,
 )
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.pins import with_pins
+from ansible_collections.kopsible.kops.plugins.module_utils._spec.short_form.amend.cluster import amend
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.short_form.build import build
+from ansible_collections.kopsible.kops.plugins.module_utils._spec.short_form.given import named_options
+from ansible_collections.kopsible.kops.plugins.module_utils._spec.short_form.options import MAY_BE_EMPTY, OPTIONS
 
 STORE = "s3://store"
 NETWORK = ExistingNetwork(
@@ -83,9 +86,17 @@ class World(Lookup):
         effective = with_pins(self.stored(cluster), pins or {}, STORE, self)
         return complete(effective, self, self, FeatureFlags(flags), self.channel())
 
-    def short_form(self, stored=None, **options):
-        options = {"zones": ["eu-west-1a"], **options}
-        return build("c.example.com", options, stored, STORE, lambda draft: self, self.channel, FeatureFlags())
+    def short_form(self, stored=None, purges=False, **options):
+        """The cluster as it would be stored. A new one gets a zone if the options name none."""
+        if stored is None:
+            options = {"zones": ["eu-west-1a"], **options}
+            return build("c.example.com", options, STORE, lambda draft: self, self.channel, FeatureFlags())
+        given = named_options(options, OPTIONS, MAY_BE_EMPTY)
+        manifest = amend(stored, given, lambda draft: self, self.channel, FeatureFlags(), purges)
+        kept = {group.name: group for group in stored.groups if not purges or group.name in manifest.implied_groups}
+        groups = kept | {group.name: group for group in manifest.groups}
+        cluster = replace(manifest.cluster or stored, groups=tuple(groups[name] for name in sorted(groups)))
+        return self.stored(cluster, stored)
 
     def with_subnets(self, *subnets):
         listed = [{"name": f"{kind}-{zone}", "zone": zone, "type": kind} for kind, zone in subnets]

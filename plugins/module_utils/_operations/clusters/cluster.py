@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from ..._common.data import Json
+from ..._store.cluster_folder import ClusterFolder
 from ..task import Task
-from ..transaction import transact
+from ..transaction import Proposal, transact
 from ..workspace import Workspace
 from .converge import Intent, propose_converge
 from .delete import propose_delete
-from .request import cluster_request, cluster_to_delete
+from .request import cluster_request, cluster_to_delete, refuse_deleting_some_zones
 
 
 def manage_cluster(task: Task) -> Json:
     workspace, params = Workspace(task), task.params
     if params["state"] == "absent":
         name = cluster_to_delete(params)
-        return transact(workspace, name, lambda folder: propose_delete(workspace, folder))
+
+        def deletion(folder: ClusterFolder) -> Proposal:
+            refuse_deleting_some_zones(params, folder)
+            return propose_delete(workspace, folder)
+
+        return transact(workspace, name, deletion)
     request = cluster_request(workspace)
     intent = Intent(
         request.manifest,

@@ -8,7 +8,10 @@ from ..._common.data import Json, without_none
 from ..._common.errors import Problem, Refused, refuse
 from ..._plan.plan import Plan
 from ..._spec.cluster import Cluster, Group
-from ..._spec.parse import Manifest, parse_documents
+from ..._spec.machines import MACHINE_FIELDS
+from ..._spec.parse import Manifest, as_stored, parse_documents
+from ..._spec.short_form.given import named_options
+from ..._spec.short_form.overrides import overridden
 from ..._spec.subnets import subnet_names
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
@@ -47,14 +50,19 @@ class _Request:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, params = workspace, workspace.task.params
         self._absent = params["state"] == "absent"
-        self._short = without_none({field: params[option] for option, field in SHORT_FORM.items()})
+        named = named_options(params, [*SHORT_FORM, "set", "unset"], may_be_empty=("node_labels", "taints"))
+        self._short = {field: named[option] for option, field in SHORT_FORM.items() if option in named}
+        self._set, self._unset = named.get("set", {}), named.get("unset", ())
         self._manifest = given_manifest(params)
         if params["spec"] is not None:
             document = group_document({"name": params["name"], "spec": params["spec"]})
             self._manifest = parse_documents([document], keep_unknown=uses_kops(params))
         if self._manifest:
             remedy = "belongs to the short form; put the setting into the spec, or use the short form alone"
-            refuse(Problem(option, remedy) for option in SHORT_FORM if params[option] is not None)
+            refuse(Problem(option, remedy) for option in named)
+        if self._absent and (self._set or self._unset):
+            remedy = "use state: present to change its fields, or leave out set and unset to remove it"
+            raise Refused([Problem("state", f"absent removes the whole group; {remedy}")])
         self.name: str = _only_group(self._manifest, params["name"]).name if self._manifest else params["name"]
         self.cluster_name = cluster_name(params["cluster"], self._manifest, "cluster")
 
@@ -98,7 +106,16 @@ class _Request:
             spec["subnets"] = _subnets_in(given["zones"], cluster, base)
         if "nodeLabels" in self._short and _GROUP_LABEL in base.get("nodeLabels", {}):
             spec["nodeLabels"] = {_GROUP_LABEL: base.spec["nodeLabels"][_GROUP_LABEL], **spec.get("nodeLabels", {})}
-        return replace(base, spec=spec)
+        return self._with_overrides(replace(base, spec=spec))
+
+    def _with_overrides(self, group: Group) -> Group:
+        spec = overridden(group.spec, self._set, self._unset, "InstanceGroupSpec")
+        refuse(
+            Problem("unset", f"{field} is never chosen afresh for a stored group; name the one that it is to have")
+            for field in MACHINE_FIELDS
+            if group.has(field) and field not in spec
+        )
+        return replace(group, spec=as_stored(replace(group, spec=spec).document())["spec"])
 
 
 def _only_group(manifest: Manifest, name: str | None) -> Group:

@@ -10,9 +10,19 @@ from ..._common.errors import Problem, Refused, refuse
 from ..._spec.cluster import API_VERSION, Cluster
 from ..._spec.lookup import Lookup
 from ..._spec.parse import Manifest, parse_documents, parse_text
+from ..._spec.parse_values import folded
+from ..._spec.short_form.given import named_options
+from ..._spec.short_form.options import MAY_BE_EMPTY
 from ..._spec.short_form.options import OPTIONS as SHORT_FORM
+from ..._store.cluster_folder import ClusterFolder
+from ..._store.stored import read_cluster
 from ..engine import uses_kops
 from ..workspace import Workspace
+
+# Every whole spec has these, so one that lacks two of them was meant as a change to single fields.
+_ESSENTIAL_FIELDS = ("cloudProvider", "etcdClusters", "subnets")
+# These say which cluster is meant, and describe no part of it.
+_IDENTIFYING_OPTIONS = ("cloud", "project")
 
 
 @dataclass(frozen=True)
@@ -61,18 +71,60 @@ def cluster_name(option: str | None, manifest: Manifest | None, field: str = "na
 def cluster_to_delete(params: Json) -> str:
     """A task that describes only parts of a cluster most likely means to remove those, as `kops delete -f` would."""
     manifest = given_manifest(params)
-    has_only_parts = manifest.cluster is None if manifest else params["instance_groups"] and params["spec"] is None
-    if has_only_parts:
+    if _describes_only_parts(params, manifest):
         cause = "absent deletes the whole cluster, but the task describes only parts of it"
         remedy = "remove a group with kops_instance_group, or give just the name of the cluster to delete"
         raise Refused([Problem("state", f"{cause}; {remedy}")])
     return cluster_name(params["name"], manifest)
 
 
+def refuse_deleting_some_zones(params: Json, folder: ClusterFolder) -> None:
+    """A short form that lacks some of the workers' zones also describes only a part."""
+    if params["zones"] and (stored := read_cluster(folder)):
+        from ..._spec.short_form.amend.draft import Draft
+
+        draft = Draft(stored, {})
+        if others := sorted(set(draft.zones_of(*draft.workers())).difference(params["zones"])):
+            cause = f"absent deletes the whole cluster, which also runs in {', '.join(others)}"
+            remedy = "name the zones to keep with state: present, or give just the name of the cluster to delete"
+            raise Refused([Problem("state", f"{cause}; {remedy}")])
+
+
+def _describes_only_parts(params: Json, manifest: Manifest | None) -> bool:
+    """An empty description counts too, since it is what is left of a part when its variable is empty."""
+    if manifest:
+        return manifest.cluster is None or _is_partial(manifest.cluster.spec)
+    if params["spec"] is not None:
+        return _is_partial(params["spec"])
+    short = [option for option in SHORT_FORM if params[option] is not None and option not in _IDENTIFYING_OPTIONS]
+    has_zones = "zones" in named_options(params, ["zones"], ())
+    return params["instance_groups"] is not None or (bool(short) and not has_zones)
+
+
+def _lacking(spec: Json) -> list[str]:
+    present = {folded(str(key)) for key, value in spec.items() if value}
+    return [field for field in _ESSENTIAL_FIELDS if folded(field) not in present]
+
+
+def _is_partial(spec: Json) -> bool:
+    return len(_lacking(spec)) > 1
+
+
+def _refuse_partial(spec: Json) -> None:
+    if _is_partial(spec):
+        cause = f"replaces the cluster's whole spec, but this one lacks {', '.join(_lacking(spec))}"
+        remedy = "give all of it, or change single fields of a stored cluster with `name` and `set`"
+        raise Refused([Problem("spec", f"{cause}; {remedy}")])
+
+
 def cluster_request(workspace: Workspace) -> Request:
     params = workspace.task.params
-    short = {option: params[option] for option in SHORT_FORM if params[option] is not None}
+    short = named_options(params, SHORT_FORM, MAY_BE_EMPTY)
+    if params["spec"] is not None:
+        _refuse_partial(params["spec"])
     given = given_manifest(params)
+    if given and given.cluster:
+        _refuse_partial(given.cluster.spec)
     manifest = given or _inline_manifest(params)
     name = cluster_name(params["name"], manifest)
     key = short.pop("ssh_public_key", None)
@@ -91,12 +143,17 @@ def cluster_request(workspace: Workspace) -> Request:
 
 
 def _short_form(workspace: Workspace, name: str, options: Json, stored: Cluster | None) -> Manifest:
-    from ..._spec.short_form.build import build
-
     def open_lookup(draft: Cluster) -> Lookup:
         cloud = workspace.cloud(draft)
         return cloud.lookup if cloud else Lookup()
 
-    every_option = dict.fromkeys(SHORT_FORM) | options
-    cluster = build(name, every_option, stored, workspace.state_store, open_lookup, workspace.channel, workspace.flags)
+    params = workspace.task.params
+    if stored:
+        from ..._spec.short_form.amend.cluster import amend
+
+        return amend(stored, options, open_lookup, workspace.channel, workspace.flags, params["purge_instance_groups"])
+    from ..._spec.short_form.build import build
+
+    as_given = params | {"ssh_public_key": None}
+    cluster = build(name, as_given, workspace.state_store, open_lookup, workspace.channel, workspace.flags)
     return Manifest(replace(cluster, groups=()), cluster.groups, cluster_name=name)

@@ -52,8 +52,10 @@ class SpecUpdate:
         self.manifest = unredacted(intent.manifest(self.stored), self.stored)
         self.named = {group.name for group in self.manifest.groups}
         unnamed = [group for group in self.stored.groups if group.name not in self.named] if self.stored else []
-        self.omitted = [group for group in unnamed if not intent.removes(group.name)]
-        self.removed = {group.name for group in unnamed if intent.removes(group.name)}
+        implied = self.manifest.implied_groups
+        self.removed = {group.name for group in unnamed if group.name not in implied and intent.removes(group.name)}
+        self._unchanged = [group for group in unnamed if group.name not in self.removed]
+        self.omitted = [group for group in self._unchanged if group.name not in implied]
 
     def merged(self) -> Cluster:
         manifest, stored = self.manifest, self.stored
@@ -61,7 +63,7 @@ class SpecUpdate:
         if cluster is None:
             remedy = "describe it with src, definition, spec or zones, or check the name and state_store"
             raise Refused([Problem("name", f"no cluster is stored in {self.folder.base}; {remedy}")])
-        groups = [*(_labelled(group, cluster.name) for group in manifest.groups), *self.omitted]
+        groups = [*(_labelled(group, cluster.name) for group in manifest.groups), *self._unchanged]
         keeps_objects = stored and not (manifest.cluster and self.settings.owns_objects)
         return replace(
             cluster,
@@ -78,7 +80,7 @@ class SpecUpdate:
 
     def kind(self) -> SpecFiles:
         keys = ssh_key_files(self.folder, self.stored) if self.stored else []
-        untouched = {GROUPS + group.name for group in self.omitted}
+        untouched = {GROUPS + group.name for group in self._unchanged}
         untouched.update([] if self.manifest.cluster else [CONFIG], [] if self.manifest.ssh_keys else keys)
         if not (self.manifest.objects or (self.stored and self.stored.objects)):
             untouched.add(OBJECTS)  # `kops create cluster` leaves an empty one

@@ -2,60 +2,53 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
 from ..._common.concurrency import parallel
-from ..._common.data import Json, merged
-from ..._common.errors import Problem, Refused
+from ..._common.data import Json
+from ..._common.errors import refuse
 from ..channel import DEFAULT_CHANNEL, Channel
 from ..cluster import API_VERSION, Cluster, Group
 from ..defaults import with_defaults
 from ..flags import FeatureFlags
 from ..lookup import Lookup
-from ..machines import keeping_machine, with_machine
+from ..machines import with_machine
 from ..parse import parse_documents
 from ..subnets import subnet_names
-from .choices import choices_from
+from .choices import choices_from, version_problems
 from .groups import etcd_clusters, group_specs
 from .network import main_subnets, network_fields
 from .overrides import overridden
-from .settings import settings
+from .settings import settings, with_calico_as_proxy
 
 
 def build(
     name: str,
     options: Json,
-    stored: Cluster | None,
     state_store: str,
     open_lookup: Callable[[Cluster], Lookup],
     channel_at: Callable[[str], Channel],
     flags: FeatureFlags,
 ) -> Cluster:
-    """The result has its defaults. Versions, images, machine types and ranges that no option names stay as stored."""
-    choices = choices_from(options, stored, state_store)
+    """A new cluster, with its defaults. `amend` changes one that is stored."""
+    choices = choices_from(options, state_store)
     spec = settings(name, choices)
     lookup = open_lookup(_parsed(name, {**spec, "subnets": main_subnets(choices)}, {}))
-    spec |= network_fields(choices, stored, lookup)
-    spec["etcdClusters"] = etcd_clusters(choices, stored)
-    spec["configBase"] = stored.get("configBase") if stored else f"{state_store.rstrip('/')}/{name}"
+    spec |= network_fields(choices, lookup)
+    spec["etcdClusters"] = etcd_clusters(choices)
+    spec["configBase"] = f"{state_store.rstrip('/')}/{name}"
     spec = overridden(spec, choices.get("set", {}), choices.get("unset", ()))
     cluster = _parsed(name, spec, group_specs(choices, flags))
-    if cluster.get("networking.calico.bpfEnabled"):
-        # The eBPF data plane replaces kube-proxy.
-        cluster = replace(cluster, spec=merged({"kubeProxy": {"enabled": False}}, cluster.spec))
-    if cluster.has("kubernetesVersion") and not re.search(r"\d+\.\d+\.\d+", cluster.spec["kubernetesVersion"]):
-        raise Refused([Problem("kubernetes_version", 'must be a full version in quotes, such as "1.34.3"')])
+    cluster = replace(cluster, spec=with_calico_as_proxy(cluster.spec))
+    refuse(version_problems(cluster))
     channel = channel_at(cluster.get("channel", DEFAULT_CHANNEL))
-    cluster = with_defaults(cluster, stored, lookup, channel)
-    # A group in a new zone gets the machines that its role already runs on.
-    by_role = {group.role: group.spec for group in reversed(stored.groups)} if stored else {}
+    cluster = with_defaults(cluster, None, lookup, channel)
 
     def settled(group: Group) -> Group:
         group = replace(group, spec={**group.spec, "subnets": subnet_names(cluster, group)})
-        return with_machine(cluster, keeping_machine(group, by_role.get(group.role, {}), lookup), lookup, channel)
+        return with_machine(cluster, group, lookup, channel)
 
     keys = (choices["ssh_public_key"].strip(),) if "ssh_public_key" in choices else ()
     return replace(cluster, groups=tuple(parallel(settled, cluster.groups)), ssh_keys=keys)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ..._common.data import Json, without_none
 from ..._common.errors import Problem, refuse
 from ..cluster import Cluster
 from ..validation.formats import aws_zone
-from .options import NETWORKING, OPTIONS
+from .given import is_blank, named_options
+from .options import MAY_BE_EMPTY, OPTIONS
 
 _CLOUD_OF_STORE = {"s3": "aws", "gs": "gce", "swift": "openstack"}
 _ONLY_ON = {
@@ -34,38 +36,43 @@ _LEAST = {
 }
 
 
-def choices_from(options: Json, stored: Cluster | None, state_store: str) -> Json:
-    """Holds only what was given or has a default. An empty text counts as not given, as templates leave those."""
-    given = {name: options[name] for name in OPTIONS if options.get(name) not in (None, "")}
+def choices_from(options: Json, state_store: str) -> Json:
+    """For a new cluster. Holds only what was given or has a default."""
+    given = named_options(options, OPTIONS, MAY_BE_EMPTY)
     defaults = {
-        "cloud": stored.cloud if stored else _CLOUD_OF_STORE.get(state_store.partition(":")[0]),
-        "project": stored.get("project") if stored else None,
-        "networking": _stored_networking(stored) or "cilium",
+        "cloud": _CLOUD_OF_STORE.get(state_store.partition(":")[0]),
+        "networking": "cilium",
         "topology": "private" if given.get("ipv6") else "public",
         "dns": "public" if "dns_zone" in given else "none",
         "admin_access": ["0.0.0.0/0", "::/0"],
     }
     choices = without_none(defaults) | given
-    refuse([*_missing(choices), *_misplaced(choices), *_contradictions(choices), *_wrong_zones(choices)])
+    refuse([*_blank_access(options), *choice_problems(choices)])
     return choices
 
 
-def _stored_networking(stored: Cluster | None) -> str | None:
-    """The choice that is nearest to the stored pod network, as running pods do not survive a switch."""
-    likeness = {
-        name: sum(1 if stored.get(f"networking.{plugin}.{key}") == value else -1 for key, value in settings.items())
-        for name, networking in NETWORKING.items()
-        for plugin, settings in networking.items()
-        if stored and stored.has(f"networking.{plugin}")
-    }
-    return max(likeness, key=likeness.__getitem__, default=None)
+def choice_problems(choices: Json) -> list[Problem]:
+    return [*_missing(choices), *_misplaced(choices), *_contradictions(choices), *_wrong_zones(choices)]
+
+
+def version_problems(cluster: Cluster) -> Iterator[Problem]:
+    if cluster.has("kubernetesVersion") and not re.search(r"\d+\.\d+\.\d+", cluster.spec["kubernetesVersion"]):
+        yield Problem("kubernetes_version", 'must be a full version in quotes, such as "1.34.3"')
+
+
+def _blank_access(options: Json) -> Iterator[Problem]:
+    """An empty variable must not fall back to the default, which is open to all."""
+    for name in ("admin_access", "ssh_access"):
+        if options.get(name) is not None and is_blank(options[name]):
+            yield Problem(name, "is an empty text; give the address ranges, or [] to allow none")
 
 
 def _missing(choices: Json) -> Iterator[Problem]:
     if choices.get("cloud") not in OPTIONS["cloud"]["choices"]:
         yield Problem("cloud", "must be aws, gce or openstack, and the state store does not tell which; name one")
     if not choices.get("zones"):
-        yield Problem("zones", "is missing; name at least one, such as us-east-1a")
+        remedy = "check name and state_store, or give a new cluster at least one zone, such as us-east-1a"
+        yield Problem("zones", f"is missing, and no cluster of this name is stored; {remedy}")
     if choices.get("cloud") == "gce" and "project" not in choices:
         yield Problem("project", "is missing; name the Google Cloud project")
     if choices.get("instance_manager") == "karpenter" and "discovery_store" not in choices:

@@ -5,11 +5,19 @@ from __future__ import annotations
 from os.path import commonprefix
 
 from ..._common.data import Json
-from ..cluster import Cluster
 from ..flags import FeatureFlags
 from .network import all_zones, gce_region, main_subnets
 
-_CONTROL_PLANE = "control-plane-"
+CONTROL_PLANE = "control-plane-"
+GROUP_LABEL = "kops.k8s.io/instancegroup"
+# The field that an option such as node_volume_size stands for, by the end of its name.
+MACHINE_OPTIONS = {
+    "image": "image",
+    "volume_size": "rootVolumeSize",
+    "volume_type": "rootVolumeType",
+    "security_groups": "additionalSecurityGroups",
+    "tenancy": "tenancy",
+}
 
 
 def group_specs(choices: Json, flags: FeatureFlags) -> dict[str, Json]:
@@ -20,7 +28,7 @@ def group_specs(choices: Json, flags: FeatureFlags) -> dict[str, Json]:
             **spec,
             "image": spec.get("image") or choices.get("image"),
             "associatePublicIp": choices.get("associate_public_ip"),
-            "nodeLabels": {"kops.k8s.io/instancegroup": name},
+            "nodeLabels": {GROUP_LABEL: name},
         }
         for name, spec in groups.items()
     }
@@ -31,11 +39,7 @@ def _machine(choices: Json, prefix: str) -> Json:
     return {
         "machineType": next(iter(sizes), None),
         "mixedInstancesPolicy": {"instances": sizes} if len(sizes) > 1 else None,
-        "image": choices.get(f"{prefix}_image"),
-        "rootVolumeSize": choices.get(f"{prefix}_volume_size"),
-        "rootVolumeType": choices.get(f"{prefix}_volume_type"),
-        "additionalSecurityGroups": choices.get(f"{prefix}_security_groups"),
-        "tenancy": choices.get(f"{prefix}_tenancy"),
+        **{field: choices.get(f"{prefix}_{suffix}") for suffix, field in MACHINE_OPTIONS.items()},
     }
 
 
@@ -50,7 +54,7 @@ def _placed(choices: Json, role: str, size: int, zones: list[str], subnets: list
     return {"role": role, "minSize": size, "maxSize": size, "subnets": subnets, "zones": zonal}
 
 
-def _spread(total: int, zones: list[str]) -> dict[str, int]:
+def spread(total: int, zones: list[str]) -> dict[str, int]:
     share, remainder = divmod(total, len(zones))
     return {zone: share + (index < remainder) for index, zone in enumerate(zones)}
 
@@ -63,7 +67,7 @@ def _control_plane(choices: Json) -> dict[str, Json]:
     for index in range(total):
         turn, position = divmod(index, len(zones))
         zone = zones[position]
-        name = _CONTROL_PLANE + (f"{zone}-{turn + 1}" if total > len(zones) else zone)
+        name = CONTROL_PLANE + (f"{zone}-{turn + 1}" if total > len(zones) else zone)
         subnet = prefix + _subnets_in(choices, zone)[0]
         groups[name] = _placed(choices, "Master", 1, [zone], [subnet]) | _machine(choices, "control_plane")
     return groups
@@ -82,7 +86,7 @@ def _workers(choices: Json, flags: FeatureFlags) -> dict[str, Json]:
         return {"nodes": _placed(choices, "Node", choices.get("node_count", 1), zones, subnets) | machine}
     return {
         f"nodes-{zone}": _placed(choices, "Node", size, [zone], further[zone] or _subnets_in(choices, zone)) | machine
-        for zone, size in _spread(choices.get("node_count", len(zones)), zones).items()
+        for zone, size in spread(choices.get("node_count", len(zones)), zones).items()
     }
 
 
@@ -91,7 +95,7 @@ def _api_servers(choices: Json) -> dict[str, Json]:
         return {}
     return {
         f"apiserver-{zone}": _placed(choices, "APIServer", size, [zone], _subnets_in(choices, zone))
-        for zone, size in _spread(choices["api_server_count"], choices["zones"]).items()
+        for zone, size in spread(choices["api_server_count"], choices["zones"]).items()
     }
 
 
@@ -103,7 +107,7 @@ def _bastions(choices: Json) -> dict[str, Json]:
     return {"bastions": _placed(choices, "Bastion", 1, all_zones(choices), subnets) | _machine(choices, "bastion")}
 
 
-def etcd_clusters(choices: Json, stored: Cluster | None) -> list[Json]:
+def etcd_clusters(choices: Json) -> list[Json]:
     names = choices.get("etcd_clusters") or ["main", "events"]
     if choices["networking"] == "cilium-etcd" and "cilium" not in names:
         names = [*names, "cilium"]
@@ -111,23 +115,17 @@ def etcd_clusters(choices: Json, stored: Cluster | None) -> list[Json]:
         "encryptedVolume": choices.get("encrypt_etcd_storage", choices["cloud"] == "aws") or None,
         "volumeType": choices.get("etcd_storage_type"),
     }
-    members = _member_names(list(_control_plane(choices)), stored)
-    return [
-        {
-            "name": name,
-            "cpuRequest": "200m" if name == "main" else "100m",
-            "memoryRequest": "100Mi",
-            "etcdMembers": [{"name": member, "instanceGroup": group, **volume} for group, member in members.items()],
-        }
-        for name in names
-    ]
+    by_group = member_names(list(_control_plane(choices)))
+    members = [{"name": member, "instanceGroup": group, **volume} for group, member in by_group.items()]
+    return [etcd_cluster(name, members) for name in names]
 
 
-def _member_names(groups: list[str], stored: Cluster | None) -> dict[str, str]:
-    """By group: the end of its name that sets it apart. A member keeps its name, as its volume is found by it."""
+def etcd_cluster(name: str, members: list[Json]) -> Json:
+    cpu = "200m" if name == "main" else "100m"
+    return {"name": name, "cpuRequest": cpu, "memoryRequest": "100Mi", "etcdMembers": members}
+
+
+def member_names(groups: list[str]) -> dict[str, str]:
+    """By group: the end of its name that sets it apart."""
     shared = min(len(commonprefix(groups)), len(groups[0]) - 1)  # noqa: RUF071 (these are not paths)
-    names = {group: f"etcd-{group[shared:]}" if group[shared:][:1].isdigit() else group[shared:] for group in groups}
-    for etcd in stored.etcd_clusters[:1] if stored else ():
-        members = etcd.get("etcdMembers", ())
-        names |= {member["instanceGroup"]: member["name"] for member in members if member["instanceGroup"] in names}
-    return names
+    return {group: f"etcd-{group[shared:]}" if group[shared:][:1].isdigit() else group[shared:] for group in groups}

@@ -6,7 +6,6 @@ from itertools import count, cycle
 
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
-from ..cluster import Cluster
 from ..lookup import ExistingNetwork, Lookup
 from ..subnets import existing_network
 
@@ -36,7 +35,7 @@ def main_subnets(choices: Json) -> list[Json]:
     return [{**subnet, "type": kind, "egress": choices.get("egress")} for subnet in subnets]
 
 
-def network_fields(choices: Json, stored: Cluster | None, lookup: Lookup) -> Json:
+def network_fields(choices: Json, lookup: Lookup) -> Json:
     ranges = choices.get("network_cidr", [])
     fields = {
         "networkID": choices.get("network_id"),
@@ -50,14 +49,14 @@ def network_fields(choices: Json, stored: Cluster | None, lookup: Lookup) -> Jso
         return {**fields, "subnets": subnets + _companions(choices, subnets)}
     companions = _companions(choices, subnets)
     if choices.get("subnets") or choices.get("utility_subnets"):
-        network = _shared_network(choices, lookup)
+        network = shared_network(choices, lookup)
         fields["networkID"] = network.id
         for option, wanting in (("subnets", subnets), ("utility_subnets", companions)):
-            ids = _ids_by_zone(choices, option, network)
+            ids = ids_by_zone(choices, option, network)
             for subnet in wanting:
                 subnet["id"] = ids.get(subnet["zone"])
     if choices.get("ipv6") and choices["cloud"] == "aws":
-        _number_ipv6_ranges(subnets + companions, stored)
+        number_ipv6_ranges(subnets + companions, [])
     return {**fields, "subnets": subnets + companions}
 
 
@@ -74,7 +73,7 @@ def _companions(choices: Json, subnets: list[Json]) -> list[Json]:
     ]
 
 
-def _shared_network(choices: Json, lookup: Lookup) -> ExistingNetwork:
+def shared_network(choices: Json, lookup: Lookup) -> ExistingNetwork:
     if "network_id" in choices:
         return existing_network(choices["network_id"], lookup)
     option = "subnets" if choices.get("subnets") else "utility_subnets"
@@ -84,7 +83,7 @@ def _shared_network(choices: Json, lookup: Lookup) -> ExistingNetwork:
     return network
 
 
-def _ids_by_zone(choices: Json, option: str, network: ExistingNetwork) -> dict[str, str]:
+def ids_by_zone(choices: Json, option: str, network: ExistingNetwork) -> dict[str, str]:
     zones = all_zones(choices)
     zone_of = {subnet.id: subnet.zone for subnet in network.subnets}
     ids: dict[str, str] = {}
@@ -100,9 +99,9 @@ def _ids_by_zone(choices: Json, option: str, network: ExistingNetwork) -> dict[s
     return ids
 
 
-def _number_ipv6_ranges(subnets: list[Json], stored: Cluster | None) -> None:
-    """`/64#n` is the nth /64 of the VPC's block. A subnet keeps its number when zones are added."""
-    former = {subnet["name"]: subnet.get("ipv6CIDR") for subnet in stored.subnets} if stored else {}
-    unused = (cidr for cidr in map("/64#{:x}".format, count()) if cidr not in former.values())
+def number_ipv6_ranges(subnets: list[Json], others: list[Json]) -> None:
+    """`/64#n` is the nth /64 of the VPC's block. Each of `subnets` gets one that none of the `others` has."""
+    taken = {subnet.get("ipv6CIDR") for subnet in others}
+    unused = (cidr for cidr in map("/64#{:x}".format, count()) if cidr not in taken)
     for subnet in subnets:
-        subnet["ipv6CIDR"] = former.get(subnet["name"]) or next(unused)
+        subnet["ipv6CIDR"] = next(unused)

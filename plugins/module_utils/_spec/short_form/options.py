@@ -100,3 +100,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "os_octavia_provider": _TEXT,
     "os_kubelet_ignore_az": _SWITCH,
 }
+
+# For these, an empty list or map means "none". For the others it means nothing, and so counts as not given.
+MAY_BE_EMPTY = (
+    "admin_access",
+    "cloud_labels",
+    "control_plane_security_groups",
+    "kubernetes_feature_gates",
+    "node_security_groups",
+    "os_dns_servers",
+    "ssh_access",
+)

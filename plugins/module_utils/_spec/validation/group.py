@@ -44,7 +44,8 @@ def _subnets(spec: Section, cluster: Cluster) -> None:
     known = [subnet.get("name", "") for subnet in cluster.subnets]
     for index, name in enumerate(spec.get("subnets", ())):
         if name not in known:
-            spec.report(f"subnets[{index}]", f"the cluster has no subnet {name}; use one of {', '.join(known)}")
+            remedy = f"use one of {', '.join(known)}" if known else "add it to the cluster's spec.subnets"
+            spec.report(f"subnets[{index}]", f"the cluster has no subnet {name}; {remedy}")
 
 
 @rule
