@@ -20,6 +20,7 @@ from moto.ec2.responses.launch_templates import LaunchTemplates
 from moto.ec2.responses.subnets import Subnets as SubnetResponse
 from moto.ec2.utils import generic_filter
 from moto.elb.models import ELBBackend, LoadBalancer
+from moto.elbv2.exceptions import InvalidConfigurationRequest
 from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer, FakeTargetGroup
 from moto.iam.exceptions import NotFoundException
 from moto.iam.models import IAMBackend
@@ -157,11 +158,18 @@ def _place(ec2: Any, balancer: Any, mappings: list[dict[str, Any]]) -> None:
 
 @around(ELBv2Backend)
 def set_subnets(self: Any, original: Any, arn: str, subnets: list[str], mappings: list[dict[str, Any]]) -> Any:
-    """A network load balancer needs only one zone, and its interfaces follow its subnets."""
+    """A network load balancer needs only one zone, and cannot move within one. Its interfaces follow its subnets."""
     if ":loadbalancer/net/" not in arn or arn not in self.load_balancers:
         return original(arn, subnets, mappings)
     balancer = self.load_balancers[arn]
-    balancer.subnets = [self.ec2_backend.get_subnet(name) for name in subnets or [m["SubnetId"] for m in mappings]]
+    present = {s.availability_zone: balancer.mappings.get(s.id, {"SubnetId": s.id}) for s in balancer.subnets}
+    mappings = mappings or [{"SubnetId": name} for name in subnets]
+    wanted = [self.ec2_backend.get_subnet(mapping["SubnetId"]) for mapping in mappings]
+    for subnet, mapping in zip(wanted, mappings, strict=True):
+        if present.get(subnet.availability_zone, mapping) != mapping:
+            message = f"The subnet or address in the enabled zone {subnet.availability_zone} cannot be changed"
+            raise InvalidConfigurationRequest(message)
+    balancer.subnets = wanted
     _place(self.ec2_backend, balancer, mappings)
     return balancer.availability_zones
 

@@ -150,7 +150,17 @@ class Ports(NeutronTable):
 
     def create(self, given: Json, ask: Ask) -> Json:
         """Only ports that are made as a list keep the tags that they come with."""
+        self._check_policy(given, given["network_id"])
         return self.add(**given | {"tags": []})
+
+    def update(self, item: Json, given: Json, ask: Ask) -> None:
+        self._check_policy(given, item["network_id"])
+        super().update(item, given, ask)
+
+    def _check_policy(self, given: Json, network_id: str) -> None:
+        """Only a network's owner may set address pairs, and an empty list counts as set."""
+        if "allowed_address_pairs" in given and self.world["networks"].get(network_id)["project_id"] != PROJECT_ID:
+            raise Failure(403, "PolicyNotAuthorized", "rule:create_port:allowed_address_pairs is disallowed by policy")
 
     def settle(self, item: Json, before: Json | None) -> None:
         if item["security_groups"] is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import graphlib
+import itertools
 import logging
 import queue
 import time
@@ -16,6 +17,8 @@ from .._common.errors import KopsError
 from .._common.log import DETAIL, log
 from .plan import Change, Plan, changed_fields, resolved
 from .resource import Found, Resource
+from .settling import NEW_FOR, write_patiently
+from .values import Key
 
 _SPEC_STORED, _ALL_WRITTEN, _CLOUD_DELETED = "spec stored", "all written", "cloud deleted"
 _PROGRESS_EVERY = 1.0
@@ -32,6 +35,7 @@ class _Run:
         self.guard = guard
         self.outputs = dict(plan.outputs)
         self.done: list[Change] = []
+        self.made_at: dict[Key, float] = {}
         self.failed = False
         self.reported = time.monotonic()
         self.graph: graphlib.TopologicalSorter[Hashable] = graphlib.TopologicalSorter()
@@ -95,6 +99,26 @@ class _Run:
         log.log(level, "[%d/%d] %sd %s", len(self.done), len(self.plan.changes), change.action, change.key)
 
     def _write(self, wanted: Resource, found: Found | None) -> None:
+        started, attempts = time.monotonic(), itertools.count()
+
+        def attempt() -> None:
+            if next(attempts):
+                self.guard()
+            self._attempt(wanted, found)
+
+        write_patiently(attempt, lambda: not self.failed and self._needs_any_made_after(wanted.key, started - NEW_FOR))
+        if found is None:
+            self.made_at[wanted.key] = time.monotonic()
+
+    def _needs_any_made_after(self, key: Key, moment: float) -> bool:
+        """Also through others: a group needs a new instance profile through its template."""
+        needed, pending = set[Key](), {key}
+        while pending:
+            pending = {each for user in pending for each in self.plan.needs.get(user, ())} - needed
+            needed |= pending
+        return any(self.made_at.get(each, moment) > moment for each in needed)
+
+    def _attempt(self, wanted: Resource, found: Found | None) -> None:
         kind, resource = self.plan.kinds[wanted.kind], resolved(wanted, self.outputs)
         if found is None:
             self.outputs[resource.key] = kind.create(resource)

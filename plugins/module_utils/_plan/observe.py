@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 
 from .._common.concurrency import Memo
+from .handover import Handover
 from .resource import Found, Kind, Resource
 
 
@@ -38,3 +39,11 @@ class Observation:
 
     def found(self, kind: str) -> Sequence[Found]:
         return self._found(kind)
+
+    def handover(self) -> Handover:
+        whole = Handover()
+        for part in (kind.handover(self) for kind in self.kinds.values()):
+            whole.given |= part.given
+            whole.borrowed += part.borrowed
+            whole.needs |= part.needs
+        return whole

@@ -95,9 +95,12 @@ class _Planner:
                 existing.setdefault(Key(kind, found.name), []).append(found)
         for key in graphlib.TopologicalSorter(self.plan.needs).static_order():
             self._converge(wanted[key], existing.pop(key, []))
+        handover = self.observation.handover()
+        self.plan.kept += handover.given.items()
+        spared = handover.spared()
         for key, unwanted in existing.items():
-            for found in unwanted:
-                self._remove(key, found)
+            for found in unwanted if key not in handover.given else ():
+                self._remove(key, replace(found, keep=found.keep or spared.get(key)))
         refuse(self.problems)
         self.plan.changes.sort(key=lambda change: (change.action == "delete", change.key))
         return self.plan

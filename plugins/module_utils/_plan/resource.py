@@ -10,6 +10,7 @@ from typing import Protocol
 
 from .._common.data import Json
 from .diff import Difference, differences
+from .handover import Handover
 from .values import Key, Ref
 
 
@@ -117,6 +118,10 @@ class Kind(ABC):
 
     def await_deleted(self, gone: Sequence[Found]) -> None:  # noqa: B027
         """Called once after the kind's deletes, for APIs that finish them later."""
+
+    def handover(self, scope: Scope) -> Handover:
+        """What the spec gives to others. It spans kinds, so one kind answers for its whole cloud."""
+        return Handover()
 
     def initial(self, resource: Resource) -> Json:
         """The fields that a plan shows of a new one."""

@@ -40,6 +40,7 @@ _WARM_POOL_METRICS = (
     "WarmPoolTotalCapacity",
     "WarmPoolWarmedCapacity",
 )
+MANAGED_METRICS = {*_METRICS, *_WARM_POOL_METRICS}
 
 
 def autoscaling_group(context: Context, group: Group, template: Resource, after: tuple[Key, ...]) -> Resource:

@@ -109,7 +109,10 @@ def _network_balancer(cluster: Cluster, balancer: str, ports: list[Port], attrib
     if any(fixed):
         fields["fixed_addresses"] = frozenset(address for entry in fixed for address in entry.values())
     settings = {
-        "mappings": [{"SubnetId": subnet_ref(cluster, s), **entry} for s, entry in zip(subnets, fixed, strict=True)],
+        "placement": {
+            subnet["zone"]: {"SubnetId": subnet_ref(cluster, subnet), **entry}
+            for subnet, entry in zip(subnets, fixed, strict=True)
+        },
         "needs_addresses": balancer == "api" and cluster.balances_kops_controller,
     }
     resource = _balancer(cluster, balancer, subnets, fields, settings)

@@ -43,7 +43,7 @@ def routing_resources(cluster: Cluster) -> Iterator[Resource]:
     translated = defaultdict(list)
     for subnet in routed:
         if not subnet.get("id"):
-            role, ref = _table_role(cluster, subnet), subnet_ref(cluster, subnet)
+            role, ref = table_role(cluster, subnet), subnet_ref(cluster, subnet)
             table = Ref("route-table", route_table_name(cluster, role))
             yield Resource("route-table-association", ref.name, {"route_table": table}, {"subnet": ref})
             if role != "public":
@@ -58,11 +58,11 @@ def _gateway(cluster: Cluster, kind: str) -> Resource:
     return Resource(kind, cluster.name, {"vpc": vpc_id(cluster), "tags": cluster_tags(cluster, cluster.name)})
 
 
-def _table_role(cluster: Cluster, subnet: Json) -> str:
-    if subnet["type"] not in PUBLIC_TYPES:
+def table_role(cluster: Cluster, subnet: Json) -> str:
+    if subnet.get("type", "Public") not in PUBLIC_TYPES:
         return f"private-{subnet['zone']}"
     # IPv6 nodes reach IPv4 through their zone's NAT gateway, even from a public subnet.
-    needs_nat64 = cluster.is_ipv6_only and subnet["type"] == "Public" and subnet.get("ipv6CIDR")
+    needs_nat64 = cluster.is_ipv6_only and subnet.get("type") == "Public" and subnet.get("ipv6CIDR")
     return f"public-{subnet['zone']}" if needs_nat64 else "public"
 
 
@@ -84,7 +84,7 @@ class _Zone:
         self.zone = zone
         self.subnets = subnets
         self.name = f"{zone}.{cluster.name}"
-        self.roles = {_table_role(cluster, subnet) for subnet in subnets}
+        self.roles = {table_role(cluster, subnet) for subnet in subnets}
         self.private, self.public = f"private-{zone}", f"public-{zone}"
         self.egress = self._agreed("egress")
 

@@ -11,7 +11,7 @@ from ..._common.errors import CloudError
 from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from ..._spec.labels import scaling_group_name
-from ..model.autoscaling_groups import DRAIN_HOOK_SUFFIX, WARM_POOL_HOOK
+from ..model.autoscaling_groups import DRAIN_HOOK_SUFFIX, MANAGED_METRICS, WARM_POOL_HOOK
 from ..tags import GROUP_TAG, owned_filter, tags_of
 from . import mixed_instances
 from .claimed import ClaimedKind
@@ -21,6 +21,7 @@ from .tagged import batches
 # Auto Scaling has one code for most errors. These words in a message mean that something new is not visible yet.
 _NOT_YET = (
     "invalid iam instance profile",
+    "has no associated iam roles",
     "does not exist",
     "not found",
     "service linked role",
@@ -238,7 +239,8 @@ def _says(error: CloudError, phrases: Iterable[str]) -> bool:
 
 
 def _metrics(group: Json) -> set[str]:
-    return {metric["Metric"] for metric in group.get("EnabledMetrics", ())}
+    """Those that others have enabled stay, as under kOps."""
+    return {metric["Metric"] for metric in group.get("EnabledMetrics", ())} & MANAGED_METRICS
 
 
 def _warm_pool(pool: Json | None) -> Json | None:

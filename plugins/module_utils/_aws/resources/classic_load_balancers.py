@@ -24,7 +24,7 @@ class ClassicLoadBalancers(BalancingKind):
         return parallel(lambda entry: self._found(*entry), self.owned_items())
 
     def _found(self, name: str, item: Json) -> Found:
-        outputs = _outputs(item)
+        outputs = _outputs(item) | {"relies_on": [*item["Subnets"], *item["SecurityGroups"]]}
         if self.account.teardown:
             return Found(name, {}, outputs)
         reply = self.api.call("describe_load_balancer_attributes", LoadBalancerName=outputs["id"])

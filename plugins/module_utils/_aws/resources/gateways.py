@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 
@@ -10,6 +11,7 @@ from ..._common.data import Json
 from ..._common.errors import CloudError
 from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
+from ..._plan.settling import only_once
 from ..._spec.cluster import Cluster
 from ..lag import write_once
 from ..tags import filter_by, is_owned, tags_of
@@ -159,16 +161,27 @@ class NatGateways(Ec2Kind):
             if usable and not owned:
                 yield Found(identity, fields, outputs, owned=False)
             elif usable:
-                yield Found(tags.get("Name") or identity, fields, outputs, keep=_reason_to_stay(scope, identity))
+                name = tags.get("Name") or identity
+                yield Found(name, fields, outputs, keep=_reason_to_stay(scope, identity) or self._replacement(name))
             elif owned and item["State"] == "deleting":
                 # It still holds its address and subnet, so it is deleted again in order to wait for it.
                 yield Found(identity, fields, outputs)
 
+    def _replacement(self, name: str) -> str | None:
+        """As under kOps. Others may still route through it, and its address cannot be had again."""
+        for subnet in () if self.account.teardown else self.cluster.subnets:
+            in_zone = name == f"{subnet.get('zone')}.{self.cluster.name}"
+            if in_zone and subnet.get("egress", "").startswith(("nat-", "tgw-", "i-")):
+                return f"the spec hands its zone's way out over to {subnet['egress']}; delete it once nothing uses it"
+        return None
+
     def create(self, resource: Resource) -> Json:
-        identity = persevere(
-            lambda: self._launch(resource), lambda error: error.code in _NAT_TOO_EARLY, _NAT_FAILS_WITHIN
-        )
-        return {"id": identity}
+        attempts = itertools.count()
+
+        def attempt() -> str:
+            return self._await_available(resource, only_once(next(attempts), lambda: self._launch(resource)))
+
+        return {"id": persevere(attempt, lambda error: error.code in _NAT_TOO_EARLY, _NAT_FAILS_WITHIN)}
 
     def _launch(self, resource: Resource) -> str:
         reply = self.api.call(
@@ -178,8 +191,9 @@ class NatGateways(Ec2Kind):
             AllocationId=resource.fields["elastic_ip"],
             TagSpecifications=self.tagging(resource),
         )
-        identity: str = reply["NatGateway"]["NatGatewayId"]
+        return str(reply["NatGateway"]["NatGatewayId"])
 
+    def _await_available(self, resource: Resource, identity: str) -> str:
         def settled() -> list[Json]:
             return [item for item in self.listed_by("nat-gateway-id", [identity]) if item["State"] != "pending"]
 

@@ -10,7 +10,8 @@ from ..._common.concurrency import background, parallel
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError
 from ..._common.names import truncated
-from ..._model.aws_names import IAM_NAME_LIMIT, IAM_PREFIXES, instance_role_name
+from ..._model.aws_names import IAM_NAME_LIMIT, IAM_PREFIXES, instance_role_name, service_account_role_name
+from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..model.policy import as_text, canonical
 from ..tags import tags_of, to_list
@@ -51,6 +52,28 @@ class Roles(IamKind):
         roles = parallel(self._read, filter(self._could_be_ours, names))
         held = self._held(scope)
         return [replace(role, keep=held.get(role.name)) for role in roles if role]
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        return super().compare(resource, self._without_others(resource, found))
+
+    def _without_others(self, resource: Resource, found: Found) -> Found:
+        """kOps takes off no boundary, and no policy of a service account's role that the spec attaches none to."""
+        earlier, fields = self.account.earlier, dict(found.fields)
+        boundary = fields["permissionsBoundary"]
+        if boundary and not resource.fields["permissionsBoundary"]:
+            was_ours = any(spec.get("iam.permissionsBoundary") == boundary for spec in earlier())
+            fields["permissionsBoundary"] = boundary if was_ours else None
+        of_instances = any(resource.name == instance_role_name(self.cluster, role) for role in IAM_PREFIXES)
+        if fields["attachedPolicies"] and not (of_instances or resource.fields["attachedPolicies"]):
+            accounts = [each for spec in earlier() for each in spec.get("iam.serviceAccountExternalPermissions", ())]
+            named = {
+                arn
+                for account in accounts
+                if service_account_role_name(self.cluster, account["name"], account["namespace"]) == resource.name
+                for arn in dig(account, "aws.policyARNs", ())
+            }
+            fields["attachedPolicies"] = [arn for arn in fields["attachedPolicies"] if arn in named]
+        return replace(found, fields=fields)
 
     @staticmethod
     def _held(scope: Scope) -> dict[str, str]:
@@ -124,7 +147,7 @@ class Roles(IamKind):
                 self.api.call("put_role_permissions_boundary", RoleName=role, PermissionsBoundary=boundary)
             else:
                 self.api.optional("delete_role_permissions_boundary", ABSENT, RoleName=role)
-        self._set_policies(role, found.fields, fields)
+        self._set_policies(role, self._without_others(resource, found).fields, fields)
 
     def _set_policies(self, role: str, before: Json, after: Json) -> None:
         """Grants come before withdrawals, so that a permission which moves between policies is never missing."""

@@ -24,8 +24,7 @@ class InstanceProfiles(IamKind):
     def observe(self, scope: Scope) -> Iterable[Found]:
         cluster = self.cluster
         names = {instance_role_name(cluster, role) for role in IAM_PREFIXES}
-        if not self.account.teardown:
-            names |= set(shared_profile_names(cluster))
+        names |= set(shared_profile_names(cluster))
         profiles = list(filter(None, parallel(self._read, names)))
         if self.account.teardown:
             return profiles

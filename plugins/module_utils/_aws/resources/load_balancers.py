@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json
-from ..._common.errors import Problem, Refused
+from ..._common.errors import CloudError, Problem, Refused
+from ..._common.retries import persevere
 from ..._model.aws_names import load_balancer_name
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
+from ..._plan.settling import only_once
 from ..account import AwsKind
 from ..model.balancer_layout import EVERY_PORT
 from ..tags import LEGACY_KEY, filter_by, is_owned, to_list, to_map
+from .balancer_moves import Placement, moving_zones, placement_of, steps
 from .balancing import GONE, NOT_YET, BalancingKind
 from .occupants import interfaces
 from .tagged import side_by_side
@@ -48,6 +52,7 @@ class LoadBalancers(BalancingKind):
             lambda: self.api.items("describe_listeners", "Listeners", LoadBalancerArn=arn),
             lambda: self._addresses(arn, subnets if pending else None) if name.startswith("api.") else [],
         )
+        outputs["placement"] = placement_of(item)
         fixed = [entry for zone in zones for entry in zone.get("LoadBalancerAddresses", ())]
         fields = {
             "scheme": item["Scheme"],
@@ -79,6 +84,11 @@ class LoadBalancers(BalancingKind):
         if not found.fields["security_groups"]:
             message = "it was made without security groups, and AWS cannot add any; have kOps 1.36 replace it first"
             raise Refused([Problem(str(resource.key), message)])
+        before, after = found.outputs["placement"], resource.settings["placement"]
+        if len({*before, *after}) == 1 and (zones := moving_zones(before, after)):
+            cause = f"AWS cannot change its subnet or address in {zones[0]}, which is its only zone"
+            remedy = "put that back, give it a second zone too, or delete the balancer so that it is made anew"
+            raise Refused([Problem(str(resource.key), f"{cause}; {remedy}")])
         stays_ipv4 = (found.fields["scheme"], found.fields["address_type"]) == ("internal", "ipv4")
         return [d for d in super().compare(resource, found) if not (stays_ipv4 and d.path == ("address_type",))]
 
@@ -94,7 +104,7 @@ class LoadBalancers(BalancingKind):
             Type="network",
             Scheme=fields["scheme"],
             IpAddressType=fields["address_type"],
-            SubnetMappings=resource.settings["mappings"],
+            SubnetMappings=list(resource.settings["placement"].values()),
             SecurityGroups=sorted(fields["security_groups"]),
             Tags=to_list(fields["tags"]),
         )["LoadBalancers"][0]
@@ -109,7 +119,8 @@ class LoadBalancers(BalancingKind):
         if "address_type" in changed and fields["address_type"] == "ipv4":
             self.api.call("set_ip_address_type", LoadBalancerArn=arn, IpAddressType="ipv4")
         if "subnets" in changed or "fixed_addresses" in changed:
-            self.api.call("set_subnets", NOT_YET, LoadBalancerArn=arn, SubnetMappings=resource.settings["mappings"])
+            for placement in steps(found.outputs["placement"], resource.settings["placement"]):
+                only_once(str(placement), partial(self._place, arn, placement))
         if "address_type" in changed and fields["address_type"] != "ipv4":
             self.api.call("set_ip_address_type", LoadBalancerArn=arn, IpAddressType=fields["address_type"])
         if "security_groups" in changed:
@@ -120,6 +131,12 @@ class LoadBalancers(BalancingKind):
             forgotten = {key: "" for key in _LOG_PLACE if found.fields["attributes"].get(key)}
             self._set_attributes(arn, forgotten | fields["attributes"])
         return self._placed(resource, arn) if self.renewed(changed) else None
+
+    def _place(self, arn: str, placement: Placement) -> None:
+        """Leaving a zone takes up to three minutes, and the zone cannot be entered again before."""
+        mappings = list(placement.values())
+        self.api.call("set_subnets", NOT_YET, LoadBalancerArn=arn, SubnetMappings=mappings)
+        self._addresses(arn, [mapping["SubnetId"] for mapping in mappings])
 
     def _placed(self, resource: Resource, arn: str) -> Json:
         """Provisioning takes minutes, so this waits only if the nodes are told the addresses."""
@@ -186,6 +203,11 @@ class Listeners(AwsKind):
         self.api.optional("delete_listener", GONE, ListenerArn=found.outputs["id"])
 
 
+def _misses_vpc(error: CloudError) -> bool:
+    """A new VPC is unknown here for a moment, and the refusal has no code of its own."""
+    return error.code == "ValidationError" and "is not found" in str(error)
+
+
 class TargetGroups(BalancingKind):
     name = "target-group"
     describe, listing, id_key, name_key = "describe_target_groups", "TargetGroups", "TargetGroupArn", "TargetGroupName"
@@ -205,7 +227,7 @@ class TargetGroups(BalancingKind):
     def _found(self, name: str, item: Json) -> Found:
         arn = item[self.id_key]
         if self.account.teardown:
-            return Found(name, {}, {"id": arn})
+            return Found(name, {"vpc": item.get("VpcId")}, {"id": arn})
         fields = {
             "vpc": item.get("VpcId"),
             "protocol": item.get("Protocol"),
@@ -217,8 +239,14 @@ class TargetGroups(BalancingKind):
         return Found(name, fields, {"id": arn}, keep=self.reason_to_stay(item))
 
     def create(self, resource: Resource) -> Json:
+        reply = persevere(lambda: self._request(resource), _misses_vpc)
+        outputs = {"id": reply["TargetGroups"][0][self.id_key]}
+        self.configure(resource, Found(resource.name, {}, outputs), ["attributes"])
+        return outputs
+
+    def _request(self, resource: Resource) -> Json:
         fields = resource.fields
-        reply = self.api.call(
+        return self.api.call(
             "create_target_group",
             Name=resource.name,
             VpcId=fields["vpc"],
@@ -227,9 +255,6 @@ class TargetGroups(BalancingKind):
             Tags=to_list(fields["tags"]),
             **fields["health_check"],
         )
-        outputs = {"id": reply["TargetGroups"][0][self.id_key]}
-        self.configure(resource, Found(resource.name, {}, outputs), ["attributes"])
-        return outputs
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         arn, fields = found.outputs["id"], resource.fields

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
+from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from ..account import AwsKind
 from ..lag import SHOWS_WITHIN, write_once
@@ -122,12 +123,19 @@ class Routes(AwsKind):
 
     def create(self, resource: Resource) -> Json:
         request = self._request(resource)
-        if self.api.optional("create_route", ["RouteAlreadyExists"], retry_on=NOT_YET, **request) is None:
-            self.api.call("replace_route", NOT_YET, **request)
+        if self._when_attached("create_route", ["RouteAlreadyExists"], request) is None:
+            self._when_attached("replace_route", [], request)
         return {}
 
+    def _when_attached(self, operation: str, harmless: Collection[str], request: Json) -> Json | None:
+        """Until a gateway's attachment shows, EC2 says that it and the table belong to different networks."""
+        return persevere(
+            lambda: self.api.optional(operation, harmless, retry_on=NOT_YET, **request),
+            lambda error: "belong to different networks" in str(error),
+        )
+
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        self.api.call("replace_route", NOT_YET, **self._request(resource))
+        self._when_attached("replace_route", [], self._request(resource))
 
     def delete(self, found: Found) -> None:
         table, destination = found.outputs["route_table"], _destination(found.outputs["destination"])

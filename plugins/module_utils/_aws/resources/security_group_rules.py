@@ -156,11 +156,19 @@ class _Attribution:
                 "taggable": group.owned or ours or (native and "Name" not in rule.tags),
                 "tags_only": tags_only,
             }
-            if name in self.wanted or not ours:
+            aliases = [alias for alias in self._names(rule) if alias in self.wanted and alias != name]
+            for alias in aliases:
+                yield Found(alias, {"tags": rule.tags}, outputs | {"taggable": False}, owned=False)
+            if name in self.wanted or aliases or not ours:
                 yield Found(name, {"tags": rule.tags}, outputs, owned=False)
             else:
                 name += " (only its tags)" if tags_only else ""
                 yield Found(name, {"tags": rule.tags}, outputs, keep=self._reason_to_stay(rule))
+
+    def _names(self, rule: _Rule) -> Iterator[str]:
+        """A group of the cluster's that the spec also names by its ID goes by both."""
+        group, peer = ({end, self.groups[end].name if end in self.groups else end} for end in (rule.group, rule.peer))
+        return (rule_name(one, rule.egress, rule.traffic, other) for one in group for other in peer)
 
     def _ours_in_own(self, rule: _Rule) -> bool:
         if self.leaving & {rule.group, rule.peer} or is_owned(rule.tags, self.cluster_name):
@@ -175,6 +183,8 @@ class _Attribution:
         return any(ports in by_group.get(group, ()) for by_group in self.ports)
 
     def _ours_in_borrowed(self, rule: _Rule) -> bool:
+        if self.account.teardown and self.groups[rule.group].outputs["by_kops"]:
+            return rule.peer in self.leaving  # it was handed over with its rules
         if rule.description.startswith(_MARK) and rule.description != _MARK + self.cluster_name:
             return False
         if rule.description.startswith(_MARK) or is_owned(rule.tags, self.cluster_name):

@@ -41,14 +41,21 @@ class SecurityGroups(Ec2Kind):
         pages = side_by_side(lambda: self.tagged_or_named("GroupId", "group-id", borrowed), once_borrowed)
         in_use = {main_group_name(self.cluster, group) for group in self.cluster.groups}
         items = {item["GroupId"]: item for item in itertools.chain(*pages)}
-        return [self._found(item, item["GroupId"] in borrowed, item["GroupName"] in in_use) for item in items.values()]
+        found = [self._found(item, item["GroupId"] in borrowed, item["GroupName"] in in_use) for item in items.values()]
+        # The spec may name a group by its ID while that still plays its part as the cluster's own.
+        named = [item for item in items.values() if item["GroupId"] in borrowed and self._is_by_kops(item)]
+        wanted = {resource.name for resource in scope.wanted(self.name)} if named else set()
+        return [*found, *(self._found(item, False, True) for item in named if item["GroupName"] in wanted)]
+
+    def _is_by_kops(self, item: Json) -> bool:
+        return item["GroupName"] in own_group_names(self.cluster) and is_owned(tags_of(item), self.cluster.name)
 
     def _found(self, item: Json, borrowed: bool, in_use: bool) -> Found:
         identity, name, tags = item["GroupId"], item["GroupName"], tags_of(item)
-        by_kops = name in own_group_names(self.cluster) and is_owned(tags, self.cluster.name)
+        by_kops = self._is_by_kops(item)
         by_controller = not by_kops and (is_owned(tags, self.cluster.name) or LOAD_BALANCER_CONTROLLER_KEY in tags)
         fields = {"vpc": item.get("VpcId"), "tags": tags}
-        outputs = {"id": identity, "by_controller": by_controller, "item": item}
+        outputs = {"id": identity, "by_kops": by_kops, "by_controller": by_controller, "item": item}
         if borrowed or name == "default" or not (by_kops or (self.account.teardown and self.owns(tags))):
             return Found(identity, fields, outputs, owned=False)
         may_stay = not (in_use or self.account.teardown or name.split(".")[0].endswith("-elb"))

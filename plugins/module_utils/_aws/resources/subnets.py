@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json, dig
+from ..._common.errors import Problem, refuse
 from ..._plan.resource import Found, Resource, Scope
+from ..._spec.handover import newly_named_subnets, other_subnet
 from ..lag import write_once
 from ..model.network import INTERNAL_BALANCERS_TAG, KARPENTER_GROUP_TAG, PUBLIC_BALANCERS_TAG, subnet_ref
 from ..model.routing import NAT_GATEWAY_TAG
@@ -43,8 +45,17 @@ class Subnets(Ec2Kind):
         found = parallel(
             lambda item: self._found(item, borrowed), self.tagged_or_named("SubnetId", "subnet-id", borrowed)
         )
+        if not self.account.teardown:
+            refuse(self._moves(found))
         rolling = {subnet.fields["zone"]: subnet.name for subnet in found if subnet.keep}
         return [self._with_neighbour(subnet, rolling) for subnet in found]
+
+    def _moves(self, found: list[Found]) -> Iterator[Problem]:
+        """An ID that is new in the spec must name the subnet that the cluster already runs in."""
+        for entry in newly_named_subnets(self.cluster, self.account.earlier()):
+            for subnet in found:
+                if subnet.owned and subnet.name == f"{entry['name']}.{self.cluster.name}":
+                    yield other_subnet(self.cluster, entry, subnet.outputs["id"])
 
     def _with_neighbour(self, subnet: Found, rolling: dict[str, str]) -> Found:
         """A subnet that waits for a roll still needs the one that holds its zone's NAT gateway."""

@@ -10,6 +10,7 @@ from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._plan.diff import Difference, differences
 from ..._plan.resource import Found, Resource
+from ..._plan.settling import only_once
 from ..._spec.cluster import Cluster
 from ..account import AwsKind
 from ..lag import write_once
@@ -160,4 +161,5 @@ class Ec2Kind(TaggedKind):
         def made() -> Json | None:
             return next(iter(self.listed(owned_filter(self.cluster.name), filter_by("tag:Name", resource.name))), None)
 
-        return write_once(create, made, ("InvalidGroup.Duplicate", "InvalidSubnet.Conflict"))
+        repeated = ("InvalidGroup.Duplicate", "InvalidSubnet.Conflict")
+        return only_once(operation, lambda: write_once(create, made, repeated))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ..._common.concurrency import background, parallel, wait_until
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError
 from ..._common.retries import persevere
 from ..._model.aws_names import event_rule_prefix, queue_name
+from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..account import EVERY_CLUSTER
 from ..model.policy import as_text, canonical
@@ -52,10 +55,16 @@ class Queues(ClaimedKind):
     def _locate(self) -> Json | None:
         return self.api.optional("get_queue_url", _NO_QUEUE, QueueName=queue_name(self.cluster))
 
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        if present := found.fields.get("policy"):
+            policy = _with_others(resource.fields["policy"], present)
+            resource = replace(resource, fields=resource.fields | {"policy": policy})
+        return super().compare(resource, found)
+
     @staticmethod
-    def _attributes(resource: Resource) -> Json:
+    def _attributes(resource: Resource, present_policy: Json | None = None) -> Json:
         return {
-            "Policy": as_text(resource.fields["policy"]),
+            "Policy": as_text(_with_others(resource.fields["policy"], present_policy)),
             "MessageRetentionPeriod": str(resource.fields["retention"]),
         }
 
@@ -72,7 +81,8 @@ class Queues(ClaimedKind):
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         if "policy" in changed or "retention" in changed:
-            self.api.call("set_queue_attributes", QueueUrl=found.outputs["id"], Attributes=self._attributes(resource))
+            attributes = self._attributes(resource, found.fields["policy"])
+            self.api.call("set_queue_attributes", QueueUrl=found.outputs["id"], Attributes=attributes)
 
     def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
         self.api.call("tag_queue", QueueUrl=holder, Tags=tags)
@@ -88,10 +98,23 @@ class Queues(ClaimedKind):
         wait_until(lambda: not self._locate(), "the queue to be deleted", _QUEUE_GOES_WITHIN)
 
 
+def _with_others(wanted: Json, present: Json | None) -> Json:
+    """Statements that others have added stay, as under kOps, and so does the ID that AWS's console gives a policy."""
+    if not present:
+        return wanted
+    statements = present.get("Statement", [])
+    listed = statements if isinstance(statements, list) else [statements]
+    others = [statement for statement in listed if statement not in wanted["Statement"]]
+    return {**present, **wanted, "Statement": canonical([*wanted["Statement"], *others])}
+
+
 class EventRules(ClaimedKind):
+    """Like kOps, it leaves alone the targets and tags that others add."""
+
     name = "event-rule"
     kops_names = ("EventBridgeRule", "EventBridgeTarget")
     service = "events"
+    shares_tags = True
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         prefix = event_rule_prefix(self.cluster)
@@ -112,14 +135,21 @@ class EventRules(ClaimedKind):
             if error.code not in _NO_RULE:
                 raise
             return None  # a deleted one stays in the list for a moment
+        queue = f":{queue_name(self.cluster)}"
+        others = [target["Arn"] for target in targets if not target["Arn"].endswith(queue)]
         fields = {
             "pattern": json.loads(rule.get("EventPattern") or "null"),
             "state": rule["State"],
-            "targets": sorted(target["Arn"] for target in targets),
+            "targets": sorted({target["Arn"] for target in targets}.difference(others)),
             "tags": tags,
         }
         outputs = {"id": rule["Arn"], "target_ids": [target["Id"] for target in targets]}
-        return Found(rule["Name"], fields, outputs, self.owns(tags))
+        keep = f"others have added targets to it: {', '.join(others)}" if others and not self.account.teardown else None
+        return Found(rule["Name"], fields, outputs, self.owns(tags), keep=keep)
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        ours = [arn for arn in found.fields["targets"] if arn in resource.fields["targets"]]
+        return super().compare(resource, replace(found, fields=found.fields | {"targets": ours}))
 
     def create(self, resource: Resource) -> Json:
         arn = self._put(resource)
@@ -130,8 +160,7 @@ class EventRules(ClaimedKind):
         if "pattern" in changed or "state" in changed:
             self._put(resource)
         if "targets" in changed:
-            self._remove_targets(found)
-            self._aim(resource)
+            self._aim(resource, found.outputs["target_ids"])
 
     def _put(self, resource: Resource) -> str:
         fields = resource.fields
@@ -147,8 +176,10 @@ class EventRules(ClaimedKind):
         )
         return str(reply["RuleArn"])
 
-    def _aim(self, resource: Resource) -> None:
-        targets = [{"Id": str(number), "Arn": arn} for number, arn in enumerate(resource.fields["targets"], 1)]
+    def _aim(self, resource: Resource, taken: Collection[str] = ()) -> None:
+        """A target replaces the one that has its ID."""
+        free = (identity for identity in map(str, itertools.count(1)) if identity not in taken)
+        targets = [{"Id": next(free), "Arn": arn} for arn in resource.fields["targets"]]
         _change_targets(lambda: self.api.call("put_targets", _NO_RULE, Rule=resource.name, Targets=targets))
 
     def _remove_targets(self, found: Found) -> None:

@@ -11,6 +11,7 @@ from ..._common.data import Json, without_none
 from ..._common.errors import Problem, Refused
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
+from ..._plan.settling import only_once
 from ..lag import write_once
 from ..tags import LEGACY_KEY, at_creation, filter_by, tags_of
 from .claimed import ClaimedKind
@@ -78,7 +79,8 @@ class Volumes(ClaimedKind):
     def create(self, resource: Resource) -> Json:
         parameters: Json = {parameter: resource.fields.get(field) for field, parameter in _PARAMETERS.items()}
         tags = at_creation("volume", resource.fields["tags"])
-        identity = self.api.call("create_volume", **parameters, TagSpecifications=tags)["VolumeId"]
+        made = only_once("create_volume", lambda: self.api.call("create_volume", **parameters, TagSpecifications=tags))
+        identity = made["VolumeId"]
         # With a key that it may not use, EC2 accepts the request and then drops the volume.
         hint = ", which needs a usable KMS key" if resource.fields["encrypted"] else ""
         wait_until(lambda: self._read(identity).get("State") in _USABLE, f"{resource.key}{hint}", _READY_WITHIN)

@@ -8,9 +8,13 @@ from typing import Any
 
 from ..._common.concurrency import parallel, wait_until
 from ..._common.data import Json, dig
+from ..._common.errors import refuse
+from ..._plan.handover import Handover
 from ..._plan.resource import Found, Resource, Scope
 from ..._sessions.aws import Api
+from ..._spec.handover import newly_names_network, other_network
 from ..account import AwsKind
+from ..handover import handover_of
 from ..lag import write_once
 from ..tags import filter_by, is_owned, tags_of
 from .occupants import delete_when_vacant
@@ -81,10 +85,18 @@ class Vpcs(Ec2Kind):
     immutable = ("cidr",)
 
     def observe(self, scope: Scope) -> Iterable[Found]:
-        if shared := self.cluster.get("networkID"):
-            return [self._found(shared, vpc, ["dns_support"]) for vpc in self.listed_by("vpc-id", [shared])]
-        owned = [vpc for vpc in self.tagged() if is_owned(tags_of(vpc), self.cluster.name)]
-        return [self._found(self.cluster.name, vpc, list(_ATTRIBUTES)) for vpc in owned]
+        if not (shared := self.cluster.get("networkID")):
+            return [self._found(self.cluster.name, vpc, list(_ATTRIBUTES)) for vpc in self._made()]
+        found = [self._found(shared, vpc, ["dns_support"]) for vpc in self.listed_by("vpc-id", [shared])]
+        if not self.account.teardown and newly_names_network(self.cluster, self.account.earlier()):
+            refuse(other_network(vpc["VpcId"], shared) for vpc in self._made() if vpc["VpcId"] != shared)
+        return found
+
+    def _made(self) -> list[Json]:
+        return [vpc for vpc in self.tagged() if is_owned(tags_of(vpc), self.cluster.name)]
+
+    def handover(self, scope: Scope) -> Handover:
+        return handover_of(self.cluster, scope)
 
     def _found(self, name: str, vpc: Json, attributes: list[str]) -> Found:
         def read(field: str) -> tuple[str, bool]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
 from ..._model.gce_names import suffixed
+from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource
 from ..model.load_balancers import PORTS, balanced_subnets
 from ..place import last
@@ -106,6 +107,22 @@ class BackendServices(BalancerPart):
 
     def names(self) -> set[str]:
         return super().names() | {service["name"] for service in serving_only_cluster(self.project)}
+
+    def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        return super().compare(self._with_others(resource, found), found)
+
+    def update(self, resource: Resource, found: Found, changed: Collection[str]) -> Json | None:
+        return super().update(self._with_others(resource, found), found, changed)
+
+    def _with_others(self, resource: Resource, found: Found) -> Resource:
+        """Backends that others have added stay, as under kOps."""
+        wanted = resource.fields["backends"]
+        ours = {manager["name"] for manager in self.project.managers} | {last(each["group"]) for each in wanted}
+        others = [each for each in found.fields.get("backends", ()) if last(each["group"]) not in ours]
+        # Beside those, ours are compared in all their settings, so they go as they are.
+        own = {last(each["group"]): each for each in found.fields.get("backends", ())} if others else {}
+        backends = [*(own.get(last(each["group"]), each) for each in wanted), *others]
+        return replace(resource, fields=resource.fields | {"backends": backends})
 
 
 class ForwardingRules(BalancerPart):

@@ -6,9 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..._common.data import Json
+from ..._model.gce_names import suffixed
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource
 from ..members import group_of, retire_template
+from ..place import last
 from ..project import cluster_of
 from .base import ComputeKind
 
@@ -47,12 +49,17 @@ class Managers(ComputeKind):
         return replace(found, group=group_of(self.project.template_of(item))) if found.owned else found
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        return super().compare(
-            replace(resource, fields=resource.fields | {"targetSize": _size(resource, found)}), found
-        )
+        wanted = resource.fields | {"targetSize": _size(resource, found), "targetPools": self._pools(resource, found)}
+        return super().compare(replace(resource, fields=wanted), found)
+
+    def _pools(self, resource: Resource, found: Found) -> list[str]:
+        """kOps sets the pools only of a group that it puts in one."""
+        others = [pool for pool in found.fields.get("targetPools", ()) if last(pool) != suffixed(self.cluster, "api")]
+        return resource.fields.get("targetPools") or others
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         link = found.outputs["link"]
+        resource = replace(resource, fields=resource.fields | {"targetPools": self._pools(resource, found)})
         # The size comes last, so that new instances have the new template.
         super().update(resource, found, [name for name in changed if name != "targetSize"])
         if "targetSize" in changed:

@@ -11,9 +11,13 @@ from ..._common.data import Json
 from ..._common.errors import Problem, Refused
 from ..._model.gce_names import suffixed
 from ..._plan.diff import Difference
+from ..._plan.handover import Handover
 from ..._plan.resource import Found, Resource, Scope
+from ..._spec.handover import is_external
+from ..handover import handover_of, translated_subnets
 from ..model.firewall import cluster_tags, rule_names
 from ..model.network import ALIAS_RANGES, alias_range_key, subnet_key
+from ..place import last
 from .base import ComputeKind, GceKind, fingerprint, kept_if_used
 from .controllers import ControllersWork
 from .templates import used_by_instances
@@ -29,6 +33,9 @@ class Networks(ComputeKind):
 
     def owns(self, item: Json) -> bool:
         return not self.cluster.shares_network
+
+    def handover(self, scope: Scope) -> Handover:
+        return handover_of(self.project, scope)
 
 
 class Subnetworks(ComputeKind):
@@ -106,15 +113,36 @@ class Routers(ComputeKind):
         return bool(item["name"] == suffixed(self.cluster, "nat") and item["network"] == self.place.network)
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        ours = [nat for nat in found.fields.get("nats", ()) if nat["name"] == resource.name]
+        ours = [
+            nat | {"subnetworks": [each for each in nat.get("subnetworks", ()) if self._is_managed(each["name"])]}
+            for nat in found.fields.get("nats", ())
+            if nat["name"] == resource.name
+        ]
         return super().compare(resource, replace(found, fields=found.fields | {"nats": ours}))
+
+    def _is_managed(self, subnet: str) -> bool:
+        """Whether the spec decides if that subnetwork is translated."""
+        cluster = self.cluster
+        made = {
+            subnet_key(cluster, each).name for spec in self.project.specs for each in spec.subnets if not each.get("id")
+        }
+        given = {subnet_key(cluster, each).name for each in cluster.subnets if each.get("id") or is_external(each)}
+        return last(subnet) in made - given
+
+    def found(self, item: Json) -> Found:
+        found = super().found(item)
+        serves_others = len(item.get("nats", ())) > 1 or not all(map(self._is_managed, translated_subnets(item)))
+        stays = serves_others and not self.project.teardown
+        return replace(found, keep="it also translates addresses for others") if stays else found
 
     def patch(self, link: str, fields: Json) -> None:
         """The list is replaced whole, so other gateways, and settings such as logging, are sent back."""
 
         def body(router: Json) -> Json:
             nats, (wanted,) = {nat["name"]: nat for nat in router.get("nats", ())}, fields["nats"]
-            nats[wanted["name"]] = nats.get(wanted["name"], {}) | wanted
+            present = nats.get(wanted["name"], {})
+            others = [each for each in present.get("subnetworks", ()) if not self._is_managed(each["name"])]
+            nats[wanted["name"]] = present | wanted | {"subnetworks": [*wanted["subnetworks"], *others]}
             return {"nats": list(nats.values())}
 
         self.compute.amend(link, "PATCH", "", body)

@@ -61,7 +61,7 @@ def place_resources(place: Place, facts: Facts) -> Iterator[Resource]:
     fields = {
         "subnet": Ref("subnet", subnet),
         "security_groups": {*(Ref("security-group", name) for name in own_groups), *additional},
-        "allowed_address_pairs": _address_pairs(group),
+        "allowed_address_pairs": address_pairs(group),
         "tags": {
             names.port_tag(names.GROUP_KEY, names.dashed(group.name)),
             names.port_tag(names.NAME_KEY, names.dashed(f"port-{group.name}-{place.number}")),
@@ -74,7 +74,7 @@ def place_resources(place: Place, facts: Facts) -> Iterator[Resource]:
         yield floating_ip(facts, place.name, place.port(), subnet, group.name)
 
 
-def _address_pairs(group: Group) -> set[str]:
+def address_pairs(group: Group) -> set[str]:
     """Each is an address or range, perhaps with a comma and a MAC address."""
     annotations = group.metadata.get("annotations", {})
     prefix = f"{names.ANNOTATION}allowedAddressPair/"

@@ -9,6 +9,7 @@ from ..._common.data import Json, dig
 from ..._common.log import log
 from ..._common.retries import persevere
 from ..._plan.resource import Found, Kind, Resource, Scope
+from ..._plan.settling import only_once
 from .. import api
 from ..project import Project
 
@@ -75,7 +76,7 @@ class RestKind(ProjectKind):
             candidates = self.api.listed(collection)
             return next((item for item in candidates if all(item.get(key) == identity[key] for key in identity)), None)
 
-        return self.api.create(collection, body, made, **beside)
+        return only_once(collection, lambda: self.api.create(collection, body, made, **beside))
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> Json | None:
         body = sendable({name: resource.fields[name] for name in changed})

@@ -9,8 +9,10 @@ from urllib.parse import quote
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError
 from ..._common.retries import persevere, unless_missing
+from ..._plan.handover import Handover
 from ..._plan.resource import Found, Resource, Scope
 from .. import api, names
+from ..handover import handover_of
 from .base import ProjectKind, RestKind
 
 
@@ -26,6 +28,9 @@ class Networks(RestKind):
 
     def owns(self, item: Json) -> bool:
         return not self.cluster.shares_network
+
+    def handover(self, scope: Scope) -> Handover:
+        return handover_of(self.project, scope)
 
 
 class Subnets(RestKind):

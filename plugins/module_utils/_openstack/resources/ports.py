@@ -11,6 +11,7 @@ from ..._common.data import Json
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from .. import api, names
+from ..model.places import address_pairs
 from .base import RestKind
 
 _OF_SERVICES = ("Floating IP for Kubernetes external service ", "Floating IP for Kubernetes ingress ")
@@ -42,14 +43,18 @@ class Ports(RestKind):
 
     def observe(self, scope: Scope) -> Iterator[Found]:
         """Security groups that no spec has named, such as the cloud controller's, are left alone."""
-        groups = (group for spec in self.project.specs() for group in spec.groups)
+        groups = [group for spec in self.project.specs() for group in spec.groups]
+        pairs = {pair for group in groups for pair in address_pairs(group)}
         named = {name for group in groups for name in group.get("additionalSecurityGroups", ())}
         managed = {found.outputs["id"] for found in scope.found("security-group")}
         managed |= {group["id"] for group in self.project.listed(api.SECURITY_GROUPS) if group["name"] in named}
         for found in super().observe(scope):
-            yield replace(found, outputs=found.outputs | {"foreign": found.fields["security_groups"] - managed})
+            foreign = found.fields["security_groups"] - managed
+            foreign_pairs = found.fields["allowed_address_pairs"] - pairs
+            yield replace(found, outputs=found.outputs | {"foreign": foreign, "foreign_pairs": foreign_pairs})
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
+        resource = _with_foreign_pairs(resource, found)
         wanted, actual = resource.fields, found.fields
         seen = {
             "tags": actual["tags"] & wanted["tags"],
@@ -63,11 +68,16 @@ class Ports(RestKind):
         return ("address", "subnet") if "subnet" in changed else ()
 
     def create(self, resource: Resource) -> Json:
-        port = self.post(self.collection, {"name": resource.name, **resource.settings, **_attributes(resource.fields)})
+        body = {"name": resource.name, **resource.settings, **_attributes(resource.fields)}
+        if not body["allowed_address_pairs"]:
+            # Neutron's policy counts an empty list as set, and lets only the network's owner set it.
+            del body["allowed_address_pairs"]
+        port = self.post(self.collection, body)
         self._tag(port, resource.fields["tags"])
         return self.outputs_of(port)
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> Json:
+        resource = _with_foreign_pairs(resource, found)
         wanted = resource.fields | {"security_groups": resource.fields["security_groups"] | found.outputs["foreign"]}
         port = found.outputs["item"]
         if body := _attributes({name: wanted[name] for name in changed}):
@@ -78,6 +88,12 @@ class Ports(RestKind):
     def _tag(self, port: Json, tags: set[str]) -> None:
         if not tags <= (present := set(port.get("tags", ()))):
             self.api.call("PUT", "network", f"ports/{quote(port['id'])}/tags", {"tags": sorted(present | tags)})
+
+
+def _with_foreign_pairs(resource: Resource, found: Found) -> Resource:
+    """kOps sets the address pairs only if the group names some. Route controllers and keepalived add their own."""
+    pairs = resource.fields["allowed_address_pairs"] or found.outputs["foreign_pairs"]
+    return replace(resource, fields=resource.fields | {"allowed_address_pairs": pairs})
 
 
 def _attributes(fields: Json) -> Json:

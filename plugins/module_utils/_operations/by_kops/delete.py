@@ -13,6 +13,7 @@ from ..._plan.apply import apply_plan
 from ..._plan.plan import Plan
 from ..access import Access
 from ..transaction import Proposal
+from .handed_over import handover_problems
 from .session import kops_for
 
 _COMMAND = "delete cluster"
@@ -23,6 +24,7 @@ def with_cloud_deletion(access: Access, in_store: Plan) -> Proposal:
         kops.hide_stores()
         doomed = doomed_resources(kops.program.ask(_COMMAND))
     refuse(_problems(access.workspace.task.params, data_volumes(doomed, access.cluster)))
+    refuse(handover_problems(access, doomed))
     plan = replace(in_store, changes=[])
     add_steps(plan, deletion_steps(doomed), access.cluster)
     plan.changes += in_store.changes

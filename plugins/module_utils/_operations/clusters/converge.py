@@ -107,7 +107,8 @@ class Convergence:
         problems = input_problems(effective, self._workspace.flags)
         if self._applied:
             before = with_pins(self._applied.as_applied(), {}, self._workspace.state_store, Lookup())
-            problems += (not problems and list(self._applied.problems(effective))) or change_problems(before, effective)
+            of_versions = [] if problems else list(self._applied.problems(effective))
+            problems += of_versions or change_problems(before, effective, may_hand_over=self._params["apply"])
         return [*self._update.problems(effective), *problems]
 
     def _earlier(self) -> list[Cluster]:

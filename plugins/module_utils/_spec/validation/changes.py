@@ -14,11 +14,16 @@ _ETCD_VOLUME_GB = 20
 _NEW_CLUSTER = "make a new cluster"
 
 
-def change_problems(stored: Cluster, wanted: Cluster) -> list[Problem]:
-    """Both have their stored defaults. Groups that only one of them has are not compared."""
+def change_problems(stored: Cluster, wanted: Cluster, may_hand_over: bool = False) -> list[Problem]:
+    """Both have their stored defaults. Groups that only one of them has are not compared.
+
+    With `may_hand_over`, a network or subnet may gain an ID, as the caller checks in the cloud that it is its own.
+    """
     problems: list[Problem] = []
     spec = Section(wanted.spec, "spec", problems)
     before, after = _foundations(stored), _foundations(wanted)
+    if may_hand_over and not stored.shares_network:
+        del before["networkID"]
     for path in before:
         _fixed(spec, path, before[path], after[path], _NEW_CLUSTER)
     for path in ("networkCIDR", "podCIDR"):
@@ -29,7 +34,8 @@ def change_problems(stored: Cluster, wanted: Cluster) -> list[Problem]:
         _fixed(spec, "nonMasqueradeCIDR", *ranges, "first set podCIDR, which otherwise follows it")
     for old, subnet in _pairs(stored.spec, spec, "subnets"):
         for name in ("id", "zone", "region", "cidr", "ipv6CIDR"):
-            if name == "id" or (name in old and subnet.has(name)):
+            is_fixed_id = name == "id" and (old.get("id") or not may_hand_over)
+            if is_fixed_id or (name != "id" and name in old and subnet.has(name)):
                 _fixed(subnet, name, old.get(name), subnet.get(name), "add a subnet under a new name")
     _etcd(stored, spec)
     _kubernetes(stored, spec)
