@@ -124,6 +124,14 @@ plan:
       description: What stays although it is no longer wanted, each with C(kind), C(name) and C(reason).
       type: list
       elements: dict
+    risks:
+      description:
+        - What can go wrong, gravest first. Each has a stable C(name), C(resource), C(message) and C(needs_approval).
+      type: list
+      elements: dict
+    needs_approval:
+      description: Whether a risk still needs O(allow_risks) or O(plan_digest). Only check mode succeeds then.
+      type: bool
 plan_digest:
   description: Identifies the intended changes. New keys, IDs yet unknown and autoscaled capacity do not affect it.
   returned: success

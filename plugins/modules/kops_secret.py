@@ -26,7 +26,7 @@ options:
     type: str
     required: true
   state:
-    description: A secret that the spec of an applied cluster needs is removed only with O(force).
+    description: A secret that the spec of an applied cluster needs is removed only with approval or O(force).
     type: str
     choices: [present, absent]
     default: present
@@ -43,6 +43,7 @@ options:
     description:
       - Also remove a secret that is needed, or store an V(encryptionconfig) without the key that data is written with
         today. Such data can then no longer be read.
+      - It is the same as V(encryption-dropped) and V(secret-removed) in O(allow_risks).
     type: bool
     default: false
 """

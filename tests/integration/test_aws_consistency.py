@@ -102,7 +102,7 @@ def test_no_call_is_caught_out_by_a_new_id_or_a_lost_reply(sandbox, monkeypatch)
         return denied
 
     for changed in (False, True):
-        options = {"definition": rich(changed), "purge_instance_groups": True}
+        options = {"definition": rich(changed), "purge_instance_groups": True, "allow_risks": ["subnet-type-changed"]}
         assert disturbed(**options)
         assert run(RICH, **options)["plan"]["changes"] == []
     vpcs = sandbox.aws("ec2").describe_vpcs()["Vpcs"]

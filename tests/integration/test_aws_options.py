@@ -67,7 +67,10 @@ def test_objects_and_the_issuers_documents_leave_with_the_manifest(sandbox, play
     issuer = yaml.safe_load(sandbox.read("issuer/.well-known/openid-configuration", "public"))["issuer"]
     still_trusted = cluster(kubeAPIServer={"additionalServiceAccountIssuers": [issuer]})
     planned, _stored, removed, again = play(
-        checked(present(still_trusted)), present(cluster(), apply=False), present(cluster()), present(cluster())
+        checked(present(still_trusted)),
+        present(cluster(), apply=False),
+        present(cluster(), allow_risks=["issuer-changed"]),
+        present(cluster()),
     )
 
     assert not [name for _action, _kind, name in actions(planned) if "public/issuer" in name]

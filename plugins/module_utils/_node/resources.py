@@ -61,6 +61,10 @@ def needed_secrets(cluster: Cluster) -> dict[str, str]:
     return needed
 
 
+def encryption_digest(secret: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(secret).digest()).decode()
+
+
 def node_resources(context: Context, addresses: Addresses) -> Nodes:
     cluster = context.cluster
     refuse(
@@ -130,8 +134,8 @@ class _GroupBuilder:
     def _role_config(self, role: str) -> Json:
         config = role_config(self._cluster, role) | without_empty({"images": self._downloads.images(role)})
         if "APIServerConfig" in config and self._cluster.get("encryptionConfig"):
-            digest = hashlib.sha256(self._context.secrets["encryptionconfig"]).digest()
-            config["APIServerConfig"]["EncryptionConfigSecretHash"] = base64.urlsafe_b64encode(digest).decode()
+            digest = encryption_digest(self._context.secrets["encryptionconfig"])
+            config["APIServerConfig"]["EncryptionConfigSecretHash"] = digest
         return config
 
     def config(self, group: Group) -> Derived:

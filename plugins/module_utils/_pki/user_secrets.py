@@ -33,10 +33,11 @@ def flaw(name: str, value: bytes) -> str | None:
     return None
 
 
-def dropped_encryption_keys(before: bytes, after: bytes) -> list[str]:
+def dropped_encryption_keys(before: bytes, after: bytes, any_may_write: bool = False) -> list[str]:
     """The names of the keys that data is written with today, and that could no longer be read."""
     kept = {key for keys in _key_lists(after) for key in keys}
-    return sorted({f"{keys[0][0]} {keys[0][1]}".strip() for keys in _key_lists(before) if keys[0] not in kept})
+    writing = {key for keys in _key_lists(before) for key in (keys if any_may_write else keys[:1])}
+    return sorted({f"{provider} {name}".strip() for provider, name, _secret in writing - kept})
 
 
 def _mapping(value: bytes, parse: Any) -> dict[str, Any] | None:

@@ -14,6 +14,7 @@ from ..._store.cluster_folder import ClusterFolder
 from ..._store.outdated import update_marks
 from ..._store.stored import read_cluster
 from ..access import Access
+from ..risks.nodes import outdated_groups
 from ..task import Task
 from ..transaction import Proposal, transact
 from ..workspace import Workspace
@@ -66,6 +67,7 @@ def proposal(access: Access, plan: Plan, rolls: Reasons, marked: Reasons, **resu
     """`rolls` holds the groups that the plan outdates, and `marked` those whose instances nothing else would tell."""
     if not (plan.changes and access.is_provisioned):
         return Proposal(plan, result)
+    plan.risks += outdated_groups(rolls)
 
     def mark() -> None:
         if marked and access.workspace.cloud(access.cluster):

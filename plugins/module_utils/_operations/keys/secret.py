@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 
 from ..._common.data import Json
-from ..._common.errors import KopsError, Problem, Refused, refuse
-from ..._node.resources import needed_secrets
+from ..._common.errors import KopsError, Problem, Refused
 from ..._pki import layout, user_secrets
 from ..._pki.kinds import SECRET
 from ..._pki.secret import parse_secret, render_secret
 from ..._plan.resource import Found, Resource
+from ..._plan.risks import Hazard
 from ..access import Access
+from ..risks.secrets import secret_risks
 from ..task import Task
 from ..transaction import Proposal
 from .change import KeyFiles, change_keys, proposal
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._-]{0,252}")
+_ALLOWED_BY_FORCE = [Hazard.ENCRYPTION_DROPPED.value, Hazard.SECRET_REMOVED.value]
 
 
 def manage_secret(task: Task) -> Json:
@@ -26,6 +28,9 @@ def manage_secret(task: Task) -> Json:
     if not _NAME.fullmatch(name):
         raise Refused([Problem("name", "cannot name a secret; use letters, digits and any of : . _ -")])
     value = _given_value(task.params) if task.params["state"] == "present" else None
+    if task.params["force"]:
+        allowed = [*(task.params["allow_risks"] or ()), *_ALLOWED_BY_FORCE]
+        task = replace(task, params=task.params | {"allow_risks": allowed})
     return change_keys(task, lambda access: _propose(access, name, value)) | {"name": name}
 
 
@@ -46,8 +51,6 @@ def _propose(access: Access, name: str, value: bytes | None) -> Proposal:
     locations = layout.secret_locations(access.cluster, name)
     stored = access.home.read_all(locations)
     before = _stored_value(name, next(iter(stored.values()))) if stored else None
-    if before is not None and before != value:
-        refuse(_hazards(access, name, before, value))
     found = [Found(name, {"content": before}, {"locations": list(stored)})] if stored else []
     wanted = []
     if value is not None:
@@ -56,7 +59,9 @@ def _propose(access: Access, name: str, value: bytes | None) -> Proposal:
     rolls = {group.name: [f"the secret {name} changed"] for group in user_secrets.readers(access.cluster, name)}
     # Only this one has its digest in the nodes' configuration.
     marked = {} if name == user_secrets.ENCRYPTION else rolls
-    return proposal(access, KeyFiles(SECRET, access.home, found).plan(wanted), rolls, marked)
+    plan = KeyFiles(SECRET, access.home, found).plan(wanted)
+    plan.risks += secret_risks(access, name, before, value)
+    return proposal(access, plan, rolls, marked)
 
 
 def _stored_value(name: str, data: bytes) -> bytes:
@@ -64,15 +69,3 @@ def _stored_value(name: str, data: bytes) -> bytes:
         return parse_secret(name, data)
     except KopsError:  # storing it again is the remedy
         return b""
-
-
-def _hazards(access: Access, name: str, before: bytes, value: bytes | None) -> Iterator[Problem]:
-    field = needed_secrets(access.cluster).get(name)
-    if not (field and access.is_provisioned) or access.workspace.task.params["force"]:
-        return
-    if value is None:
-        yield Problem("state", f"{field} needs the secret {name}; turn that off first, or set force")
-    elif name == user_secrets.ENCRYPTION:
-        for key in user_secrets.dropped_encryption_keys(before, value):
-            remedy = "keep it behind the new key until all data has been written again, or set force"
-            yield Problem("content", f"lacks {key}, which etcd's data is written with; {remedy}")

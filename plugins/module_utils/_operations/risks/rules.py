@@ -5,10 +5,33 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from ..._plan.risks import Risk
+from . import exposure, foundations, network, nodes
 from .situation import Situation
+from .transition import Transition, risks_of_transition
 
-_RULES: tuple[Callable[[Situation], Iterable[Risk]], ...] = ()
+_RULES: tuple[Callable[[Situation], Iterable[Risk]], ...] = (
+    nodes.groups_removed,
+    nodes.nodes_drained,
+    nodes.nodes_outdated,
+)
+# These compare the spec that the cluster runs with and the new one.
+_TRANSITION_RULES: tuple[Callable[[Transition], Iterable[Risk]], ...] = (
+    foundations.encryption_dropped,
+    foundations.issuer_changed,
+    foundations.dns_domain_changed,
+    foundations.service_range_changed,
+    foundations.etcd_removed,
+    network.subnet_type_changed,
+    network.egress_removed,
+    network.public_address_dropped,
+    network.pod_network_switched,
+    exposure.access_widened,
+    exposure.api_address_changed,
+    exposure.authorization_loosened,
+    exposure.anonymous_access_allowed,
+)
 
 
 def risks_of(situation: Situation) -> list[Risk]:
-    return [risk for rule in _RULES for risk in rule(situation)]
+    found = [risk for rule in _RULES for risk in rule(situation)]
+    return found + risks_of_transition(situation, _TRANSITION_RULES)

@@ -7,6 +7,7 @@ import re
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
 from ..cluster import Cluster
+from ..lookup import Lookup
 from .rules import Facts, when
 
 _S3_HOST = re.compile(r"s3\.(?=[\w-]+\.amazonaws\.com)")
@@ -43,7 +44,7 @@ def dns(cluster: Cluster, facts: Facts) -> Json:
 
 
 def token_issuer(cluster: Cluster, facts: Facts) -> Json:
-    issuer = cluster.get("kubeAPIServer.serviceAccountIssuer") or _issuer(cluster, facts)
+    issuer = cluster.get("kubeAPIServer.serviceAccountIssuer") or issuer_of(cluster, facts.lookup)
     return {
         "kubeAPIServer": {
             "apiAudiences": ["kubernetes.svc.default"],
@@ -53,16 +54,22 @@ def token_issuer(cluster: Cluster, facts: Facts) -> Json:
     }
 
 
-def _issuer(cluster: Cluster, facts: Facts) -> str:
+def issuer_of(cluster: Cluster, lookup: Lookup) -> str:
+    """Where the spec names none."""
     store = cluster.get("serviceAccountIssuerDiscovery.discoveryStore")
     if store is None:
-        return str(
-            cluster.get("serviceAccountIssuerDiscovery.discoveryService.url", f"https://{cluster.api_internal_name}")
-        )
+        host = (_serves_keys_to_anyone(cluster) and cluster.get("masterPublicName")) or cluster.api_internal_name
+        return str(cluster.get("serviceAccountIssuerDiscovery.discoveryService.url", f"https://{host}"))
     if store.startswith("gs://"):
         return f"https://storage.googleapis.com/{store.removeprefix('gs://')}".rstrip("/")
-    url = facts.lookup.bucket_url(store.rstrip("/"))
+    url = lookup.bucket_url(store.rstrip("/"))
     if url is None:
         message = f"{store} has no public address. Use an s3:// or gs:// location."
         raise Refused([Problem("spec.serviceAccountIssuerDiscovery.discoveryStore", message)])
     return _S3_HOST.sub("s3.dualstack.", url, count=1) if cluster.is_ipv6_only else url
+
+
+def _serves_keys_to_anyone(cluster: Cluster) -> bool:
+    """As supportsPublicJWKS in kOps's pkg/model/components/discovery.go."""
+    is_open = not {"0.0.0.0/0", "::/0"}.isdisjoint(cluster.get("kubernetesApiAccess", ()))
+    return is_open and bool(cluster.get("kubeAPIServer.anonymousAuth"))

@@ -1,0 +1,12 @@
+---
+major_changes:
+  - A plan lists its risks in ``plan.risks``, each with a stable name, the resource and a sentence. ``docs/risks.md`` has
+    every name.
+breaking_changes:
+  - A change that loses data or cuts nodes off is refused, such as dropping ``encryptionConfig``, changing a subnet's type
+    or egress, switching the pod network or changing the service-account issuer. To go ahead, name the risk in
+    ``allow_risks`` or give the plan's ``plan_digest``.
+  - kops_secret - check mode no longer fails for a change that needs ``force``. Read ``plan.needs_approval`` instead.
+  - As in kOps, the service-account issuer is the API's public name if the API is open to all and accepts anonymous
+    requests. If this collection made such a cluster, its next run is refused with ``issuer-changed``. Set
+    ``kubeAPIServer.serviceAccountIssuer`` to ``https://api.internal.<name>`` to keep the issuer.
