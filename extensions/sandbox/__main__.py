@@ -15,6 +15,7 @@ import sys
 import threading
 from pathlib import Path
 
+from .access import Token
 from .certificates import Impersonator
 from .clouds import PLUGINS, Clouds
 from .control import Commands, run_command
@@ -25,10 +26,10 @@ from .proxy import LOOPBACK, Proxy
 from .settings import Settings
 
 
-def client_environment(folder: Path, port: int, ca_file: Path) -> dict[str, str]:
+def client_environment(folder: Path, port: int, token: Token, ca_file: Path) -> dict[str, str]:
     proxies = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
     return {
-        **dict.fromkeys(proxies, f"http://{LOOPBACK}:{port}"),
+        **dict.fromkeys(proxies, f"http://{token.login}@{LOOPBACK}:{port}"),
         **dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), str(ca_file)),
         "KOPS_SANDBOX_DIR": str(folder),
         # Made-up checksums must never reach the user's own cache.
@@ -57,15 +58,17 @@ def serve(folder: Path, settings: str) -> None:
     gateway = Gateway(clouds, fleet.look_again)
     commands = Commands(clouds, gateway, fleet)
     commands.settings(**json.loads(settings))
-    proxy = Proxy(impersonator, gateway.answer, functools.partial(run_command, commands), fleet.tunnel)
-    environment = client_environment(folder, proxy.server_port, impersonator.ca_file)
+    token = Token()
+    proxy = Proxy(token, impersonator, gateway.answer, functools.partial(run_command, commands, token), fleet.tunnel)
+    environment = client_environment(folder, proxy.server_port, token, impersonator.ca_file)
     # An emulator that calls out, to a subscriber for example, reaches only us.
     os.environ.update(environment, NO_PROXY="", no_proxy="")
 
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     threading.Thread(target=proxy.serve_forever, args=(3600,), daemon=True).start()
-    draft.write_text(json.dumps({"pid": os.getpid(), "port": proxy.server_port, "environment": environment}))
+    state = {"pid": os.getpid(), "port": proxy.server_port, "token": token.text, "environment": environment}
+    draft.write_text(json.dumps(state))
     draft.replace(state_file)
     stopping.wait()
     state_file.unlink(missing_ok=True)

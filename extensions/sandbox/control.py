@@ -1,4 +1,4 @@
-"""The control API: POST /<command> to the proxy's port, with the arguments as a JSON object."""
+"""The control API: POST /<token>/<command> to the proxy's port, with the arguments as a JSON object."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from dataclasses import asdict, replace
 from typing import Any
 
+from .access import Token
 from .clouds import Clouds
 from .faults import Faults
 from .gateway import Gateway
@@ -55,9 +56,13 @@ class Commands:
         self.calls(clear=True)
 
 
-def run_command(commands: Commands, request: Request) -> Response:
+def run_command(commands: Commands, token: Token, request: Request) -> Response:
+    if (name := token.command_in(request.path)) is None:
+        # Google's clients look for their metadata server here, and must find nothing.
+        status = 403 if request.method == "POST" else 404
+        return json_response({"error": "The token is missing or wrong. Use the control_url of kops_sandbox."}, status)
     known = [name for name in vars(Commands) if not name.startswith("_")]
-    if (name := request.path.strip("/")) not in known:
+    if name not in known:
         return json_response({"error": f"There is no such command. Use one of: {', '.join(known)}."}, 404)
     # A web page cannot send this type to another site unasked.
     if request.method != "POST" or not request.headers.get("content-type", "").startswith("application/json"):

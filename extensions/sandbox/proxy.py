@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlsplit
 
+from .access import Token
 from .certificates import Impersonator
 from .messages import Hangup, Request, Response
 
@@ -31,12 +32,14 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(
         self,
+        token: Token,
         impersonator: Impersonator,
         answer: Callable[[Request], Response],
         control: Callable[[Request], Response],
         tunnel: Callable[[str, int], Tunnel | None],
     ) -> None:
         super().__init__((LOOPBACK, 0), _Handler)
+        self.token = token
         self.impersonator, self.answer, self.control, self.tunnel = impersonator, answer, control, tunnel
 
     def server_bind(self) -> None:
@@ -58,7 +61,17 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """The call log has it all."""
 
+    def _is_turned_away(self) -> bool:
+        """A tunnel shows the token once, when it is opened."""
+        if self.inside_tls or self.server.token.opens_proxy(self.headers.get("Proxy-Authorization", "")):
+            return False
+        advice = b"The token is missing or wrong. Use the environment that kops_sandbox returns."
+        self._reply(Response(407, advice, {"proxy-authenticate": 'Basic realm="sandbox"', "connection": "close"}))
+        return True
+
     def do_CONNECT(self) -> None:
+        if self._is_turned_away():
+            return
         address = urlsplit(f"//{self.path}")
         host = address.hostname or ""
         if tunnel := self.server.tunnel(host, address.port or 443):
@@ -103,6 +116,8 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items() if name.lower() != "transfer-encoding"}
         host = urlsplit(f"//{headers.get('host', '')}").hostname or ""
         is_path = self.path.startswith("/")
+        if not is_path and self._is_turned_away():
+            return
         target = self.path if is_path else "/" + self.path.split("/", 3)[-1]
         answer = self.server.control if is_path and not self.inside_tls else self.server.answer
         try:

@@ -1,10 +1,12 @@
-"""Release hosts and container registries. Every checksum and digest is made up, and the same on each run."""
+"""Release hosts and container registries. What kOps has no checksum of gets a made-up one, the same on each run."""
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import re
+from pathlib import Path
 
 import yaml
 
@@ -20,8 +22,17 @@ _IMAGES = {
 _IMAGE_INDEX = "application/vnd.oci.image.index.v1+json"
 
 
+@functools.cache
+def _built_into_kops() -> dict[str, str]:
+    """By the path of a file's URL. tools/generate_checksums.py writes the table."""
+    return dict(json.loads(Path(__file__).with_name("checksums.json").read_text()))
+
+
 def _checksum(url: str) -> str:
-    return hashlib.sha256(url.encode()).hexdigest()
+    """kops asks no server for these, so another answer would outdate the instances of a cluster that it made."""
+    # A mirror keeps a file's path, below its own.
+    known = (checksum for path, checksum in _built_into_kops().items() if url.endswith(path))
+    return next(known, None) or hashlib.sha256(url.encode()).hexdigest()
 
 
 def _channel() -> str:

@@ -85,10 +85,10 @@ environment:
   returned: success and O(state=started)
   type: dict
 control_url:
-  description: The address of the control API, which has the call log and fault injection.
+  description: The address of the control API, which has the call log and fault injection. Its path is the token.
   returned: success and O(state=started)
   type: str
-  sample: http://127.0.0.1:40123
+  sample: http://127.0.0.1:40123/0f1e2d3c4b5a69788796a5b4c3d2e1f0
 folder:
   description: Where the sandbox keeps its certificate authority and logs.
   returned: success and O(state=started)

@@ -1,6 +1,7 @@
 """No output of any module shows a secret of the spec."""
 
 import random
+import shutil
 
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from ansible_collections.kopsible.kops.plugins.modules import (
     kops_instance_group_info,
     kops_rolling_update,
 )
+from support import manifests
 from support.life_cycle import CLOUDS
 from support.manifests import NAME, cluster
 from support.planted import Planter, leaks
@@ -92,3 +94,10 @@ def test_a_changed_secret_among_the_objects_is_a_change_that_shows_no_value(sand
 )
 def test_a_refusal_does_not_quote_a_secret(sandbox, spec):
     assert "47114711" not in str(run(kops_cluster, check=True, fails=True, definition=cluster(**spec)))
+
+
+@pytest.mark.skipif(not shutil.which("kops"), reason="no kops is on PATH")
+def test_markers_never_show_with_a_real_kops(sandbox):
+    planter = Planter(random.Random(1))
+    run(kops_cluster, engine="kops", definition=planter.manifest(manifests))
+    assert run(kops_cluster, check=True, engine="kops", definition=planter.manifest(manifests))["changed"]

@@ -21,7 +21,7 @@ from ..cloud import Call, Cloud, Machine, Quirks, Refusal
 from ..messages import Request, Response
 
 # Importing these corrects moto.
-from . import autoscaling, corrections, images, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
+from . import autoscaling, corrections, images, managed_policies, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
 from .lag import NewResources
 from .limits import excess
 from .pages import one_item_page

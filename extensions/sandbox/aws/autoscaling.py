@@ -124,6 +124,17 @@ def set_desired_capacity(self: Any, original: Any, capacity: int | None) -> None
     _fill_warm_pool(self)
 
 
+@around(AutoScalingBackend)
+def resume_processes(self: Any, original: Any, name: str, processes: list[str]) -> None:
+    """A group makes up for the instances that it could not launch meanwhile."""
+    group = _group(self, name)
+    was_suspended = "Launch" in group._suspended_processes
+    original(name, processes)
+    if was_suspended:
+        self.set_desired_capacity(name, group.desired_capacity)
+        self.update_attached_target_groups(name)
+
+
 def _target_groups(group: Any) -> list[Any]:
     known = group.autoscaling_backend.elbv2_backend.target_groups
     return [known[arn] for arn in group.target_group_arns if arn in known]

@@ -47,7 +47,7 @@ def manage_sandbox(task: Task) -> Json:
         "state_store": f"s3://{settings['buckets'][0]}" if settings["buckets"] else None,
         "folder": str(sandbox_folder()),
         "environment": {**state["environment"], "NO_PROXY": "", "no_proxy": ""} if state else {},
-        "control_url": f"http://127.0.0.1:{state['port']}" if state else None,
+        "control_url": f"http://127.0.0.1:{state['port']}/{state['token']}" if state else None,
         **({"diff": {"before": before, "after": settings}} if task.diff else {}),
     }
 

@@ -34,7 +34,7 @@ def sandbox_is_alive() -> bool:
 
 
 def sandbox_state() -> Json | None:
-    """The `pid`, `port` and `environment` of the server, if one is ready."""
+    """The `pid`, `port`, `token` and `environment` of the server, if one is ready."""
     try:
         return dict(json.loads((sandbox_folder() / "state.json").read_text())) if sandbox_is_alive() else None
     except FileNotFoundError:
@@ -60,9 +60,11 @@ def control(command: str, /, **arguments: Any) -> Any:
     """Run a command of the control API, which docs/sandbox.md lists."""
     from http.client import HTTPConnection, HTTPException
 
-    connection = HTTPConnection("127.0.0.1", _required_state()["port"], timeout=600)
+    state = _required_state()
+    path = f"/{state['token']}/{command}"
+    connection = HTTPConnection("127.0.0.1", state["port"], timeout=600)
     try:
-        connection.request("POST", f"/{command}", json.dumps(arguments), {"Content-Type": "application/json"})
+        connection.request("POST", path, json.dumps(arguments), {"Content-Type": "application/json"})
         reply = connection.getresponse()
         result = json.load(reply)
     except (OSError, HTTPException) as error:

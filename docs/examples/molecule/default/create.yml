@@ -1,0 +1,3 @@
+---
+- name: Start the sandbox
+  ansible.builtin.import_playbook: kopsible.kops.sandbox
