@@ -116,5 +116,5 @@ def test_a_rolls_own_digest_outlasts_autoscaling_and_an_interruption(sandbox):
         AutoScalingGroupName=f"nodes.{NAME}", MaxSize=2, DesiredCapacity=2
     )
     assert is_wrong(tasks.roll(force=True, plan_digest=digest))
-    counts = [len(groups_in(tasks.roll(max_nodes=2, plan_digest=digest, **approved))) for _run in range(3)]
-    assert counts == [2, 1, 0]
+    runs = [tasks.roll(max_duration=seconds, plan_digest=digest, **approved) for seconds in (0, None, None)]
+    assert [len(groups_in(run)) for run in runs] == [0, 3, 0]

@@ -61,7 +61,7 @@ class _Planned:
             due = {name for name in self._groups.keys() & counts if selection.force or counts[name]["NEEDUPDATE"]}
             machines = [machine for machine in kops.machines() if machine.group in due | marked] if due | marked else []
             # Without the API, kops counts only the instances that are detached or have an old template.
-            by_cloud = kops.counts() if machines and self._params["plan_digest"] is not None else counts
+            by_cloud = kops.counts() if machines and not self._params["cloud_only"] else counts
         self._old_templates = {name: numbers["NEEDUPDATE"] for name, numbers in by_cloud.items()}
         # kops can be forced only as a whole, and one run keeps the order of roles.
         self._force = selection.force or bool(marked - self._unapproved_groups(machines))
@@ -73,17 +73,23 @@ class _Planned:
         self._nodes = set() if self._params["cloud_only"] else {each.node for each in self.targets if each.node}
         self._check_approval([machine.id for machine in self._selected if machine.group in unapproved])
 
+    def _wholly_old_groups(self, machines: list[Machine]) -> set[str]:
+        """The groups in which all of these machines can be put down to an old template."""
+        counts = Counter(machine.group for machine in machines)
+        return {name for name, count in counts.items() if count <= self._old_templates.get(name, 0)}
+
     def _unapproved_groups(self, machines: list[Machine]) -> set[str]:
         """kops cannot spare single instances, so one that is not approved keeps its whole group as it is."""
-        counts = Counter(machine.group for machine in machines)
-        all_old = {name for name, count in counts.items() if count <= self._old_templates.get(name, 0)}
+        all_old = self._wholly_old_groups(machines)
         return {
             each.group for each in machines if not self._approval.covers(each.id, each.group, each.group in all_old)
         }
 
     def _check_approval(self, left_out: list[str]) -> None:
         risks = unmanaged_pod_risks(self.access.client, self._nodes) if self._nodes else []
-        self._approval.describe((machine.group for machine in self.targets), (), risks)
+        groups = {machine.group for machine in self.targets}
+        mixed = set() if self._force else groups - self._wholly_old_groups(self.targets)
+        self._approval.describe(groups, (machine.id for machine in self.targets if machine.group in mixed), risks)
         self._approval.check([machine.id for machine in self.targets], left_out, self.result([]))
 
     def _watching_pods(self, guard: Callable[[], None]) -> Callable[[], None]:

@@ -50,8 +50,8 @@ class RollApproval:
         `singled_out` holds the IDs of the instances that have a reason of their own.
         """
         gravest = sorted(risk_name(risk) for risk in risks if risk.hazard.needs_approval)
-        params = self._task.params
-        intent = ["roll", sorted(set(groups)), sorted(singled_out), gravest, params["force"], params["cloud_only"]]
+        options = [self._task.params[name] for name in ("force", "cloud_only", "max_nodes")]
+        intent = ["roll", sorted(set(groups)), sorted(singled_out), gravest, options]
         self.risks = risks
         self.result = {"plan": described_risks(risks, self._allowed), "plan_digest": bound_digest(self._state, intent)}
 

@@ -123,7 +123,7 @@ class _Planned:
         if work.targets and not self.access.fleet.heals:
             # If the spec is refused, let that be before an instance is gone.
             risks += self._propose_stored().plan.risks
-        due = [target.instance for target in (*work.targets, *work.postponed, *work.held)]
+        due = [target.instance for target in (*work.targets, *work.held)]
         shared = [each for each in due if (each.outdated or params["force"]) and params["instances"] is None]
         singled_out = {each.id for each in due} - {each.id for each in shared}
         self._approval.describe((each.group for each in shared), singled_out, risks)
