@@ -1,13 +1,12 @@
-"""What may start now, among the groups of one role. Pure: it decides from one survey, and keeps no memory.
+"""Decides which instances of one role may be detached or retired now, from one look at the cluster.
 
 A group is disrupted while one of its nodes drains, or while it has fewer healthy nodes than it should. Only so many
-groups may be disrupted at once. A group that waits for a replacement behind its surge is at full strength, so the
-others drain meanwhile, and the boot times overlap.
+groups may be disrupted at once. Quorum is kept because that limit is one for the control plane, and because a
+control-plane node waits for every failure in the control plane but its own.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -22,11 +21,9 @@ from .survey import Survey
 @dataclass(frozen=True)
 class Stage:
     role: str
-    # Of the groups that take part.
     budgets: Mapping[str, Budget]
-    # The IDs of the instances to replace.
+    # The IDs of the instances to replace, and of those among them that somebody else drains.
     targets: Collection[str]
-    # Those of them that are not to be drained.
     held: Collection[str] = ()
     parallel_groups: int = 1
 
@@ -41,91 +38,84 @@ class Steps:
 
 
 class _Group:
-    def __init__(self, name: str, stage: Stage, survey: Survey, sick: Collection[str], draining: Collection[str]):
+    def __init__(self, name: str, stage: Stage, survey: Survey, sick: Collection[str], busy: Collection[Instance]):
         listed = survey.groups.get(name)
         members = [instance for instance in listed.instances if instance.state != "warm"] if listed else []
-        joins = survey.nodes is not None and stage.role != "Bastion"
         self.budget, self.size = stage.budgets[name], listed.target_size if listed else 0
-        self.draining = len(draining)
-        self.healthy = {each.id for each in members if each.id not in sick and (each.id in survey.node_of or not joins)}
-        self.available = len(self.healthy.difference(draining))
+        self.draining = {instance.id for instance in busy if instance.group == name}
+        self.healthy = {instance.id for instance in members if instance.id not in sick}
+        if survey.nodes is not None and stage.role != "Bastion":
+            self.healthy &= survey.node_of.keys()
         self.detached = sum(instance.detached for instance in members)
-        old = [each for each in members if each.id in stage.targets and each.id not in draining]
+
+        old = [each for each in members if each.id in stage.targets and each.id not in self.draining]
         self.resumed = {each.id for each in old if (note_of(survey.node_of.get(each.id)) or Note()).is_draining}
-        # Detached ones go last, as they stand in for each of the others in turn.
+        # Broken instances go first, then half-drained ones. Detached ones go last, as they stand in for the others.
         self.old = sorted(old, key=lambda each: (each.id in self.healthy, each.id not in self.resumed, each.detached))
         self.to_drain = [instance for instance in self.old if instance.id not in stage.held]
-        fresh = [each for each in members if each.id not in stage.targets and not each.detached]
-        self.proved = any(each.id in self.healthy and not each.outdated for each in fresh)
-        incomplete = len(members) - self.detached < self.size
-        self.recovering = incomplete or any(instance.id not in self.healthy for instance in fresh)
 
-    @property
-    def disrupted(self) -> bool:
-        return bool(self.draining) or (self.recovering and self.available < self.size)
+        staying = [each for each in members if each.id not in stage.targets and not each.detached]
+        self.template_works = any(each.id in self.healthy and not each.outdated for each in staying)
+        lacks_instances = len(members) - self.detached < self.size
+        self.recovering = lacks_instances or any(instance.id not in self.healthy for instance in staying)
 
-    def to_surge(self, limit: int) -> list[Instance]:
+    def is_disrupted(self) -> bool:
+        return bool(self.draining) or (self.recovering and len(self.healthy) < self.size)
+
+    def is_interrupted(self) -> bool:
+        return any(instance.id in self.resumed for instance in self.to_drain)
+
+    def to_surge(self, at_most: int | None = None) -> list[Instance]:
         attached = [each for each in reversed(self.old) if not each.detached and each.state == "running"]
+        limit = self.budget.surge if at_most is None else min(at_most, self.budget.surge)
         return attached[: max(0, limit - self.detached)]
 
-    def may_retire(self, instance: Instance) -> bool:
-        alone = not self.draining and not self.recovering
-        if instance.id not in self.healthy:  # one at a time, in case its replacement is no better
-            return alone
-        spare = self.available - (self.size - self.budget.unavailable)
-        return spare > 0 and self.draining < self.budget.drains and (self.proved or alone)
-
-    def start(self, instance: Instance) -> None:
-        self.draining += 1
-        self.available -= instance.id in self.healthy
+    def can_spare(self, instance: Instance) -> bool:
+        is_quiet = not self.draining and not self.recovering
+        if instance.id not in self.healthy:  # Broken ones go singly, in case their replacements are no better.
+            return is_quiet
+        keeps_enough = len(self.healthy - self.draining) > self.size - self.budget.unavailable
+        return keeps_enough and len(self.draining) < self.budget.drains and (self.template_works or is_quiet)
 
 
 def next_steps(
     cluster: Cluster, stage: Stage, survey: Survey, failures: Sequence[Failure], draining: Collection[Instance]
 ) -> Steps:
-    """`draining` holds those that this run has started on, until their pods have settled elsewhere."""
-    control_plane = {group.name for group in cluster.groups if group.is_control_plane}
-    general = [each for each in failures if (each.group is None or each.group in control_plane)]
-    general = [] if stage.role == "Bastion" else general
+    """`draining` holds the instances that this run has started on, until their pods have settled elsewhere."""
+    # A failure of the whole cluster or of the control plane holds up every role but the bastions.
+    vital = {None, *(group.name for group in cluster.groups if group.is_control_plane)}
+    blockers = [failure for failure in failures if failure.group in vital and stage.role != "Bastion"]
     sick = {failure.instance for failure in failures if failure.instance}
-    under_way: defaultdict[str, set[str]] = defaultdict(set)
-    for instance in draining:
-        under_way[instance.group].add(instance.id)
-    groups = [_Group(name, stage, survey, sick, under_way[name]) for name in sorted(stage.budgets)]
-    steps = Steps(waiting_for=list(dict.fromkeys([*general, *(f for f in failures if f.group in stage.budgets)])))
-    unfinished = any(each.to_drain or each.recovering or each.to_surge(each.budget.surge) for each in groups)
-    steps.done = not (unfinished or draining or general)
+    groups = [_Group(name, stage, survey, sick, draining) for name in sorted(stage.budgets)]
+    steps = Steps(waiting_for=list(dict.fromkeys([*blockers, *(f for f in failures if f.group in stage.budgets)])))
+    unfinished = any(group.to_drain or group.recovering or group.to_surge() for group in groups)
+    steps.done = not (unfinished or draining or blockers)
 
-    proved = any(group.proved for group in groups)
-    if not proved and any(group.draining or group.recovering for group in groups):
-        return steps  # the first replacement is on its way
-    if all(failure.instance in stage.targets for failure in general):
-        surges = (group.to_surge(group.budget.surge if proved else min(1, group.budget.surge)) for group in groups)
-        steps.detach = list(filter(None, surges))[: None if proved else 1]
+    # Until one replacement is healthy, only one is tried, so that a bad template costs one instance.
+    at_most = None if any(group.template_works for group in groups) else 1
+    if at_most and any(group.draining or group.recovering for group in groups):
+        return steps
+    if all(failure.instance in stage.targets for failure in blockers):
+        steps.detach = [surge for group in groups if (surge := group.to_surge(at_most))][:at_most]
     if not steps.detach:
-        steps.retire = list(_retirements(stage, groups, general))[: None if proved else 1]
+        steps.retire = list(_retirements(stage, groups, blockers))[:at_most]
     return steps
 
 
-def _retirements(stage: Stage, groups: list[_Group], general: Sequence[Failure]) -> Iterator[Instance]:
-    has_quorum = stage.role == "ControlPlane"
-    limit = 1 if has_quorum else stage.parallel_groups
-    disrupted = {group for group in groups if group.disrupted}
-    interrupted = {group for group in groups if any(each.id in group.resumed for each in group.to_drain)}
-
-    def urgency(group: _Group) -> tuple[bool, bool, int]:
-        """Then the longest queue, as each of its instances costs a boot."""
-        return group not in disrupted, group not in interrupted, -len(group.to_drain)
-
-    for group in sorted(groups, key=urgency):
+def _retirements(stage: Stage, groups: list[_Group], blockers: Sequence[Failure]) -> Iterator[Instance]:
+    guards_quorum = stage.role == "ControlPlane"
+    most_disrupted = 1 if guards_quorum else stage.parallel_groups
+    # What has been begun goes first, and then the longest queue, as each of its instances costs a boot.
+    for group in sorted(groups, key=lambda g: (not g.is_disrupted(), not g.is_interrupted(), -len(g.to_drain))):
         for instance in group.to_drain:
-            # What is broken waits neither for its like nor for a node that an interrupted run left cordoned.
-            broken = instance.id not in group.healthy
-            others = (disrupted if broken or group in interrupted else disrupted | interrupted) - {group}
-            excused = stage.targets if broken and not has_quorum else {instance.id}
-            blocked = any(failure.instance not in excused for failure in general)
-            if blocked or len(others) >= limit or not group.may_retire(instance):
+            is_broken = instance.id not in group.healthy
+            others = {other for other in groups if other.is_disrupted()}
+            if not (is_broken or group.is_interrupted()):  # A new drain also waits for those that a killed run left.
+                others |= {other for other in groups if other.is_interrupted()}
+            # Broken workers do not wait for each other. A control-plane node is excused only from its own failures.
+            excused = stage.targets if is_broken and not guards_quorum else {instance.id}
+            is_blocked = any(failure.instance not in excused for failure in blockers)
+            if is_blocked or len(others - {group}) >= most_disrupted or not group.can_spare(instance):
                 break
-            group.start(instance)
-            disrupted.add(group)
+            group.draining.add(instance.id)
             yield instance
