@@ -25,6 +25,10 @@ class Failure:
     group: str | None = None
     instance: str | None = None
 
+    @property
+    def is_pod_without_node(self) -> bool:
+        return self.kind == "Pod" and self.instance is None
+
 
 def failures(cluster: Cluster, survey: Survey) -> list[Failure]:
     """Of a survey that did not ask the API, only what the cloud shows."""
@@ -36,6 +40,17 @@ def failures(cluster: Cluster, survey: Survey) -> list[Failure]:
     if survey.etcd_error:
         found.append(Failure("Etcd", "apiserver", f"the API server cannot use etcd: {survey.etcd_error}"))
     return [*found, *_of_static_pods(cluster, survey), *_of_critical_pods(survey)]
+
+
+def failures_to_await(cluster: Cluster, survey: Survey) -> list[Failure]:
+    """Those that a roll waits for. While no worker is ready, it cannot wait for pods that need one, such as CoreDNS."""
+    found, groups = failures(cluster, survey), {group.name for group in cluster.groups_in_role("Node")}
+    workers = {instance.id for instance in survey.instances.values() if instance.group in groups}
+    if any(is_ready(node) for instance_id, node in survey.node_of.items() if instance_id in workers):
+        return found
+    return [
+        each for each in found if not (each.is_pod_without_node or (each.kind == "Pod" and each.instance in workers))
+    ]
 
 
 def _of_group(group: Group, survey: Survey) -> Iterator[Failure]:

@@ -16,7 +16,7 @@ from .._common.errors import KopsError
 from .._common.log import log
 from .._model.fleet import Instance
 from .._spec.cluster import Cluster, Group
-from .health import Failure, failures
+from .health import Failure, failures_to_await
 from .marks import note_of
 from .retire import Retirer
 from .schedule import Stage, Steps, next_steps
@@ -123,7 +123,8 @@ class _StageRun:
         survey = roll.survey = roll.surveyor.look()
         if roll.is_late:
             self._give_up_untouched(survey)
-        steps = next_steps(roll.cluster, self._stage, survey, failures(roll.cluster, survey), self._jobs.values())
+        awaited = failures_to_await(roll.cluster, survey)
+        steps = next_steps(roll.cluster, self._stage, survey, awaited, self._jobs.values())
         if not (steps.detach or steps.retire):
             self._allowed_since, self._has_waited = None, True
         elif self._is_steady():

@@ -114,7 +114,10 @@ def _retirements(stage: Stage, groups: list[_Group], blockers: Sequence[Failure]
                 others |= {other for other in groups if other.is_interrupted()}
             # Broken workers do not wait for each other. A control-plane node is excused only from its own failures.
             excused = stage.targets if is_broken and not guards_quorum else {instance.id}
-            is_blocked = any(failure.instance not in excused for failure in blockers)
+            # A pod without a node may be waiting for the successor of just this broken or cordoned one.
+            is_out_of_service = is_broken or instance.id in group.resumed
+            relevant = (each for each in blockers if not (is_out_of_service and each.is_pod_without_node))
+            is_blocked = any(failure.instance not in excused for failure in relevant)
             if is_blocked or len(others - {group}) >= most_disrupted or not group.can_spare(instance):
                 break
             group.draining.add(instance.id)

@@ -387,3 +387,52 @@ def test_budgets_resolve_as_in_kops(of_cluster, of_group, can_surge, expected):
     cluster = MemoryCluster(workers(1, 1, **of_group), rollingUpdate=of_cluster).cluster
     assert budget_of(cluster, cluster.groups_by_name["w0"], 10, can_surge) == expected
     assert budget_of(cluster, cluster.groups_by_name["control-a"], 10, can_surge) == Budget(0, 1)
+
+
+def add_critical_pod(world, can_run):
+    """It is pending, without a node, unless `can_run` accepts the names of the nodes that take pods."""
+    listed = world.groups
+
+    def scheduling():
+        with world.lock:
+            groups = listed()
+            world.pods.pop("add-on", None)
+            if not can_run([name for name, node in world.nodes.items() if not node["spec"].get("unschedulable")]):
+                world.pods["add-on"] = pod("add-on", None, "kube-system", priority="system-cluster-critical")
+                world.pods["add-on"]["status"] = {"phase": "Pending"}
+            return groups
+
+    world.groups = scheduling
+
+
+@pytest.mark.parametrize("surges", [True, False])
+@pytest.mark.parametrize("outdated", [["w0"], ["w0", "control-a"]])
+def test_workers_that_never_joined_are_replaced_although_coredns_is_pending(surges, outdated):
+    world = MemoryCluster(workers(1, 3))
+    world.surges = surges
+    for instance in world.of("w0"):
+        del world.nodes[instance.id], world.pods[f"work-{instance.id}"]
+    add_critical_pod(world, lambda nodes: sum(name.startswith("w0") for name in nodes) >= 2)
+    old = world.outdate(*outdated)
+    assert sorted(roll(world, health_timeout=0.5)) == sorted(old)
+    assert_finished(world)
+
+
+@pytest.mark.parametrize("name", ["control-a", "nodes"])
+def test_a_killed_roll_resumes_although_pods_wait_for_the_node_that_it_cordoned(name):
+    world = MemoryCluster()
+    world.surges = False
+    add_critical_pod(world, lambda nodes: any(node.startswith(name) for node in nodes))
+    (old,) = world.outdate(name)
+    marks.mark(world.client, world.nodes[old], old, {marks.CORDON})
+    assert roll(world, health_timeout=0.5) == [old]
+    assert world.traces() == []
+
+
+def test_a_pending_critical_pod_still_protects_healthy_nodes():
+    world = MemoryCluster(control_planes=3)
+    add_critical_pod(world, lambda nodes: False)
+    world.outdate()
+    with pytest.raises(KopsError, match="add-on is pending"):
+        roll(world, health_timeout=0.1)
+    assert world.writes == []
