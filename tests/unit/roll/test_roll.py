@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common import concurrency
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError
+from ansible_collections.kopsible.kops.plugins.module_utils._kube.objects import SAFE_TO_EVICT
 from ansible_collections.kopsible.kops.plugins.module_utils._roll import marks
 from ansible_collections.kopsible.kops.plugins.module_utils._roll import roll as rolling
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.budget import Budget, budget_of
@@ -436,3 +437,19 @@ def test_a_pending_critical_pod_still_protects_healthy_nodes():
     with pytest.raises(KopsError, match="add-on is pending"):
         roll(world, health_timeout=0.1)
     assert world.writes == []
+
+
+@pytest.mark.parametrize("owner", [{}, {"annotations": {SAFE_TO_EVICT: "false"}}, {"ownerReferences": [{"kind": "X"}]}])
+def test_a_pod_without_a_controller_that_appears_midway_stops_the_roll_and_stays(owner):
+    world = MemoryCluster(workers(1, 2))
+    old = world.outdate("w0")
+
+    def start_pod():
+        if world.done("terminate"):
+            (node,) = set(old) - set(world.done("terminate"))
+            world.pods["late"] = pod("late", node, **owner)
+
+    with pytest.raises(KopsError, match=r"(?s)Pod default/late on w0-.*unmanaged-pod-evicted"):
+        roll(world, guard=start_pod)
+    assert len(world.done("terminate")) == len(world.done("evict")) == 1
+    assert not [node for node in world.nodes.values() if node["spec"].get("unschedulable")]
