@@ -13,8 +13,11 @@ description:
   - Stores a cluster's spec and makes the cloud and the state store match it, as kOps 1.36.2 would.
   - Give the cluster as a manifest (O(src) or O(definition)), inline (O(name), O(spec) and O(instance_groups)), or in
     the short form (O(name), O(zones) and so on). With O(name) alone, the stored spec is applied.
-  - Each form describes the whole cluster. An option that the short form omits has its default, not the stored value,
-    unless the option says otherwise.
+  - A manifest and O(spec) describe the whole cluster. The short form changes only what it names, so on a stored
+    cluster it needs no O(zones), and an option that is omitted or null keeps its stored value. To return to a default,
+    name it, or use O(unset).
+  - In a stored cluster, O(zones) and the options for workers mean the groups named C(nodes-<zone>), or else C(nodes),
+    or else the only group of workers or equal ones in different zones. Other groups stay as they are.
   - Running instances are not replaced. RV(needs_roll) says which groups the changes outdate.
   - Nodes are drained before their group is removed, or shrunk below the number that run.
   - A Kubernetes upgrade goes in stages. Workers keep what they boot from until the whole control plane runs the new
@@ -36,7 +39,8 @@ options:
   state:
     description:
       - V(absent) removes what the cluster owns and what its controllers created, and then the stored spec.
-      - It is refused if the task describes instance groups but no cluster.
+      - It is refused if the task describes only a part of the cluster, even an empty one such as
+        C(instance_groups=[]).
         M(kopsible.kops.kops_instance_group) removes a group.
     type: str
     choices: [present, absent]
@@ -44,6 +48,7 @@ options:
   spec:
     description:
       - The C(spec) of a v1alpha2 Cluster. Keys match whatever their case or underscores.
+      - It replaces the whole stored spec. O(set) changes single fields.
     type: dict
   instance_groups:
     description:

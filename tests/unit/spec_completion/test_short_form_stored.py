@@ -196,6 +196,17 @@ def test_a_change_of_zones_moves_only_the_workers_of_those_zones(world, cloud):
     assert without_first.spec == stored.spec and sizes(without_first) == {f"nodes-{b}": 1, f"nodes-{c}": 1}
 
 
+def test_a_full_network_gets_a_new_zone_with_a_further_range(world):
+    stored = world.short_form()
+    options = {"zones": [A, B], "network_cidr": ["172.20.0.0/16", "172.21.0.0/16"]}
+    grown = world.short_form(stored, **options)
+    assert [(subnet["zone"], subnet["cidr"]) for subnet in grown.subnets] == [
+        (A, "172.20.0.0/16"),
+        (B, "172.21.0.0/16"),
+    ]
+    assert world.short_form(grown, **options) == grown and input_problems(grown, FeatureFlags()) == []
+
+
 def test_the_number_of_workers_outlasts_a_change_of_zones(world):
     stored = world.short_form(zones=ZONES, node_count=6)
     assert sizes(world.short_form(stored, zones=[A, B], purges=True)) == {f"nodes-{A}": 3, f"nodes-{B}": 3}

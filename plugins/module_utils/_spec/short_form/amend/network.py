@@ -133,13 +133,20 @@ def change_network(draft: Draft, lookup: Lookup) -> None:
 
 
 def _change_ranges(draft: Draft, first: str, *further: str) -> None:
-    """As in a new cluster, each further range adds a subnet, to which the workers of its zone move."""
+    """A new range goes to the subnet of a new zone. If there is none, it adds a subnet for the workers of a zone."""
     known = draft.get("additionalNetworkCIDRs", ())
     draft.put("networkCIDR", first)
     draft.put("additionalNetworkCIDRs", list(further))
     workers = draft.workers()
     zones = draft.given.get("zones") or draft.zones_of(*workers)
+    former = {subnet["name"] for subnet in draft.stored.subnets}
+    new_subnets = [
+        each for each in draft.get("subnets", ()) if each["name"] not in former and each["type"] in _MAIN_TYPES
+    ]
     for number, (cidr, zone) in enumerate(zip(further, cycle(zones)), 1):
+        if cidr not in known and new_subnets:
+            new_subnets.pop(0)["cidr"] = cidr
+            continue
         model = next((each for name in workers for each in draft.subnets_of(name) if each.get("zone") == zone), None)
         if cidr in known or model is None:
             continue
