@@ -92,3 +92,20 @@ def test_a_playbook_changes_single_fields(sandbox, play):
     )
     assert spec_changes(of_cluster) == {("config", "content.spec.kubelet.maxPods"): 50}
     assert spec_changes(of_group) == {("instancegroup/nodes", "content.spec.rootVolumeSize"): 90}
+
+
+def test_a_key_that_kops_had_ignored_is_a_risk(sandbox):
+    def ignored_keys(documents):
+        risks = succeeded(definition=documents, apply=False)["plan"]["risks"]
+        return {risk["resource"]: risk["message"] for risk in risks if risk["name"] == "ignored-key-honoured"}
+
+    succeeded(definition=cluster(kubernetesApiAccess=None))
+    documents = cluster(kubernetesAPIAccess=["0.0.0.0/0"], groups=[group("nodes", rootvolumesize=90)])
+    spec = documents[0]["spec"]
+    del spec["kubernetesApiAccess"]
+    spec["ssh_access"] = spec.pop("sshAccess")
+    found = ignored_keys(documents)
+    assert set(found) == {"spec.kubernetesApiAccess", "InstanceGroup[nodes].spec.rootVolumeSize"}
+    assert "kubernetesAPIAccess" in found["spec.kubernetesApiAccess"]
+    assert "opens the Kubernetes API to 0.0.0.0/0" in found["spec.kubernetesApiAccess"]
+    assert ignored_keys(documents) == {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from ..._plan.risks import Risk
-from . import exposure, foundations, network, nodes
+from . import exposure, foundations, ignored_keys, network, nodes
 from .situation import Situation
 from .transition import Transition, risks_of_transition
 
@@ -13,6 +13,7 @@ _RULES: tuple[Callable[[Situation], Iterable[Risk]], ...] = (
     nodes.groups_removed,
     nodes.nodes_drained,
     nodes.nodes_outdated,
+    ignored_keys.ignored_key_risks,
 )
 # These compare the spec that the cluster runs with and the new one.
 _TRANSITION_RULES: tuple[Callable[[Transition], Iterable[Risk]], ...] = (
