@@ -52,7 +52,7 @@ def passed_on(**options):
             {"domain_name": "Default"},
         ),
         (APPLICATION, {}),
-        (APPLICATION | {"project_name": "sandbox", "domain_name": "Default"}, {}),
+        (APPLICATION | {"domain_name": "Default"}, {}),
     ],
 )
 def test_the_control_plane_gets_what_signed_in(bare, monkeypatch, source, given, added):

@@ -13,6 +13,8 @@ from .wire import Ask, Route, bad_request
 
 _DEFAULT_DOMAIN = {"id": "default", "name": "Default"}
 _USER = {"id": site.USER_ID, "name": site.USER_NAME, "domain": _DEFAULT_DOMAIN}
+# The same password opens the same project for a user of another domain.
+_GUEST = {"id": "90e5" * 8, "name": "guest", "domain": {"id": "guests", "name": "Guests"}}
 _PROJECT = {"id": site.PROJECT_ID, "name": site.PROJECT_NAME, "domain": _DEFAULT_DOMAIN}
 
 
@@ -94,7 +96,8 @@ class Keystone:
 
     def _is_known(self, method: str, proof: Json) -> bool:
         if method == "password":
-            return _names(proof.get("user", {}), _USER) and proof["user"].get("password") == site.PASSWORD
+            is_known = any(_names(proof.get("user", {}), user) for user in (_USER, _GUEST))
+            return is_known and proof["user"].get("password") == site.PASSWORD
         if method == "application_credential":
             by_name = proof.get("name") == site.CREDENTIAL_ID and _names(proof.get("user", {}), _USER)
             return (by_name or proof.get("id") == site.CREDENTIAL_ID) and proof.get("secret") == site.CREDENTIAL_SECRET
@@ -110,7 +113,8 @@ class Keystone:
         if scope and not ("project" in scope and _names(scope["project"], _PROJECT)):
             raise unauthorized()
         expiry = time.strftime("%Y-%m-%dT%H:%M:%S.000000Z", time.gmtime(time.time() + 3600))
-        token = {"methods": methods, "user": _USER, "issued_at": timestamp(), "expires_at": expiry}
+        user = _GUEST if "password" in methods and _names(identity["password"]["user"], _GUEST) else _USER
+        token = {"methods": methods, "user": user, "issued_at": timestamp(), "expires_at": expiry}
         if scope or "application_credential" in methods:
             token |= {"project": _PROJECT, "roles": [{"id": "member", "name": "member"}], "catalog": _catalog()}
         self._tokens[key := secrets.token_hex(16)] = token

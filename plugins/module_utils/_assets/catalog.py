@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -65,7 +66,7 @@ class Assets:
         self._cache = DownloadCache(http, cache_folder)
         self._digests = (registries or Registries(http, self._environ)).digests
         published = Checksums(http, self._cache)
-        self._checksums: Memo[str, str] = Memo(lambda url: published.find(url, self._download_urls(url)))
+        self._checksums: Memo[str, str] = Memo(lambda url: published.find(self._download_urls(url)))
         self._pending: set[concurrent.futures.Future[str]] | None = None
         self._pinned: dict[str, str] = {}
         # Every image asked for so far, relocated and without its digest.
@@ -122,7 +123,13 @@ class Assets:
             self._checksums.start(url)
 
     def fetch(self, url: str, check: Callable[[bytes], object] = bool) -> bytes:
-        """A file that never changes. `check` raises KopsError for wrong content, which is then not cached."""
+        """A file that never changes. `check` raises KopsError for wrong content, which is then not cached.
+
+        kOps has these files built in, so it does not copy them to a mirror. One that has them is asked first.
+        """
+        if (mirrored := self._download_urls(url)[0]) != url:
+            with contextlib.suppress(KopsError):
+                return self.fetch(mirrored, check)
         if (content := self._cache.get(url, check)) is None:
             raise KopsError(f"Failed to read {url}: there is no such file.")
         return content

@@ -12,7 +12,6 @@ from .cache import DownloadCache
 
 # What these publish under a version stays as it is. Any other server's files may be replaced.
 _OFFICIAL = ("https://dl.k8s.io/release/", "https://artifacts.k8s.io/binaries/", "https://github.com/")
-_KOPS = "https://artifacts.k8s.io/binaries/kops/"
 _LINE = re.compile(r"^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S+))?\s*$", re.MULTILINE)
 
 
@@ -25,11 +24,10 @@ class Checksums:
     def _read(self, url: str) -> bytes | None:
         return self._cache.get(url, _lines) if url.startswith(_OFFICIAL) else self._http.get(url)
 
-    def find(self, url: str, download_urls: Sequence[str]) -> str:
-        """A mirror vouches for others' files only if their makers cannot be reached."""
-        makers_first = url.startswith(_OFFICIAL) and not url.startswith(_KOPS)
+    def find(self, download_urls: Sequence[str]) -> str:
+        """As with kOps, a file that is downloaded from a mirror gets its checksum from there too."""
         failures = []
-        for source in dict.fromkeys([url, *download_urls] if makers_first else download_urls):
+        for source in download_urls:
             for listing in _listings(source):
                 try:
                     if (content := self._listing(listing)) is not None:
@@ -51,6 +49,8 @@ def _listings(url: str) -> Iterator[str]:
     else:
         yield url + ".sha256"
         yield url + ".sha256sum"
+        if "/opencontainers/runc/" in url:  # a mirror that holds the release as it was published
+            yield url.rpartition("/")[0] + "/runc.sha256sum"
 
 
 def _lines(content: bytes) -> list[tuple[str, str]]:

@@ -92,6 +92,11 @@ class OpenStackCloud(Cloud):
         refuse([*credential_problems(context.environ), *spec_problems(cluster, facts)])
         for surprise in surprises(cluster, facts):
             log.warning("%s", surprise)
+        if self.api.session.has_own_authority:
+            log.warning(
+                "The nodes do not get openstack.ca_cert, as with kOps. If no public authority vouches for the cloud, "
+                "use an image that trusts its CA, or set spec.cloudConfig.openstack.insecureSkipVerify."
+            )
         return replace(context, region=context.environ["OS_REGION_NAME"], facts=facts)
 
     def addresses(self, context: Context) -> Addresses:

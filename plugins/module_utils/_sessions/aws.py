@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
+import hashlib
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -16,8 +18,10 @@ from .._common.libraries import load_library
 from .._common.log import log
 from .._common.retries import persevere
 from .aws_retries import ATTEMPTS, adjust_retries
+from .deadlines import timeouts
 from .pools import CONNECTIONS, loading_authorities_once
 
+_REPLY_TIMEOUT = 60
 _CUT_SHORT = "DownloadCutShort"
 
 
@@ -100,11 +104,13 @@ class Api:
 
     def items(self, operation: str, listing: str, /, **params: Any) -> list[Any]:
         """The `listing` of every page."""
+        return [item for page in self.pages(operation, **params) for item in page.get(listing, ())]
+
+    def pages(self, operation: str, /, **params: Any) -> list[Json]:
         if not self.client.can_paginate(operation):
-            return list(self.call(operation, **params).get(listing, ()))
+            return [self.call(operation, **params)]
         with self._calling(operation):
-            pages = self.client.get_paginator(operation).paginate(**without_none(params))
-            return [item for page in pages for item in page.get(listing, ())]
+            return list(self.client.get_paginator(operation).paginate(**without_none(params)))
 
 
 def _timestamp(value: Any) -> datetime:
@@ -120,6 +126,13 @@ def _timestamp(value: Any) -> datetime:
     return parsed
 
 
+def _add_content_md5(model: Any, params: Json, **_event: Any) -> None:
+    """Where S3 demands a checksum, botocore sends only CRC32 since 1.36. Older MinIO and others know only MD5."""
+    if model.http_checksum.get("requestChecksumRequired"):
+        digest = hashlib.md5(params["body"], usedforsecurity=False).digest()
+        params["headers"]["Content-MD5"] = base64.b64encode(digest).decode()
+
+
 class AwsSession:
     def __init__(self, options: AwsOptions) -> None:
         load_library("boto3")
@@ -128,7 +141,7 @@ class AwsSession:
         from botocore.httpsession import create_urllib3_context
 
         self.options = options
-        self._apis: dict[tuple[str, str | None], Api] = {}
+        self._apis: dict[tuple[str, str, tuple[float, float]], Api] = {}
         self._lock = threading.Lock()  # boto3's sessions are not safe across threads; its clients are
         self._tls = loading_authorities_once(create_urllib3_context())
         with translated_errors("AWS credentials"):
@@ -173,21 +186,22 @@ class AwsSession:
             name = profile.get("source_profile")
 
     def api(self, service: str, region: str | None = None) -> Api:
-        region = region or self.default_region or "us-east-1"
+        # A client's time-outs are fixed when it is made.
+        key = (service, region or self.default_region or "us-east-1", timeouts(_REPLY_TIMEOUT))
         with self._lock, translated_errors(f"AWS {service}"):
-            if (service, region) not in self._apis:
-                self._apis[service, region] = Api(service, self._client(service, region))
-            return self._apis[service, region]
+            if key not in self._apis:
+                self._apis[key] = Api(service, self._client(*key))
+            return self._apis[key]
 
-    def _client(self, service: str, region: str) -> Any:
+    def _client(self, service: str, region: str, timeout: tuple[float, float]) -> Any:
         from botocore.config import Config
 
         options = self.options
         config = Config(
             retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
             max_pool_connections=CONNECTIONS,
-            connect_timeout=10,
-            read_timeout=60,
+            connect_timeout=timeout[0],
+            read_timeout=timeout[1],
             parameter_validation=False,  # AWS checks them anyway
         )
         arguments: Json = {"region_name": region, "endpoint_url": options.endpoint_url}
@@ -204,6 +218,7 @@ class AwsSession:
         if not arguments.get("aws_access_key_id"):
             self._refuse_mfa_prompt()
         adjust_retries(client)
+        client.meta.events.register("before-call.s3", _add_content_md5)
         self._share_tls_context(client)
         return client
 

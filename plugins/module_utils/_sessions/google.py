@@ -13,6 +13,7 @@ from .._common.errors import CloudError, KopsError, Problem, Refused
 from .._common.libraries import load_library
 from .._common.log import log
 from .._common.retries import UNANSWERED, persevere, unless_missing
+from .deadlines import timeouts
 from .pools import pooled
 from .sign_in import SignInLock
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 # Waiting on an operation holds a request for up to two minutes.
-_TIMEOUT = (10, 150)
+_REPLY_TIMEOUT = 150
 _TRANSIENT = (0, 408, 429, 500, 502, 503, 504)
 # Compute reports throttling as a 403.
 _THROTTLED = ("rateLimitExceeded", "userRateLimitExceeded")
@@ -125,8 +126,9 @@ class GoogleSession:
 
         what = f"{method} {url.removeprefix('https://')}"
         log.debug("%s", what)
+        timeout = timeouts(_REPLY_TIMEOUT)
         try:
-            reply: requests.Response = self._authorised().request(method, url, timeout=_TIMEOUT, **arguments)
+            reply: requests.Response = self._authorised().request(method, url, timeout=timeout, **arguments)
         except (requests.RequestException, TransportError) as error:
             raise CloudError(f"{what}: {error}") from error
         except GoogleAuthError as error:

@@ -18,20 +18,21 @@ from .._common.errors import CloudError, KopsError
 from .._common.libraries import load_library
 from .._common.log import log
 from .._common.retries import UNANSWERED, persevere
+from .deadlines import CONNECT_TIMEOUT, timeouts
+from .openstack_nodes import for_nodes
 from .pools import pooled
 from .sign_in import SignInLock
 
 if TYPE_CHECKING:
     import requests
 
-_TIMEOUT = (10, 120)
+_REPLY_TIMEOUT = 120
 _PLAINLY = {"authenticated": False, "raise_exc": False, "log": False}
 _THROTTLED = (429, 498)  # the second is Swift's
 _SERVER_ERRORS = (500, 502, 503, 504)
 # The catalogue lists these services with or without their version.
 _VERSIONS = {"network": "v2.0", "image": "v2", "dns": "v2", "load-balancer": "v2"}
 _SCOPE = ("project_id", "project_name", "project_domain_id", "project_domain_name", "domain_id", "domain_name")
-_APPLICATION = ("application_credential_id", "application_credential_secret")
 _FROM_ENVIRONMENT = ("envvars", "defaults")  # the SDK's names for a cloud that no file describes
 
 
@@ -111,7 +112,7 @@ class OpenStackSession:
             if self._session is None:
                 session = self._region(None).get_session()
                 session.verify = False if self.skips_verification else session.verify
-                session.timeout = session.timeout or _TIMEOUT
+                session.timeout = session.timeout or (CONNECT_TIMEOUT, _REPLY_TIMEOUT)
                 self._session = pooled(session)
             auth = self._session.auth
             if auth.auth_ref and auth.auth_ref.auth_token == refused_token:
@@ -130,14 +131,13 @@ class OpenStackSession:
             given = inherited | self._options.auth
         else:
             given = dict(auth)
-        if not auth.get("application_credential_secret"):
-            given = {name: value for name, value in given.items() if name not in _APPLICATION}
-            # The nodes read the user's domain only under these names.
-            if not (given.get("domain_id") or given.get("domain_name")):
-                part = "id" if auth.get("user_domain_id") else "name"
-                given[f"domain_{part}"] = auth.get(f"user_domain_{part}")
+        given = for_nodes(given, auth, lambda: _persist(self._access, "Keystone"))
         given["region_name"] = region.get_region_name()
         return {f"OS_{name.upper()}": str(value) for name, value in without_empty(given).items()}
+
+    @property
+    def has_own_authority(self) -> bool:
+        return bool(self._region(None).config.get("cacert")) and not self.skips_verification
 
     @property
     def project_id(self) -> str:
@@ -168,6 +168,7 @@ class OpenStackSession:
             log.debug("%s", what)
             headers = content.get("headers", {}) | {"X-Auth-Token": token}
             arguments = content | {"headers": headers, "params": without_none(query or {})}
+            arguments["timeout"] = timeouts(self._region(None).config.get("api_timeout") or _REPLY_TIMEOUT)
             reply: requests.Response = self._session.request(url, method, **_PLAINLY, **arguments)
             return reply
 

@@ -15,7 +15,7 @@ from .._common.data import Json, dig
 from .._common.errors import CloudError, KopsError
 from .._common.retries import unless_missing
 from .._sessions.google import GoogleSession
-from .store import ABSENT, Blob, Conflict, Entry, Store, bucket_and_key
+from .store import ABSENT, Blob, Conflict, Entry, OldVersion, Store, bucket_and_key
 
 _HOST = "https://storage.googleapis.com"
 _EVERYONE = "allUsers"
@@ -45,6 +45,7 @@ class GcsStore(Store):
         self._default_acl = Memo(self._read_default_acl)
         self._is_public = Memo(self._has_public_policy)
         self._default_account = Memo(self._read_default_account)
+        self._is_versioned = Memo(self._has_versioning)
 
     def _listing(self, folder: str, listing: str, **query: str) -> list[Json]:
         bucket, key = bucket_and_key(folder + "/")
@@ -98,6 +99,31 @@ class GcsStore(Store):
 
     def delete(self, urls: Sequence[str]) -> None:
         parallel(lambda url: self._session.optional("DELETE", _object_address(url)), urls)
+
+    def keeps_versions(self, url: str) -> bool:
+        return self._is_versioned(bucket_and_key(url)[0])
+
+    def _has_versioning(self, bucket: str) -> bool:
+        try:
+            return bool(dig(self._session.call("GET", bucket_address(bucket)), "versioning.enabled"))
+        except CloudError as error:
+            if error.status != 403:
+                raise
+            return True
+
+    def old_versions(self, prefix: str) -> list[OldVersion]:
+        bucket, key = bucket_and_key(prefix)
+        fields = "nextPageToken,items(name,generation,timeDeleted)"
+        items = self._session.items(f"{bucket_address(bucket)}/o", prefix=key, versions="true", fields=fields)
+        present = {item["name"] for item in items if "timeDeleted" not in item}
+        return [
+            OldVersion(f"gs://{bucket}/{item['name']}", item["generation"], item["name"] not in present)
+            for item in items
+            if "timeDeleted" in item
+        ]
+
+    def erase(self, versions: Sequence[OldVersion]) -> None:
+        parallel(lambda each: self._session.optional("DELETE", _object_address(each.url), generation=each.id), versions)
 
     def lacks_public_access(self, url: str) -> bool:
         bucket = bucket_and_key(url)[0]

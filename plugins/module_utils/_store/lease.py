@@ -17,10 +17,11 @@ import uuid
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .._common.concurrency import TimedOut, pause, wait_until
+from .._common.concurrency import TimedOut, background, pause, wait_until
 from .._common.data import Json
 from .._common.errors import KopsError
 from .._common.log import log
+from .._sessions.deadlines import timing_out_after
 from .cluster_folder import OWN_FILES, ClusterFolder
 from .own_files import own_bytes, own_content
 from .store import ABSENT, Blob, Conflict
@@ -30,6 +31,10 @@ RENEWAL = 10.0
 EXPIRY = 45.0
 # The holder stops writing well before anybody may take over.
 _TRUSTED_FOR = EXPIRY - RENEWAL
+# Several attempts to renew must fit into that time.
+RENEWAL_TIMEOUT = 5.0
+# In a versioned bucket, each renewal leaves an old version. They are erased after this many.
+_RENEWALS_KEPT = 30
 # For the last writes of a holder that has only just died to show in the cloud's lists.
 SETTLING = 5.0
 
@@ -105,8 +110,11 @@ class Lease:
                 ) from None
             if self._just_died:
                 pause(SETTLING)
+            if time.monotonic() - self._renewed > RENEWAL:  # taking it was so slow that it may soon run out
+                self._renew()
             self._cleanup = cleanup.pop_all()
         self._renewer.start()
+        background(self._erase_old_versions)
         return self
 
     def _drop_life_sign(self) -> None:
@@ -156,13 +164,31 @@ class Lease:
         self._named, self._renewed = holder is not None, started
 
     def _keep_renewing(self) -> None:
-        while not self._lost and not self._ending.wait(RENEWAL):
-            try:
+        """After a renewal that failed or was slow, the next is due almost at once."""
+        while not self._lost:
+            due_in = self._renewed + RENEWAL - time.monotonic()
+            if self._ending.wait(max(due_in, RENEWAL / 10)):
+                return
+            self._renew()
+            if self._renewals % _RENEWALS_KEPT == 0:
+                background(self._erase_old_versions)
+
+    def _renew(self) -> None:
+        try:
+            with timing_out_after(RENEWAL_TIMEOUT):
                 self._write(self._holder)
-            except Conflict:
-                self._lost = True
-            except (KopsError, OSError) as error:
-                log.info("the lease could not be renewed: %s", error)
+        except Conflict:
+            self._lost = True
+        except (KopsError, OSError) as error:
+            log.info("the lease could not be renewed: %s", error)
+
+    def _erase_old_versions(self) -> None:
+        """They hold no secret, so it is no failure if they have to stay."""
+        try:
+            if self._store.keeps_versions(self._url):
+                self._store.erase([each for each in self._store.old_versions(self._url) if each.url == self._url])
+        except KopsError as error:
+            log.info("the lease's old versions stay: %s", error)
 
     def check(self) -> None:
         """Raises unless it is still safe to write."""
@@ -178,6 +204,7 @@ class Lease:
                     self.check()
                     self._store.delete([self._url])
                     self._named = False
+                    self._erase_old_versions()
                     self._store.tidy(self._folder.base)
                 elif not self._lost:
                     # The file stays, so that its version tells the next writer whether its plan is still fresh.

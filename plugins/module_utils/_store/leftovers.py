@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._common.data import Json, dig
 from .._plan.resource import Found, Kind, Resource, Scope
@@ -18,14 +18,21 @@ _KNOWN = frozenset(
     | {COMPLETED, KOPS_VERSION_FILE, "cluster.spec"}
 )
 _SPEC_FILES = (GROUPS, OBJECTS, SETTINGS, UNFINISHED, "pki/ssh/")
+OLD_VERSIONS = "old versions"
 _SNAPSHOT_FILES = ("/etcd.backup.gz", "/_etcd_backup.meta")
 _DISCOVERY_FILES = ("openid/v1/jwks", ".well-known/openid-configuration")
+
+
+def is_written_by_kops(path: str) -> bool:
+    """`path` is below a cluster's folder."""
+    return "".join(path.partition("/")[:2]) in {*_KNOWN, CONFIG, "backups/"}
 
 
 class _Leftovers(Kind):
     """One `Found` stands for many files, which go in one call."""
 
     foundation = True
+    uses: Sequence[str] = (OLD_VERSIONS,)
 
     def __init__(self, folder: ClusterFolder) -> None:
         self.folder = folder

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
 
 from .._common.concurrency import Memo, parallel
 from .._common.data import Json, dig
 from .._common.errors import CloudError
 from .._sessions.aws import Api, AwsSession
-from .store import ABSENT, Blob, Conflict, Entry, Store, bucket_and_key
+from .store import ABSENT, Blob, Conflict, Entry, OldVersion, Store, bucket_and_key
 
 _MOST_PER_DELETE = 1000
 _EVERYONE = "http://acs.amazonaws.com/groups/global/AllUsers"
@@ -25,6 +27,8 @@ class S3Store(Store):
         self._session = session
         self._encrypts_by_default = Memo(self._has_default_encryption)
         self._is_public = Memo(self._has_public_policy)
+        self._is_versioned = Memo(self._has_versioning)
+        self._wants_bare_etags = False
 
     @property
     def _api(self) -> Api:
@@ -61,16 +65,13 @@ class S3Store(Store):
         bucket, key = bucket_and_key(url)
         needs_acl = public and not self._is_public(bucket)
         try:
-            reply = self._api.call(
-                "put_object",
-                retry_on=("ConditionalRequestConflict",),
+            reply = self._put_if(
+                expect,
                 Bucket=bucket,
                 Key=key,
                 Body=data,
                 ACL="public-read" if needs_acl else os.environ.get("KOPS_STATE_S3_ACL", "").strip() or None,
                 ServerSideEncryption=None if self._encrypts_by_default(bucket) else "AES256",
-                IfNoneMatch="*" if expect == ABSENT else None,
-                IfMatch=expect or None,
             )
         except CloudError as error:
             if error.code in ("PreconditionFailed", "NoSuchKey"):
@@ -88,10 +89,57 @@ class S3Store(Store):
             raise
         return str(reply["ETag"])
 
+    def _put_if(self, expect: str | None, **params: Any) -> Json:
+        """Ceph RGW and Spaces answer 412 to an ETag in the quotes that RFC 7232 asks for, and take it without."""
+        put = partial(self._api.call, "put_object", ("ConditionalRequestConflict",), **params)
+        if not expect:
+            return put(IfNoneMatch="*" if expect == ABSENT else None)
+        if not self._wants_bare_etags:
+            try:
+                return put(IfMatch=expect)
+            except CloudError as error:
+                if error.code != "PreconditionFailed":
+                    raise
+        reply = put(IfMatch=expect.strip('"'))
+        self._wants_bare_etags = True
+        return reply
+
     def delete(self, urls: Sequence[str]) -> None:
+        self._delete((url, {}) for url in urls)
+
+    def keeps_versions(self, url: str) -> bool:
+        return self._is_versioned(bucket_and_key(url)[0])
+
+    def _has_versioning(self, bucket: str) -> bool:
+        reply = self._api.optional("get_bucket_versioning", ("AccessDenied", "NotImplemented"), Bucket=bucket)
+        return reply is None or "Status" in reply
+
+    def old_versions(self, prefix: str) -> list[OldVersion]:
+        bucket, key = bucket_and_key(prefix)
+        try:
+            pages = self._api.pages("list_object_versions", Bucket=bucket, Prefix=key)
+        except CloudError as error:
+            if error.code == "NotImplemented":
+                return []
+            raise
+        contents = [item for page in pages for item in page.get("Versions", ())]
+        markers = [item for page in pages for item in page.get("DeleteMarkers", ())]
+        present = {item["Key"] for item in contents if item["IsLatest"]}
+        return [
+            OldVersion(f"s3://{bucket}/{item['Key']}", item["VersionId"], item["Key"] not in present, item["IsLatest"])
+            for item in (*(item for item in contents if not item["IsLatest"]), *markers)
+        ]
+
+    def erase(self, versions: Sequence[OldVersion]) -> None:
+        # The markers go last, so that no file comes back if the run is interrupted.
+        for markers in (False, True):
+            self._delete((each.url, {"VersionId": each.id}) for each in versions if each.hides_file == markers)
+
+    def _delete(self, targets: Iterable[tuple[str, Json]]) -> None:
         keys: dict[str, list[Json]] = {}
-        for bucket, key in map(bucket_and_key, urls):
-            keys.setdefault(bucket, []).append({"Key": key})
+        for url, version in targets:
+            bucket, key = bucket_and_key(url)
+            keys.setdefault(bucket, []).append({"Key": key, **version})
         for bucket, objects in keys.items():
             starts = range(0, len(objects), _MOST_PER_DELETE)
             parallel(self._delete_batch, [(bucket, objects[start : start + _MOST_PER_DELETE]) for start in starts])

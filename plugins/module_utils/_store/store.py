@@ -25,6 +25,17 @@ class Blob:
     version: str
 
 
+@dataclass(frozen=True)
+class OldVersion:
+    """A file's earlier content in a versioned bucket, or S3's marker that the file was deleted."""
+
+    url: str
+    id: str
+    is_of_deleted_file: bool
+    # Erasing such a marker brings back any version below it.
+    hides_file: bool = False
+
+
 class Conflict(KopsError):
     def __init__(self, url: str) -> None:
         super().__init__(f"Somebody else changed {url} during this run. Run the task again.")
@@ -65,6 +76,17 @@ class Store(ABC):
 
     @abstractmethod
     def delete(self, urls: Sequence[str]) -> None: ...
+
+    def keeps_versions(self, url: str) -> bool:
+        """Whether a deleted file may leave an old version. True if the bucket's setting may not be read."""
+        return False
+
+    def old_versions(self, prefix: str) -> list[OldVersion]:
+        """Of the files whose URLs start with `prefix`. A file's present content is never among them."""
+        return []
+
+    def erase(self, versions: Sequence[OldVersion]) -> None:  # noqa: B027
+        """Deletes the versions for good. They must be of one bucket."""
 
     def lacks_public_access(self, url: str) -> bool:
         """Whether a file that should be public needs to be written again for that."""

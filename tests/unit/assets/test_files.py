@@ -34,10 +34,23 @@ def test_a_signed_list_gives_the_right_files_checksum():
     assert assets({f"{folder}/runc.sha256sum": listing}).file(f"{folder}/runc.arm64").checksum == B
 
 
-def test_a_mirror_vouches_only_if_the_makers_cannot():
-    hosts = {f"{KUBELET}.sha256": A, f"{MIRRORED}.sha256": B}
-    assert assets(hosts, MIRROR).file(KUBELET) == FileAsset((MIRRORED,), A)
-    assert assets(hosts | {f"{KUBELET}.sha256": CloudError("down")}, MIRROR).file(KUBELET).checksum == B
+def test_only_the_mirror_is_asked():
+    hosts = {f"{KUBELET}.sha256": AssertionError("a public host was asked"), f"{MIRRORED}.sha256": B}
+    assert assets(hosts, MIRROR).file(KUBELET) == FileAsset((MIRRORED,), B)
+    with pytest.raises(KopsError, match=f"no checksum for {MIRRORED}"):
+        assets(hosts | {f"{MIRRORED}.sha256": None}, MIRROR).file(KUBELET)
+
+
+@pytest.mark.parametrize("listing", ["runc.arm64.sha256", "runc.sha256sum"])
+def test_a_mirror_may_be_filled_by_kops_or_hold_the_release_as_published(listing):
+    folder = "opencontainers/runc/releases/download/v1.3.5"
+    source = assets({f"https://files.test/k/{folder}/{listing}": f"{B}  runc.arm64"}, MIRROR)
+    assert source.file(f"https://github.com/{folder}/runc.arm64").checksum == B
+
+
+def test_a_file_that_kops_does_not_mirror_is_fetched_from_its_makers_last():
+    assert assets({KUBELET: AssertionError("asked"), MIRRORED: "near"}, MIRROR).fetch(KUBELET) == b"near"
+    assert assets({KUBELET: "far", MIRRORED: CloudError("403")}, MIRROR).fetch(KUBELET) == b"far"
 
 
 def test_a_given_checksum_needs_no_look_up():

@@ -49,6 +49,7 @@ PREFIXES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing"}
 NAMED_OTHERWISE = {
     "s3:DeleteObjects": "s3:DeleteObject",
     "s3:GetBucketEncryption": "s3:GetEncryptionConfiguration",
+    "s3:ListObjectVersions": "s3:ListBucketVersions",
     "s3:ListObjectsV2": "s3:ListBucket",
 }
 # AWS checks these on the way, although no call bears their name.
@@ -58,6 +59,7 @@ IMPLIED = {
     "ec2:RunInstances",
     "iam:CreateServiceLinkedRole",
     "iam:PassRole",
+    "s3:DeleteObjectVersion",
     "s3:PutObjectAcl",
 }
 
