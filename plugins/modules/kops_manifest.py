@@ -16,6 +16,7 @@ description:
 extends_documentation_fragment:
   - kopsible.kops.common
   - kopsible.kops.common.writes
+  - kopsible.kops.common.approval
   - kopsible.kops.kubernetes
   - kopsible.kops.kube_login
 options:
@@ -25,7 +26,7 @@ options:
   src:
     description:
       - Files or folders on the controller, found as M(ansible.builtin.copy) finds its source. They may be in a vault.
-      - Of a folder, the files that end in C(.yaml), C(.yml) or C(.json) are read.
+      - Of a folder, the files that end in C(.yaml), C(.yml) or C(.json) are read, in upper or lower case.
     type: list
     elements: path
   template:
@@ -51,6 +52,8 @@ options:
     description:
       - A name for these objects together. An object that was applied under this name and is no longer given is deleted.
       - A namespace or CRD is kept while it holds anything that is not deleted with it.
+      - Pruning a claim, volume, snapshot, namespace or CRD is the risk V(data-pruned), which needs approval. So is any
+        pruning while a file is empty.
     type: str
   set_namespace:
     description: The existing namespace in which a ConfigMap records the set. It is part of the set's identity.
@@ -67,7 +70,7 @@ options:
   recreate:
     description:
       - Delete and create an object whose change touches an immutable field.
-      - What depends on it goes too, such as a claim's volume or a CRD's objects.
+      - What depends on it goes too, such as a claim's volume or a CRD's objects. That is the risk V(data-pruned).
     type: bool
     default: false
   retry_timeout:
@@ -136,6 +139,18 @@ plan:
       description: What has left the set but stays, each with C(kind), C(name) and C(reason).
       type: list
       elements: dict
+    risks:
+      description:
+        - What can go wrong, gravest first. Each has a stable C(name), C(resource), C(message) and C(needs_approval).
+      type: list
+      elements: dict
+    needs_approval:
+      description: Whether a risk still needs O(allow_risks) or O(plan_digest). Only check mode succeeds then.
+      type: bool
+plan_digest:
+  description: Identifies the intended changes.
+  returned: unless the task was refused
+  type: str
 objects:
   description:
     - The objects in the order given, and then the pruned ones.
@@ -152,12 +167,13 @@ not_ready:
 
 from ..module_utils._ansible.kube_options import LOGIN, LOGIN_RULES
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import option
+from ..module_utils._ansible.options import APPROVAL, option
 from ..module_utils._operations.objects.manifest import manage_manifests
 
 OPERATION = Operation(
     {
         **LOGIN,
+        **APPROVAL,
         "definition": option("raw"),
         "src": option("list", elements="path"),
         "template": option("list", elements="path"),

@@ -69,5 +69,5 @@ def _files_in(folder: Path, suffixes: tuple[str, ...], recursive: bool) -> Itera
             continue
         if path.is_dir():
             yield from _files_in(path, suffixes, recursive) if recursive else ()
-        elif path.suffix in suffixes:
+        elif path.suffix.lower() in suffixes:
             yield str(path)

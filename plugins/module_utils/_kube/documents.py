@@ -38,7 +38,8 @@ def read_manifests(definition: Any) -> list[Document]:
     """Of text, an object, or a list of either. Refuses with every problem that it finds."""
     problems: list[Problem] = []
     found = []
-    for origin, value in _values(definition, "definition", problems):
+    values = (each for source, given in _sources(definition) for each in _values(given, source, problems))
+    for origin, value in values:
         for place, body in _objects(origin, value):
             faults = [Problem(place, fault) for fault in _faults(body)]
             problems += faults
@@ -47,13 +48,24 @@ def read_manifests(definition: Any) -> list[Document]:
     return found
 
 
-def _values(given: Any, origin: str, problems: list[Problem]) -> Iterator[tuple[str, Any]]:
+def empty_sources(definition: Any, documents: list[Document]) -> list[str]:
+    """The files and texts that gave none of the documents."""
+    fruitful = {document.origin.rpartition(", document ")[0] for document in documents}
+    return [source for source, given in _sources(definition) if isinstance(given, str) and source not in fruitful]
+
+
+def _sources(given: Any, origin: str = "definition") -> Iterator[tuple[str, Any]]:
     if isinstance(given, list):
         for index, entry in enumerate(given):
-            yield from _values(entry, f"{origin}[{index}]", problems)
+            yield from _sources(entry, f"{origin}[{index}]")
     elif isinstance(given, dict) and FILE in given:
-        yield from _values(given["text"], given[FILE], problems)
-    elif isinstance(given, str):
+        yield from _sources(given["text"], given[FILE])
+    else:
+        yield origin, given
+
+
+def _values(given: Any, origin: str, problems: list[Problem]) -> Iterator[tuple[str, Any]]:
+    if isinstance(given, str):
         found: list[Problem] = []
         try:
             parsed = _parsed(given.removeprefix("\ufeff"), found)

@@ -74,6 +74,7 @@ argument_specs:
         description:
           - What to apply once the cluster is healthy, in this order. Each entry holds options of
             M(kopsible.kops.kops_manifest), such as C(src), C(template), C(definition), C(set) and C(wait).
+          - An entry without C(allow_risks) takes that of O(cluster_options).
           - The results are registered as C(cluster_manifests_result). Check mode skips them unless the cluster is healthy.
         type: list
         elements: dict

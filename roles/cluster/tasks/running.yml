@@ -54,7 +54,7 @@
   kopsible.kops.kops_manifest:
     cluster: "{{ cluster_result.name }}"
   module_defaults:
-    kopsible.kops.kops_manifest: "{{ _cluster_access | combine(cluster_manifests[cluster_manifest_index]) }}"
+    kopsible.kops.kops_manifest: "{{ _cluster_manifest | combine(cluster_manifests[cluster_manifest_index]) }}"
   loop: "{{ range(cluster_manifests | length) | list }}"
   loop_control:
     loop_var: cluster_manifest_index

@@ -16,6 +16,7 @@ _cluster_roll: >-
 _cluster_approval: >-
   {{ {'plan_digest': cluster_options.plan_digest, 'approved_instances': cluster_approved_instances}
      if cluster_options.plan_digest | default(none) is not none and not ansible_check_mode else {} }}
+_cluster_manifest: "{{ _cluster_access | combine(_cluster_given | selectattr('key', 'eq', 'allow_risks') | items2dict) }}"
 _cluster_store: >-
   {{ _cluster_connection
      | combine(_cluster_given | selectattr('key', 'eq', 'project') | items2dict, {'update': false}, cluster_store_options) }}

@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
-from ..._common.data import Json
+from ..._common.data import Json, dig
 from ..._common.errors import KopsError, Problem, refuse
 from ..._common.log import log
 from ..._kube.apply import Applier, ApplyOptions, duplicates
 from ..._kube.discovery import Discovery
-from ..._kube.documents import read_manifests
+from ..._kube.documents import empty_sources, read_manifests
 from ..._kube.manifest_report import report
 from ..._kube.pruning import NamedSet
 from ..._kube.readiness import wait_until_ready
 from ..._kube.removal import plan_removal, rehearse_removal, remove_all
-from ..._kube.step import Step
+from ..._kube.step import Identity, Step
+from ..._plan.risks import Risk, described_risks
+from ..approval import allowed_risks, bound_digest, check_risks, wrong_digest
+from ..risks.objects import pruning_risks, recreation_risks
 from ..task import Task
 from .login import log_in
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+# A digest's first half stands for what the task asks, and its second for the changes that this takes.
+_HALF = 32
 
 
 def manage_manifests(task: Task) -> Json:
-    steps = [Step(document.origin, document.body) for document in read_manifests(task.params["definition"])]
+    documents = read_manifests(task.params["definition"])
+    steps = [Step(document.origin, document.body) for document in documents]
     refuse([*_option_problems(task.params, steps), *duplicates(steps)])
     run = _Run(task, steps)
-    run.plan()
+    run.plan(empty_sources(task.params["definition"], documents))
+    run.check_approval()
     if not task.check_mode:
         try:
             run.write()
@@ -54,6 +62,7 @@ def _option_problems(params: Json, steps: list[Step]) -> Iterator[Problem]:
 class _Run:
     def __init__(self, task: Task, steps: list[Step]) -> None:
         self._task, params = task, task.params
+        self._allowed = allowed_risks(task)
         self._client, namespace = log_in(task)
         self._discovery = Discovery(self._client)
         given = {option.name: params[option.name] for option in fields(ApplyOptions)}
@@ -64,9 +73,17 @@ class _Run:
         self._applier = Applier(self._client, self._discovery, self._options, self._set.marked if self._set else dict)
         self._wanted, self._unwanted = (steps, []) if params["state"] == "present" else ([], steps)
         self._spared: dict[Step, str] = {}
+        self._risks: list[Risk] = []
+        asked = [params["state"], name, params["set_namespace"], given["namespace"], [step.body for step in steps]]
+        self._digest = self._half_digest(asked)
 
-    def plan(self) -> None:
+    def _half_digest(self, intent: object) -> str:
+        return bound_digest(self._client.endpoint.url, json.dumps(intent, default=str))[:_HALF]
+
+    def plan(self, empty: Sequence[str]) -> None:
+        """`empty` names the sources that hold no object."""
         self._applier.plan(self._wanted)
+        self._risks += recreation_risks(self._wanted)
         plan_removal(self._client, self._discovery, self._unwanted, self._options.namespace)
         refuse(duplicates(self._unwanted))
         if self._set:
@@ -78,7 +95,11 @@ class _Run:
                     raise KopsError(f"Nothing was deleted, because the set's {reason}. Mend their API first.")
                 log.warning("Some of the set is not pruned until a later run, because %s.", reason)
             self._spared = self._set.spared(leavers, leavers + self._unwanted, self._wanted)
-            self._unwanted += [step for step in leavers if step not in self._spared]
+            pruned = [step for step in leavers if step not in self._spared]
+            self._unwanted += pruned
+            if self._wanted:  # `state: absent` asks for the deletions in so many words
+                self._risks += pruning_risks(pruned, empty)
+        self._digest += self._half_digest(sorted(map(_intent, self._changing), key=lambda intent: intent[0]))
         if self._task.check_mode:
             rehearse_removal(self._client, self._unwanted)
             for step in self._wanted:
@@ -86,6 +107,21 @@ class _Run:
                     log.warning("%s could not be checked, and cannot be applied yet: %s", step, step.obstacle)
         for step, reason in self._spared.items():
             log.warning("%s has left the set but is kept, because %s.", step, reason)
+
+    @property
+    def _changing(self) -> list[Step]:
+        return [step for step in self._wanted + self._unwanted if step.action != "none"]
+
+    def check_approval(self) -> None:
+        """Once its changes are made, a digest still fits the same manifests."""
+        given = self._task.params["plan_digest"]
+        if given is None:
+            if self._risks:
+                check_risks(self._task, self._risks, None, self.result(finished=True))
+        elif given != self._digest and (self._changing or given[:_HALF] != self._digest[:_HALF]):
+            raise wrong_digest(self.result(finished=True))
+        else:
+            self._allowed += [risk.hazard.value for risk in self._risks]
 
     def write(self) -> None:
         params, named_set = self._task.params, self._set
@@ -98,4 +134,12 @@ class _Run:
             named_set.narrow([*self._wanted, *self._spared])
 
     def result(self, finished: bool) -> Json:
-        return report(self._wanted + self._unwanted, self._spared, finished, self._task.diff)
+        result = report(self._wanted + self._unwanted, self._spared, finished, self._task.diff)
+        result["plan"] |= described_risks(self._risks, self._allowed)
+        return result | {"plan_digest": self._digest}
+
+
+def _intent(step: Step) -> tuple[Identity, str, str | None, list[object]]:
+    """Without the new values, as the server's dry run picks some anew each time and the manifests tell the rest."""
+    replaced: list[object] = [(change.field, change.before) for change in step.changes]
+    return step.identity, step.action, dig(step.live, "metadata.uid"), replaced
