@@ -9,11 +9,12 @@ from dataclasses import replace
 from ..._common.concurrency import TimedOut, wait_until
 from ..._common.data import Json, without_none
 from ..._common.errors import Problem, Refused
+from ..._model.etcd_members import MEMBER_TAG, members_of, tagged_volume_name
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
 from ..._plan.settling import only_once
 from ..lag import write_once
-from ..tags import LEGACY_KEY, at_creation, filter_by, tags_of
+from ..tags import LEGACY_KEY, at_creation, filter_by, owned_filter, tags_of
 from .claimed import ClaimedKind
 from .tagged import GONE
 
@@ -22,6 +23,8 @@ _ADJUSTABLE = {"size": "Size", "type": "VolumeType", "iops": "Iops", "throughput
 _PARAMETERS = {**_ADJUSTABLE, "zone": "AvailabilityZone", "encrypted": "Encrypted", "kmsKey": "KmsKeyId"}
 _USABLE = ("available", "in-use")
 _READY_WITHIN = 120
+# Every release of kOps puts this tag on etcd's volumes, and no workload's volume has it.
+_OF_CONTROL_PLANE = filter_by("tag-key", "k8s.io/role/master")
 
 
 def _cluster_tag(volume: Json) -> list[str]:
@@ -40,18 +43,23 @@ class Volumes(ClaimedKind):
             volumes = [volume for volume in tagged if volume["VolumeId"] not in own_disks]
         else:
             volumes = self.own_part(self._of_etcd, _cluster_tag, [self.cluster.name])
+            members = set(filter(None, (tagged_volume_name(self.cluster, tags_of(volume)) for volume in volumes)))
+            # One may have lost a tag that etcd-manager does without. This list also brings all workloads' volumes.
+            if len(members) < len(members_of(self.cluster)) and (members or scope.found("autoscaling-group")):
+                owned = [owned_filter(self.cluster.name)]
+                volumes = [*volumes, *self.api.items("describe_volumes", "Volumes", Filters=owned)]
         for volume in {volume["VolumeId"]: volume for volume in volumes}.values():
             ends_with_instance = any(item.get("DeleteOnTermination") for item in volume.get("Attachments", ()))
             if not ends_with_instance and volume["State"] not in ("deleting", "deleted"):
                 yield self._found(volume)
 
     def _of_etcd(self, cluster: str) -> list[Json]:
-        ours = [filter_by(f"tag:{LEGACY_KEY}", cluster), filter_by("tag:Name", "*.etcd-*")]
+        ours = [filter_by(f"tag:{LEGACY_KEY}", cluster), _OF_CONTROL_PLANE]
         return self.api.items("describe_volumes", "Volumes", Filters=ours)
 
     def _found(self, volume: Json) -> Found:
         tags, teardown = tags_of(volume), self.account.teardown
-        of_etcd = any(key.startswith("k8s.io/etcd/") for key in tags)
+        of_etcd = any(key.startswith(MEMBER_TAG) for key in tags)
         keep = None
         if not teardown:
             keep = "it holds etcd's data; delete it yourself once its member has left"
@@ -59,7 +67,8 @@ class Volumes(ClaimedKind):
             keep = f"it holds a workload's data ({tags.get('Name', 'unnamed')}); purge_data would delete it"
         fields = {field: volume.get(parameter) for field, parameter in _PARAMETERS.items()}
         identity: str = volume["VolumeId"]
-        name = tags.get("Name", identity) if of_etcd or not teardown else identity
+        called = tags.get("Name", identity) if of_etcd or not teardown else identity
+        name = tagged_volume_name(self.cluster, tags) or called
         owned = self.owns(tags) and bool(of_etcd or teardown)
         return Found(name, {**fields, "tags": tags}, {"id": identity}, owned, keep=keep)
 

@@ -24,12 +24,14 @@ from ..._spec.pins import with_pins
 from ..._spec.validation.changes import change_problems
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.kinds import SPEC
-from ..._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
+from ..._store.progress import UNFINISHED, is_applied
+from ..._store.stored import home_of, read_cluster
 from ..._store.superseded import SUPERSEDED, remember
 from ..access import Access
 from ..clusters.release import release_problems
 from ..clusters.spec_update import Intent, SpecUpdate
 from ..clusters.upgrade import AppliedVersions
+from ..identity.subject import Purpose, Subject
 from ..risks.rules import risks_of
 from ..risks.situation import Situation
 from ..transaction import Proposal
@@ -52,7 +54,9 @@ class KopsConvergence:
         self._cluster = spec_to_store(workspace, self._update.merged(), stored)
         self._access = Access(workspace, folder, as_it_will_be_stored(self._cluster, stored))
         home = home_of(folder, stored) if stored else folder
-        self._applied = AppliedVersions(home, stored) if stored and KOPS_VERSION_FILE in home.entries else None
+        self._applied = AppliedVersions(home, stored) if stored and is_applied(home) else None
+        purpose = Purpose.APPLY if self._params["apply"] else Purpose.STORE
+        self._subject = Subject(workspace, folder, purpose, self._cluster, stored)
         self._flags = update_flags(self._params)
         self._waiting: list[str] = []
         self._steps: list[Step] = []
@@ -142,7 +146,8 @@ class KopsConvergence:
         situation = Situation(plan, self._workspace, self._folder, running, self._cluster, result["drained"])
         plan.risks += risks_of(situation)
         carry_out = partial(self._carry_out, shrinking, removal)
-        return Proposal(plan, result, finish=tell_drained, carry_out=carry_out)
+        tidies = self._params["apply"] and UNFINISHED in self._folder.entries
+        return Proposal(plan, result, finish=tell_drained, tidies=tidies, carry_out=carry_out, subject=self._subject)
 
     def _carry_out(
         self, shrinking: Shrinking, removal: GroupRemoval | None, plan: Plan, guard: Callable[[], None]
@@ -154,6 +159,10 @@ class KopsConvergence:
         if self._stored and remembers:
             remember(self._folder, self._stored)
         apply_plan(replace(plan, changes=[change for change in ours if change not in last]), guard)
+        # kops keeps no order that would tell a later run how far it came.
+        begins = len(ours) < len(plan.changes) and not self._applied
+        if begins:
+            self._subject.begin("create")
         try:
             if len(ours) < len(plan.changes):
                 self._update_cloud(shrinking, bool(removal and removal.drained), guard)
@@ -165,6 +174,8 @@ class KopsConvergence:
         apply_plan(replace(plan, changes=last), guard)
         if self._params["apply"] and not self._waiting and (remembers or SUPERSEDED in self._folder.entries):
             self._folder.delete([SUPERSEDED])
+        if self._params["apply"] and (begins or UNFINISHED in self._folder.entries):
+            self._folder.delete([UNFINISHED])
 
     def _update_cloud(self, shrinking: Shrinking, removes_nodes: bool, guard: Callable[[], None]) -> None:
         cluster = self._read_back()

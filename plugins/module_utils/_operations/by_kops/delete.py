@@ -8,21 +8,29 @@ from dataclasses import replace
 from ..._common.data import Json
 from ..._common.errors import KopsError, Problem, refuse
 from ..._kops.changes import add_steps, data_volumes, deletion_steps
-from ..._kops.output import doomed_resources
+from ..._kops.output import Doomed, doomed_resources
+from ..._model.etcd_members import members_of
+from ..._model.traces import Traces
 from ..._plan.apply import apply_plan
 from ..._plan.plan import Plan
+from ..._spec.cluster import Cluster
 from ..access import Access
+from ..identity.subject import Subject
 from ..transaction import Proposal
 from .handed_over import handover_problems
 from .session import kops_for
 
 _COMMAND = "delete cluster"
+_MACHINES = ("instance", "server", "droplet", "vmscaleset")
 
 
-def with_cloud_deletion(access: Access, in_store: Plan) -> Proposal:
+def with_cloud_deletion(access: Access, subject: Subject, in_store: Plan) -> Proposal:
     with kops_for(access) as kops:
         kops.hide_stores()
         doomed = doomed_resources(kops.program.ask(_COMMAND))
+    if subject.cloud is None:
+        subject.look = lambda: _traces(doomed, subject.cluster)
+        doomed = [] if subject.namesake else doomed
     refuse(_problems(access.workspace.task.params, data_volumes(doomed, access.cluster)))
     refuse(handover_problems(access, doomed))
     plan = replace(in_store, changes=[])
@@ -41,6 +49,12 @@ def with_cloud_deletion(access: Access, in_store: Plan) -> Proposal:
         apply_plan(in_store, guard)
 
     return Proposal(plan, ends_cluster=True, carry_out=carry_out)
+
+
+def _traces(doomed: list[Doomed], cluster: Cluster) -> Traces:
+    """For a cloud that only kops can look into."""
+    volumes = [each.name for each in doomed for member in members_of(cluster) if member.has_volume_named(each.name)]
+    return Traces(any(each.kind.lower() in _MACHINES for each in doomed), volumes)
 
 
 def _problems(params: Json, volumes: list[str]) -> Iterator[Problem]:

@@ -17,6 +17,7 @@ from ..._roll.budget import is_held
 from ..._roll.selection import ROLES, Selection
 from ..._store.lease import Lease
 from ..access import Access, open_access
+from ..identity.check import check_before_roll
 from ..risks.pods import drain_options, unmanaged_pod_risks
 from ..running.approval import RollApproval
 from ..workspace import Workspace
@@ -66,6 +67,8 @@ class _Planned:
         # kops can be forced only as a whole, and one run keeps the order of roles.
         self._force = selection.force or bool(marked - self._unapproved_groups(machines))
         self._selected = [each for each in machines if self._force or each.needs_update or each.group in marked]
+        if self._selected or not counts:
+            check_before_roll(access)
         self._selected.sort(key=lambda machine: self._rank(self._groups[machine.group].role))
         unapproved = self._unapproved_groups(self._selected)
         spared = unapproved | {name for name, group in self._groups.items() if is_held(cluster, group)}

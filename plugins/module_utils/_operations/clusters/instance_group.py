@@ -14,7 +14,8 @@ from ..._spec.short_form.given import named_options
 from ..._spec.short_form.overrides import overridden
 from ..._spec.subnets import subnet_names
 from ..._store.cluster_folder import ClusterFolder
-from ..._store.stored import KOPS_VERSION_FILE, home_of, read_cluster
+from ..._store.progress import is_applied
+from ..._store.stored import home_of, read_cluster
 from ..._store.superseded import superseded_specs
 from ..engine import uses_kops
 from ..task import Task
@@ -73,7 +74,7 @@ class _Request:
                 return Proposal(Plan({}), {"drained": [], "waiting_groups": []})
             remedy = "check the name and state_store, or create it with kops_cluster"
             raise Refused([Problem("cluster", f"no cluster is stored in {folder.base}; {remedy}")])
-        if self.workspace.task.params["apply"] and KOPS_VERSION_FILE not in home_of(folder, stored).entries:
+        if self.workspace.task.params["apply"] and not is_applied(home_of(folder, stored)):
             remedy = "apply it with kops_cluster first, or only store the group with apply: false"
             raise Refused([Problem("cluster", f"{stored.name} is only stored; {remedy}")])
 

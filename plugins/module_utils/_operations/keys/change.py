@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
@@ -14,6 +15,7 @@ from ..._store.cluster_folder import ClusterFolder
 from ..._store.outdated import update_marks
 from ..._store.stored import read_cluster
 from ..access import Access
+from ..identity.subject import Purpose, Subject
 from ..risks.nodes import outdated_groups
 from ..task import Task
 from ..transaction import Proposal, transact
@@ -54,7 +56,8 @@ def change_keys(task: Task, propose: Callable[[Access], Proposal]) -> Json:
 
     def propose_for(folder: ClusterFolder) -> Proposal:
         if cluster := read_cluster(folder):
-            return propose(Access(workspace, folder, cluster))
+            subject = Subject(workspace, folder, Purpose.KEYS, cluster, cluster)
+            return replace(propose(Access(workspace, folder, cluster)), subject=subject)
         remedy = "check the name and state_store, or store its spec first with kops_cluster and apply: false"
         raise Refused([Problem("cluster", f"no cluster {name} is stored in {workspace.state_store}; {remedy}")])
 

@@ -28,6 +28,7 @@ from ..._store.lease import Lease
 from ..._store.outdated import OUTDATED, read_marks, update_marks
 from ..access import Access, open_access
 from ..engine import kops_engine
+from ..identity.check import check_before_roll
 from ..risks.pods import drain_options, unmanaged_pod_risks
 from ..task import Task
 from ..transaction import Proposal
@@ -107,6 +108,8 @@ class _Planned:
         self._versions = Memo(self._read_boot_version)
         self._survey = self._first_look()
         self.work = find_work(cluster, access.fleet, self._survey, replace(selection, is_approved=self._is_approved))
+        if self.work or not self._survey.instances:
+            check_before_roll(access)
         if not self._survey.api_error:
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
         self._check_approval()
@@ -140,6 +143,7 @@ class _Planned:
             return not survey.api_error
 
         if survey.api_error and not self._task.check_mode:
+            check_before_roll(self.access)
             if not self._approval.awaits_own_plan:
                 self._revive(survey)
             try:
