@@ -34,12 +34,11 @@ def shown(value: Any, path: Path = ()) -> Any:
 
 def shown_sides(difference: Difference, is_secret: bool = False) -> tuple[Any, Any]:
     """Its `before` and `after`. With `is_secret`, not even their shape shows."""
+    before, after = difference.before, difference.after
+    if is_secret:
+        return None if before is None else REDACTED, None if after is None else REDACTED
     place = difference.place or Place.at(difference.path)
-
-    def side(value: Any) -> Any:
-        return REDACTED if is_secret and value is not None else _shown(value, place)
-
-    return side(difference.before), side(difference.after)
+    return _shown(before, place), _shown(after, place)
 
 
 def _shown(value: Any, place: Place) -> Any:
@@ -60,7 +59,7 @@ def _shown(value: Any, place: Place) -> Any:
         return value
     if "@" in value and (_SERVER_FIELD.fullmatch(name) or (name == "value" and "://" in value)):
         value = without_login(value)
-    return shown_text(_SECRET_FLAG.sub(rf"\1{REDACTED}", value) if value[0] == "-" else value)
+    return shown_text(_SECRET_FLAG.sub(rf"\1{REDACTED}", value) if value.startswith("-") else value)
 
 
 def without_login(address: str) -> str:

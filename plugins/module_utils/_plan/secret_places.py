@@ -57,14 +57,16 @@ class Place(NamedTuple):
         path = (*self.path, step)
         if self.is_secret:
             return Place(path, True)
-        if self.in_secret is not None:
-            in_secret = (*self.in_secret, step)
-        elif any(map(_is_secret_object, holders)) or (self.path and str(self.path[-1]).startswith("Secret ")):
-            in_secret = (step,)
-        else:
-            in_secret = None
-        is_secret = _is_secret_path(path) or (in_secret is not None and not _is_plain_in_secret(in_secret))
-        return Place(path, is_secret or any(_marks_secret(holder, path) for holder in holders), in_secret)
+        is_secret, in_secret = _is_secret_path(path), self.in_secret
+        for holder in holders:
+            is_secret = is_secret or _marks_secret(holder, path)
+            if in_secret is None and _is_secret_object(holder):
+                in_secret = ()
+        if in_secret is None:
+            # The objects of an add-on are keyed by their kind and name.
+            return Place(path, is_secret, () if isinstance(step, str) and step.startswith("Secret ") else None)
+        in_secret = (*in_secret, step)
+        return Place(path, is_secret or not _is_plain_in_secret(in_secret), in_secret)
 
     @property
     def name(self) -> str:
@@ -77,6 +79,7 @@ def sounds_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name[-64:]))
 
 
+@functools.lru_cache(maxsize=4096)
 def _last_name(path: tuple[Step, ...]) -> str:
     return next((step for step in reversed(path) if isinstance(step, str)), "")
 
