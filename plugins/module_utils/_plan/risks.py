@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from .._common.data import Json
 from .._common.errors import Problem
+from .redact import shown_text
 
 
 class Hazard(enum.Enum):
@@ -87,7 +88,7 @@ def described_risks(risks: Collection[Risk], allowed: Collection[str]) -> Json:
     listed = sorted(set(risks), key=lambda risk: (order.index(risk.hazard), risk.resource, risk.message))
     return {
         "risks": [
-            {"name": risk.hazard.value, "resource": risk.resource, "message": risk.message}
+            {"name": risk.hazard.value, "resource": risk.resource, "message": shown_text(risk.message)}
             | {"needs_approval": risk in pending}
             for risk in listed
         ],
