@@ -129,6 +129,21 @@ def test_what_the_cluster_made_stays_once_the_spec_names_it(sandbox):
     assert_cluster_is_gone(sandbox)
 
 
+def test_another_way_out_leaves_the_nat_gateway_until_the_cluster_goes(sandbox):
+    ec2 = sandbox.aws("ec2")
+    run(cluster(subnets=[PRIVATE, UTILITY]))
+    subnet, image = named(ec2, "subnets", f"u.{NAME}")["SubnetId"], ec2.describe_images()["Images"][0]["ImageId"]
+    (instance,) = ec2.run_instances(ImageId=image, MinCount=1, MaxCount=1, SubnetId=subnet)["Instances"]
+
+    rerouted = run(cluster(subnets=[PRIVATE | {"egress": instance["InstanceId"]}, UTILITY]))
+    ended = run()
+
+    assert not deleted(rerouted)
+    assert ("nat-gateway", f"{ZONE}.{NAME}") in kept(rerouted) & deleted(ended)
+    assert {("subnet", f"u.{NAME}"), ("internet-gateway", NAME)} <= kept(ended)
+    assert_cluster_is_gone(sandbox)
+
+
 def test_a_network_is_handed_over_only_by_its_own_ids(sandbox):
     ec2 = sandbox.aws("ec2")
     other = ec2.create_vpc(CidrBlock="10.10.0.0/16")["Vpc"]["VpcId"]
@@ -212,6 +227,22 @@ def test_on_gce(sandbox, how):
     assert google.named("routers") == router
     assert {f"networks {name}", f"subnetworks a-{name}", account, *grants} <= google.everything()
     assert not google.named("instanceGroupManagers")
+
+
+def test_a_gce_router_that_serves_other_subnets_too_keeps_the_external_one(sandbox):
+    def spec(count, **first):
+        subnets = [
+            {"name": name, "type": "Private", "region": gce.REGION, "cidr": f"10.0.{16 * number}.0/20"}
+            for number, name in enumerate("abc"[:count], 1)
+        ]
+        return gce.cluster(subnets=[subnets[0] | first, *subnets[1:]])
+
+    run(spec(2), gce.STORE)
+    run(spec(3, **EXTERNAL), gce.STORE)
+
+    (router,) = gce.Google().named("routers").values()
+    assert len(router["nats"][0]["subnetworks"]) == 3
+    assert not run(spec(3, **EXTERNAL), gce.STORE)["changed"]
 
 
 def test_on_openstack(sandbox):

@@ -11,9 +11,11 @@ from .._plan.resource import Found, Scope
 from .._plan.values import Key
 from .._spec.cluster import Cluster
 from .._spec.handover import is_external, named_resources
+from .account import Account
 from .model.network import PUBLIC_TYPES, subnet_ref
 from .model.routing import route_table_name, table_role
-from .tags import LEGACY_KEY, is_owned, is_shared
+from .resources.occupants import live_instances
+from .tags import LEGACY_KEY, filter_by, is_owned, is_shared
 
 # The kinds that a spec can name by ID, or that those can need.
 _KINDS = (
@@ -31,7 +33,8 @@ _KINDS = (
 )
 
 
-def handover_of(cluster: Cluster, scope: Scope) -> Handover:
+def handover_of(account: Account, scope: Scope) -> Handover:
+    cluster = account.cluster
     handover, named = Handover(), named_resources(cluster)
     everything = [(Key(kind, found.name), found) for kind in _KINDS for found in scope.found(kind)]
     for key, found in everything:
@@ -50,6 +53,8 @@ def handover_of(cluster: Cluster, scope: Scope) -> Handover:
     for subnet, table in _external_associations(cluster, scope):
         handover.given[Key("route-table", table)] = LEFT_BY_EGRESS
         handover.given[Key("route-table-association", subnet)] = LEFT_BY_EGRESS
+    if account.teardown:
+        _add_nat_instances(handover, account, everything)
     if handover.given or handover.borrowed:
         handover.needs |= _Needs(scope, everything).of_all()
     for key in handover.given:
@@ -84,6 +89,16 @@ def _external_associations(cluster: Cluster, scope: Scope) -> Iterator[tuple[str
         for table in scope.found("route-table"):
             if found.outputs["id"] in table.outputs["subnets"]:
                 yield found.name, table.name
+
+
+def _add_nat_instances(handover: Handover, account: Account, everything: list[tuple[Key, Found]]) -> None:
+    """One that the spec routes through may run in the cluster's subnet and security group."""
+    ids = [name for name in named_resources(account.cluster) if name.startswith("i-")]
+    for instance in live_instances(account, filter_by("instance-id", *ids)) if ids else ():
+        used = {instance.get("SubnetId"), *(group["GroupId"] for group in instance.get("SecurityGroups", ()))}
+        user = Key("NAT instance", instance["InstanceId"])
+        handover.borrowed.append(user)
+        handover.needs[user] = [key for key, found in everything if found.outputs["id"] in used]
 
 
 def _add_identities(handover: Handover, cluster: Cluster, scope: Scope) -> None:

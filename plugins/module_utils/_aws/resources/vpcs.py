@@ -96,7 +96,7 @@ class Vpcs(Ec2Kind):
         return [vpc for vpc in self.tagged() if is_owned(tags_of(vpc), self.cluster.name)]
 
     def handover(self, scope: Scope) -> Handover:
-        return handover_of(self.cluster, scope)
+        return handover_of(self.account, scope)
 
     def _found(self, name: str, vpc: Json, attributes: list[str]) -> Found:
         def read(field: str) -> tuple[str, bool]:
