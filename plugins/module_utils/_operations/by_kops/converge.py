@@ -129,6 +129,7 @@ class KopsConvergence:
             cause = f"kops would also apply what else is pending, such as {plan.skipped[0].key}"
             refuse([Problem("engine", f"{cause}; {remedy}")])
         shrinking, removal = Shrinking(self._access, self._steps), None
+        plan.risks.extend(shrinking.risks)
         if self._stored and self._params["apply"] and self._update.removed:
             removal = GroupRemoval(Access(self._workspace, self._folder, self._stored), self._update.removed)
             removal.add_to(plan, replacements_wait=bool(self._waiting))
