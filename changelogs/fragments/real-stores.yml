@@ -5,6 +5,9 @@ bugfixes:
     ``s3:ListBucketVersions`` and ``s3:DeleteObjectVersion`` to your policy for that.
   - OpenStack's nodes get the project's ID if it is in another domain than the user, and no project with an application
     credential. A warning says that they do not get ``openstack.ca_cert``.
+security_fixes:
+  - In a versioned bucket, a deleted cluster's private keys stayed as old versions. ``purge_data`` now erases them, also
+    for a cluster that was deleted earlier. Without it, ``plan.kept`` says that they stay.
 breaking_changes:
   - With ``spec.assets.fileRepository``, checksums come only from the mirror. Put each file's ``.sha256`` beside it, as
     ``kops get assets --copy`` does.

@@ -104,6 +104,7 @@ class OpenStackSession:
         self._options = options
         self._region: Memo[None, Any] = Memo(lambda _key: _cloud_region(options))
         self._session: Any = None
+        self._endpoints: dict[str, str | None] = {}
         self._sign_in = SignInLock(lambda error: getattr(error, "http_status", None) == 401)
 
     def _access(self, refused_token: str | None = None) -> Any:
@@ -144,7 +145,12 @@ class OpenStackSession:
         return str(_persist(self._access, "Keystone").project_id)
 
     def endpoint(self, service: str) -> str | None:
-        """None if the cloud lacks the service."""
+        """None if the cloud lacks the service. The answer is kept, as finding it costs more than a request."""
+        if service not in self._endpoints:
+            self._endpoints[service] = self._find_endpoint(service)
+        return self._endpoints[service]
+
+    def _find_endpoint(self, service: str) -> str | None:
         from keystoneauth1.exceptions import EndpointNotFound
 
         region, access = self._region(None), _persist(self._access, "Keystone")

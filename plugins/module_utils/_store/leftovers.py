@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from .._common.data import Json, dig
 from .._plan.resource import Found, Kind, Resource, Scope
@@ -28,6 +29,12 @@ def is_written_by_kops(path: str) -> bool:
     return "".join(path.partition("/")[:2]) in {*_KNOWN, CONFIG, "backups/"}
 
 
+def has_only_lost_its_spec(folder: ClusterFolder) -> bool:
+    """Whether a folder without `config` still holds keys or other files of an applied cluster."""
+    left = [path for path in folder.paths() if path != LEASE and not path.startswith((*_SPEC_FILES, "backups/"))]
+    return any(map(is_written_by_kops, left))
+
+
 class _Leftovers(Kind):
     """One `Found` stands for many files, which go in one call."""
 
@@ -45,7 +52,7 @@ class _Leftovers(Kind):
 
 
 class LeftoverConfig(_Leftovers):
-    """Goes last of all, so that a delete that failed can be run again. So does the note that a delete has begun."""
+    """The last file to go, with the note that a delete has begun, so that a delete that failed can be run again."""
 
     name = "spec"
 
@@ -78,6 +85,10 @@ class LeftoverFiles(_Leftovers):
         self.purge_data = purge_data
 
     def observe(self, scope: Scope) -> Iterable[Found]:
+        return self.sets
+
+    @cached_property
+    def sets(self) -> list[Found]:
         sets: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for name, keep, url in self._files():
             sets[name.removeprefix(self.folder.base + "/"), keep].add(url)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 
 from .._common.concurrency import parallel
@@ -12,25 +12,32 @@ from .._common.errors import CloudError
 from .._common.log import log
 from .._plan.resource import Found, Kind, Resource, Scope
 from .cluster_folder import ClusterFolder
-from .leftovers import OLD_VERSIONS, is_written_by_kops
+from .leftovers import OLD_VERSIONS, LeftoverFiles, is_written_by_kops
 from .store import OldVersion
 
 _KEPT = "the bucket keeps old versions of deleted files, private keys among them; purge_data deletes them"
 
 
 class OldVersions(Kind):
-    """Only versions of files that are gone are erased: those in the cluster's own folder, and those of `deleted`.
+    """Only versions of files that are gone are erased: those in the cluster's own folder, and those of `leftovers`.
 
-    `deleted` gives the sets of files that this run deletes. Some may lie among other clusters' files.
+    The latter may lie among other clusters' files. The `spared` places are other clusters' too.
     """
 
     name = OLD_VERSIONS
     foundation = True
 
-    def __init__(self, folder: ClusterFolder, purge_data: bool, deleted: Callable[[], list[list[str]]] = list) -> None:
+    def __init__(
+        self,
+        folder: ClusterFolder,
+        purge_data: bool,
+        leftovers: LeftoverFiles | None = None,
+        spared: Iterable[str] = (),
+    ) -> None:
         self._folder = folder
         self._purge_data = purge_data
-        self._deleted = deleted
+        self._leftovers = leftovers
+        self._spared = tuple(place.rstrip("/") + "/" for place in spared)
         self._prefix = folder.base + "/"
 
     def create(self, resource: Resource) -> Json:
@@ -40,7 +47,8 @@ class OldVersions(Kind):
     def _places(self) -> dict[str, set[str]]:
         """The deleted files, by a prefix to list them with."""
         places: dict[str, set[str]] = {self._prefix: set()}
-        for urls in self._deleted():
+        sets = self._leftovers.sets if self._leftovers else []
+        for urls in (found.outputs["files"] for found in sets if not found.keep):
             prefix = os.path.commonprefix(urls)  # noqa: RUF071 (a listing takes any start of a name)
             places.setdefault(self._prefix if prefix.startswith(self._prefix) else prefix, set()).update(urls)
         return places
@@ -65,7 +73,7 @@ class OldVersions(Kind):
     def _versions(self, prefix: str) -> list[OldVersion]:
         def is_ours(url: str) -> bool:
             in_own_folder = url.startswith(self._prefix) and is_written_by_kops(url.removeprefix(self._prefix))
-            return in_own_folder or url in self._places[prefix]
+            return url in self._places[prefix] or (in_own_folder and not url.startswith(self._spared))
 
         listed = self._folder.stores.of(prefix).old_versions(prefix)
         return [version for version in listed if version.is_of_deleted_file and is_ours(version.url)]

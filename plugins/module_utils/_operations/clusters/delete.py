@@ -15,7 +15,8 @@ from ..._plan.values import Key
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.lease import LEASE
-from ..._store.leftovers import LeftoverConfig, LeftoverFiles, UnfinishedSpec
+from ..._store.leftovers import LeftoverConfig, LeftoverFiles, UnfinishedSpec, has_only_lost_its_spec
+from ..._store.old_versions import OldVersions
 from ..._store.stored import COMPLETED, read_cluster, read_config, read_settings
 from ..._store.stores import scheme_of
 from ..._store.superseded import former_specs
@@ -31,7 +32,10 @@ def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
     params = workspace.task.params
     cluster = read_cluster(folder)
     if cluster is None:
-        plan = make_plan(Observation([UnfinishedSpec(folder)]), tuple)
+        kinds: list[Kind] = [UnfinishedSpec(folder)]
+        if params["purge_data"] and not has_only_lost_its_spec(folder):
+            kinds.append(OldVersions(folder, purge_data=True))
+        plan = make_plan(Observation(kinds), tuple)
         return Proposal(plan, ends_cluster=True, tidies=LEASE in folder.entries)
     if read_settings(folder).deletion_protection:
         remedy = "turn it off first, in a task with state: present and deletion_protection: false"
@@ -42,7 +46,9 @@ def propose_delete(workspace: Workspace, folder: ClusterFolder) -> Proposal:
     notes_beginning = in_cloud and subject.was_built
     if notes_beginning:
         background(subject.whereabouts)
-    files = [LeftoverConfig(folder, notes_beginning), LeftoverFiles(folder, subject.own_part, params["purge_data"])]
+    leftovers = LeftoverFiles(folder, subject.own_part, params["purge_data"])
+    versions = OldVersions(folder, params["purge_data"], leftovers, [taken.place.url for taken in subject.taken])
+    files = [LeftoverConfig(folder, notes_beginning), leftovers, versions]
     proposal = _proposal(subject, files, in_cloud)
     _say_what_is_spared(subject, proposal.plan)
 
