@@ -158,6 +158,12 @@ def test_ways_out_and_issuers(sandbox):
     public_keys = {"kubeAPIServer": {"anonymousAuth": True}, "masterPublicName": f"api.{NAME}"}
     assert risks(**public_keys) == {"issuer-changed", "anonymous-access-allowed"}
     assert risks(podCIDR="100.112.0.0/12") == {"pod-network-switched"}
+    further = [each | {"name": f"{each['name']}2", "zone": f"{REGION}b"} for each in subnets()]
+    assert risks(subnets=subnets() + further) == set()
+    balancers = sandbox.aws("elbv2")
+    (balancer,) = balancers.describe_load_balancers()["LoadBalancers"]
+    balancers.delete_load_balancer(LoadBalancerArn=balancer["LoadBalancerArn"])
+    assert risks() == {"api-address-changed"}
 
     # As `kops edit` would, which leaves no record of the spec before.
     config = yaml.safe_load(sandbox.read("config"))

@@ -11,7 +11,7 @@ from ..._plan.plan import Plan
 from ..._plan.risks import Hazard, Risk
 from ..._spec.cluster import Cluster, Group
 from ..._spec.subnets import subnet_names
-from ..._spec.validation.formats import network
+from ..._spec.validation.formats import address, network
 from .network import has_public_addresses
 from .transition import Transition
 
@@ -101,12 +101,18 @@ def _api_address(cluster: Cluster) -> dict[str, str | None]:
 
 def _loses_api_address(plan: Plan) -> bool:
     """The API servers' boot configuration lists the addresses, so it tells of a load balancer that is made anew."""
-    return any(
-        set(item.before or ()) - set(item.after or ())
-        for change in plan.changes
-        for item in change.differences
-        if item.path == ("content", "ApiserverAdditionalIPs")
-    )
+    differences = (item for change in plan.changes for item in change.differences)
+    for item in (item for item in differences if item.path == ("content", "ApiserverAdditionalIPs") and item.before):
+        lost = set(item.before) - set(item.after or ())
+        # Private addresses come and go with the zones, so they count only if nothing else is left.
+        if lost == set(item.before) or not all(map(_is_private, lost)):
+            return True
+    return False
+
+
+def _is_private(host: str) -> bool:
+    parsed = address(host)
+    return parsed is not None and parsed.is_private
 
 
 def authorization_loosened(move: Transition) -> Iterator[Risk]:
