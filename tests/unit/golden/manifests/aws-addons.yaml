@@ -1,5 +1,4 @@
 # The optional add-ons that need no roles of their own, and an object of the user's.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

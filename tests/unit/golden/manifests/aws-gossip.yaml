@@ -1,5 +1,4 @@
 # Gossip, Flannel and kube-dns on the oldest Kubernetes, behind a classic load balancer.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

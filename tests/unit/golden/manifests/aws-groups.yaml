@@ -1,5 +1,4 @@
 # Spot and mixed instances, a warm pool, ARM, and what a group can put on its nodes.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

@@ -1,5 +1,4 @@
 # Pods with IPv6 addresses only, on Kindnet.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

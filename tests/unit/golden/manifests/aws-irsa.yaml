@@ -1,5 +1,4 @@
 # Roles for service accounts, Karpenter, and Cilium's optional parts.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

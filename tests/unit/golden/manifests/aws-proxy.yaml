@@ -1,5 +1,4 @@
 # A proxy and mirrors between the nodes and the internet, on kopeio's networking.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

@@ -1,5 +1,4 @@
 # A public zone kept by external-dns, the VPC's own networking, and no load balancer.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.example.com}

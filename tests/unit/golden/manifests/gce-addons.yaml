@@ -1,5 +1,4 @@
 # Gossip, spot instances and the autoscaler.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

@@ -1,5 +1,4 @@
 # One zone, a public load balancer and no DNS, with nearly every default.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

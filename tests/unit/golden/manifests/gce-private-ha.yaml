@@ -1,5 +1,4 @@
 # Three private zones behind an internal load balancer, with Cilium.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

@@ -1,5 +1,4 @@
 # Gossip, with networking left to the user.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

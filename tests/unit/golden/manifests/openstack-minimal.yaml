@@ -1,5 +1,4 @@
 # One zone with floating addresses, with nearly every default.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}

@@ -1,5 +1,4 @@
 # Three control-plane servers in a private subnet behind Octavia.
----
 apiVersion: kops.k8s.io/v1alpha2
 kind: Cluster
 metadata: {name: test.k8s.local}
