@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ansible_collections.kopsible.kops.plugins.module_utils._release.known import NEWEST
 from ansible_collections.kopsible.kops.plugins.module_utils._spec import parse_yaml, support
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.support_table import SUPPORT, Status
 
@@ -58,10 +59,10 @@ def fields(status: Status, title: str, text: str) -> str:
 def values() -> str:
     rows = [
         ("`cloudProvider`", code(support.CLOUDS)),
-        ("`kubernetesVersion`", f"{support.KUBERNETES_RANGE}, as a version and not a URL"),
+        ("`kubernetesVersion`", f"{support.kubernetes_range(NEWEST)}, as a version and not a URL"),
         ("`containerRuntime`", "`containerd`"),
-        ("`etcdClusters.version`", f"{support.ETCD_RANGE}; any 3.x with the flag `SkipEtcdVersionCheck`"),
-        ("`networking.cilium.version`", f"{support.CILIUM_SERIES}.x"),
+        ("`etcdClusters.version`", f"{support.etcd_range(NEWEST)}; any 3.x with the flag `SkipEtcdVersionCheck`"),
+        ("`networking.cilium.version`", f"{support.series(NEWEST.versions['cilium'])}.x"),
         ("`feature_flags`", f"all but {code(support.REFUSED_FLAGS)}"),
     ]
     return section("### Refused values", "Other values are refused in the same way.", ("Field", "Supported"), rows)

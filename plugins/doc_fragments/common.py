@@ -229,11 +229,14 @@ options:
       - 'For example V({iam-role: check}). The spellings of kOps, such as V({IAMRole: ExistsAndValidates}), work too.'
     type: dict
   allow_kops_upgrade:
-    description: Go ahead although an older version of kOps last applied the cluster. Every group will need a roll.
+    description:
+      - Move a cluster from an older release of kOps that the engine cannot keep. Every group will need a roll.
+      - The built-in engine moves it to its newest release, but leaves a cluster on any release that it knows.
+        To move one of those, give C(kops_version) to M(kopsible.kops.kops_cluster).
     type: bool
     default: false
   allow_kops_downgrade:
-    description: Go ahead although a newer version of kOps last applied the cluster. Every group will need a roll.
+    description: Let the task move a cluster to an older release of kOps. Every group will need a roll.
     type: bool
     default: false
 """

@@ -56,6 +56,13 @@ options:
       - A stored group that the task omits stays, and is listed in RV(omitted_groups).
     type: list
     elements: dict
+  kops_version:
+    description:
+      - The release of kOps to apply the cluster as. The built-in engine knows V(1.36.0), V(1.36.1) and V(1.36.2).
+      - Without it, a cluster keeps the release that last applied it, and a new one gets the newest.
+      - After a move to another release, every group needs a roll. Going back also takes O(allow_kops_downgrade).
+      - With O(engine=kops), it must be the version of O(kops_binary).
+    type: str
   purge_instance_groups:
     description: Remove the stored groups that the task omits, after draining their nodes.
     type: bool
@@ -188,6 +195,7 @@ OPERATION = Operation(
         "state": option("str", choices=["present", "absent"], default="present"),
         "spec": option("dict"),
         "instance_groups": option("list", elements="dict"),
+        "kops_version": option("str"),
         "purge_instance_groups": option("bool", default=False),
         "deletion_protection": option("bool"),
         "purge_data": option("bool", default=False),

@@ -6,17 +6,13 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
 
 from .._common.data import Json
 from .._common.errors import KopsError
 from .._model.context import Context
-from .._spec.cluster import KOPS_VERSION
+from .._release.release import Bundle, Kind
 from . import manifest_text
 from .addon import NAME_LABEL
-
-SOURCE = f"https://raw.githubusercontent.com/kubernetes/kops/v{KOPS_VERSION}/upup/models/cloudup/resources/addons"
 
 _DEFINITION = re.compile(rb"^kind: CustomResourceDefinition\b", re.MULTILINE)
 _TEMPLATE_LINE = re.compile(rb"^\{\{.*\n?", re.MULTILINE)
@@ -24,54 +20,26 @@ _TEMPLATE_LINE = re.compile(rb"^\{\{.*\n?", re.MULTILINE)
 _ADDED_LABELS = (NAME_LABEL, "app.kubernetes.io/managed-by", "k8s-addon", "role.kubernetes.io/")
 
 
-class Kind(NamedTuple):
-    name: str
-    group: str
-    # The first one is stored.
-    versions: list[str]
-    scope: str
-
-    @property
-    def plural(self) -> str:
-        name = self.name.lower()
-        return name if name.endswith("params") else re.sub(r"(?<!a)y$", "ie", re.sub(r"s$", "se", name)) + "s"
-
-    @property
-    def definition_name(self) -> str:
-        return f"{self.plural}.{self.group}"
-
-
-@dataclass(frozen=True)
-class Bundle:
-    kinds: list[Kind]
-    # What `digest` gives for the definitions, in the order of `kinds`.
-    digest: str
-
-
-def kinds(group: str, versions: str, cluster: str = "", namespaced: str = "") -> list[Kind]:
-    """Each argument after the group is a list of words."""
-    scopes = {"Cluster": cluster, "Namespaced": namespaced}
-    return [Kind(name, group, versions.split(), scope) for scope, names in scopes.items() for name in names.split()]
-
-
 def digest(documents: list[Json]) -> str:
     return hashlib.sha256(json.dumps(documents, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def definitions(context: Context, addon: str, file: str, bundle: Bundle) -> list[Json]:
-    """From the add-on's stored file if that has them, and otherwise from the file of that name in kOps's release."""
+def definitions(context: Context, addon: str, file: str, part: str = "") -> list[Json]:
+    """All of the add-on's, or one `part`. They come from its stored file if that has them, or else from kOps."""
+    release = context.cluster.release
+    bundle = release.definitions[part or addon]
     if found := _intact(bundle, context.stored(f"addons/{addon}/{file}.yaml") or b""):
         return found
     if context.sandboxed:
         return [_stand_in(kind) for kind in bundle.kinds]
-    url = f"{SOURCE}/{addon}/{file}.yaml.template"
+    url = f"{release.definitions_url}/{addon}/{file}.yaml.template"
 
     def released(template: bytes) -> list[Json]:
         sections = manifest_text.sections(_TEMPLATE_LINE.sub(b"", template))
         if found := _intact(bundle, b"---\n".join(filter(_DEFINITION.search, sections))):
             return found
         raise KopsError(
-            f"The custom resource definitions in {url} are not those of kOps {KOPS_VERSION}. "
+            f"The custom resource definitions in {url} are not those of kOps {release.version}. "
             "Check whether a proxy changes the file on its way."
         )
 

@@ -8,7 +8,7 @@ from .._assets.catalog import Assets
 from .._common.data import Json, merged, without_empty, without_none
 from .._model.warm_pools import warm_pool
 from .._spec.cluster import Cluster, Group
-from .._spec.completion.nodes import GVISOR_DEFAULTS, NVIDIA_DRIVER
+from .._spec.completion.nodes import GVISOR_DEFAULTS
 from . import components
 from .downloads import installs_cni_plugins
 from .etcd import manifest_paths
@@ -117,7 +117,7 @@ def _runtime(cluster: Cluster, group: Group) -> Json:
     containerd = merged(cluster.get("containerd", {}), group.get("containerd", {}))
     config = {"containerdConfig": containerd}
     if (nvidia := containerd.get("nvidiaGPU")) is not None:
-        config["NvidiaGPU"] = {"package": NVIDIA_DRIVER} | nvidia
+        config["NvidiaGPU"] = {"package": cluster.release.versions["nvidia-driver"]} | nvidia
     if group.role == "Node" and group.get("containerd.gvisor.enabled"):
         config["GVisor"] = GVISOR_DEFAULTS | group.get("containerd.gvisor")
     else:

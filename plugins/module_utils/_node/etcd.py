@@ -15,9 +15,6 @@ from .._store.formats import JSON
 from .environment import container_env, system_variables
 from .static_pods import host_volume, kops_image, mount, pod_file, system_pod
 
-_MANAGER_IMAGE = "registry.k8s.io/etcd-manager/etcd-manager-slim:v3.0.20260707"
-# Each one's programs stand in for all the earlier patch releases of its series.
-_RELEASES = ("3.5.31", "3.6.12")
 _LOG = "/var/log/etcd.log"
 
 
@@ -70,7 +67,7 @@ def _pod(context: Context, etcd: Json) -> Json:
         ({"name": "opt", "emptyDir": {}}, [mount("opt", "/opt")]),
     ]
     if mounts_images := _can_mount_images(cluster):
-        storage += [_image_volume(context, release) for release in _RELEASES]
+        storage += [_image_volume(context, version) for version in cluster.release.etcd_versions]
     storage.append(_from_host("varlogetcd", f"/var/log/{member_name}.log", "FileOrCreate", _LOG))
     if cluster.get("useHostCertificates"):
         storage.append(_from_host("etc-ssl-certs", "/etc/ssl/certs", "DirectoryOrCreate", "/etc/ssl/certs", True))
@@ -79,7 +76,7 @@ def _pod(context: Context, etcd: Json) -> Json:
     flags = _flags(context, etcd, member_name, dns_name)
     container = {
         "name": "etcd-manager",
-        "image": context.assets.image(dig(etcd, "manager.image") or _MANAGER_IMAGE),
+        "image": context.assets.image(dig(etcd, "manager.image") or cluster.release.images["etcd-manager"]),
         "command": ["/go-runner"],
         "args": [f"--log-file={_LOG}", "--also-stdout", "/ko-app/etcd-manager", *flags],
         "env": _environment(context, etcd.get("manager", {})),
@@ -108,20 +105,20 @@ def _can_mount_images(cluster: Cluster) -> bool:
     return cluster.kubernetes_at_least("1.33") and containerd >= (2, 1, 0)
 
 
-def _folders(release: str) -> list[str]:
+def _folders(version: str) -> list[str]:
     """Where etcd-manager looks for each version up to this one."""
-    series, _dot, newest = release.rpartition(".")
+    series, _dot, newest = version.rpartition(".")
     return [f"/opt/etcd-v{series}.{patch}" for patch in range(int(newest) + 1)]
 
 
-def _etcd_image(context: Context, release: str) -> str:
-    return context.assets.image(f"registry.k8s.io/etcd:v{release}")
+def _etcd_image(context: Context, version: str) -> str:
+    return context.assets.image(f"registry.k8s.io/etcd:v{version}")
 
 
-def _image_volume(context: Context, release: str) -> tuple[Json, list[Json]]:
-    name = f"etcd-v{release.replace('.', '-')}"
-    volume = {"name": name, "image": {"reference": _etcd_image(context, release), "pullPolicy": "IfNotPresent"}}
-    return volume, [mount(name, folder) for folder in _folders(release)]
+def _image_volume(context: Context, version: str) -> tuple[Json, list[Json]]:
+    name = f"etcd-v{version.replace('.', '-')}"
+    volume = {"name": name, "image": {"reference": _etcd_image(context, version), "pullPolicy": "IfNotPresent"}}
+    return volume, [mount(name, folder) for folder in _folders(version)]
 
 
 def _copying_containers(context: Context) -> list[Json]:
@@ -136,10 +133,10 @@ def _copying_containers(context: Context) -> list[Json]:
         return [*(f"--target-dir={target}" for target in targets), f"--src={source}/etcd", f"--src={source}/etcdctl"]
 
     copies, links = [], []
-    for release in _RELEASES:
-        *earlier, own = _folders(release)
-        copies.append(step(f"init-etcd-{release}", _etcd_image(context, release), copy("/usr/local/bin", [own])))
-        links.append(step(f"init-etcd-symlinks-{release}", tool_image, ["--symlink", *copy(own, sorted(earlier))]))
+    for version in context.cluster.release.etcd_versions:
+        *earlier, own = _folders(version)
+        copies.append(step(f"init-etcd-{version}", _etcd_image(context, version), copy("/usr/local/bin", [own])))
+        links.append(step(f"init-etcd-symlinks-{version}", tool_image, ["--symlink", *copy(own, sorted(earlier))]))
     install = step("kops-utils-cp", tool_image, ["--target-dir=/opt/kops-utils/", f"--src={built_in}"], built_in)
     return [install, *copies, *links]
 

@@ -20,7 +20,7 @@ from .._pki.kinds import CERTIFICATES, KEYSET, PRIMARY_ID, PUBLIC_KEYS, SERVICE_
 from .._pki.resources import CLUSTER_CA, DISCOVERY_CA, etcd_keysets, keyset_names
 from .._plan.resource import Resource
 from .._plan.values import Derived, Ref
-from .._spec.cluster import KOPS_VERSION, Cluster, Group
+from .._spec.cluster import Cluster, Group
 from .._store.files import SHA256_BASE64, stored_file
 from .._store.formats import TEXT, YAML
 from . import boot_script, endpoints, static_pods
@@ -104,7 +104,7 @@ def config_folder(group: Group) -> str:
 def _cluster_files(cluster: Cluster) -> Iterator[Resource]:
     spec = cluster.spec | {"kubeScheduler": scheduler_flags(cluster)}
     yield stored_file("cluster-completed.spec", cluster.document() | {"spec": spec}, _COMPLETED_SPEC)
-    yield stored_file("kops-version.txt", KOPS_VERSION, TEXT)
+    yield stored_file("kops-version.txt", cluster.kops_version, TEXT)
 
 
 def _user_data(cluster: Cluster, group: Group, script: str | None) -> str:

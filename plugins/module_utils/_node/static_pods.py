@@ -7,7 +7,6 @@ from dataclasses import replace
 from .._common.data import Json, without_none
 from .._model.context import Context
 from .._plan.resource import Resource
-from .._spec.cluster import KOPS_VERSION
 from .._store.files import stored_file
 from .._store.formats import YAML
 from .environment import concealed, container_env, system_variables
@@ -19,7 +18,7 @@ _MANIFEST = replace(YAML, meaning=concealed)
 
 
 def kops_image(context: Context, name: str) -> str:
-    return context.assets.image(f"registry.k8s.io/kops/{name}:{KOPS_VERSION}")
+    return context.assets.image(f"registry.k8s.io/kops/{name}:{context.cluster.kops_version}")
 
 
 def host_volume(name: str, path: str, kind: str) -> Json:

@@ -12,7 +12,7 @@ from .._common import yaml_text
 from .._common.concurrency import Memo
 from .._common.data import Json, dig
 from .._common.errors import Problem, Refused
-from .cluster import KOPS_VERSION, version_tuple
+from .cluster import version_tuple
 
 DEFAULT_CHANNEL = "stable"
 
@@ -85,7 +85,7 @@ class Channel:
                 return str(image["name"])
         return None
 
-    def kubernetes_version(self) -> str | None:
+    def kubernetes_version(self, kops_version: str) -> str | None:
         """The one that it recommends for new clusters."""
-        entries = self._entries("kopsVersions", "range", KOPS_VERSION)
+        entries = self._entries("kopsVersions", "range", kops_version)
         return entries[0].get("kubernetesVersion") if entries else None

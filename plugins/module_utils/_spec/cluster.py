@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from .._common.data import Json, dig
+from .._release.known import NEWEST, RELEASES
+from .._release.release import Release
 
-KOPS_VERSION = "1.36.2"
 API_VERSION = "kops.k8s.io/v1alpha2"
 CLUSTER_LABEL = "kops.k8s.io/cluster"
 
@@ -77,6 +78,8 @@ class Cluster(_Document):
     ssh_keys: tuple[str, ...] = ()
     # Other Kubernetes objects in the manifest.
     objects: tuple[Json, ...] = field(default=())
+    # The release that it is applied as, which is no part of the spec.
+    kops_version: str = field(default=NEWEST.version, compare=False)
 
     def document(self) -> Json:
         return {"apiVersion": API_VERSION, "kind": "Cluster", "metadata": self.metadata, "spec": self.spec}
@@ -114,6 +117,15 @@ class Cluster(_Document):
 
     def kubernetes_at_least(self, version: str) -> bool:
         return version_tuple(self.spec["kubernetesVersion"]) >= version_tuple(version)
+
+    @property
+    def release(self) -> Release:
+        return RELEASES[self.kops_version]
+
+    def for_kubernetes(self, name: str) -> str:
+        """What the release chooses for the cluster's version of Kubernetes."""
+        choices = self.release.by_kubernetes[name]
+        return choices[max(filter(self.kubernetes_at_least, choices), key=version_tuple, default=min(choices))]
 
     @property
     def api_internal_name(self) -> str:

@@ -24,7 +24,9 @@ def with_defaults(cluster: Cluster, stored: Cluster | None, lookup: Lookup, chan
     cluster = _with_fields(cluster, _floating_network(cluster, before, lookup))
     defaults = {
         "configBase": before.get("configBase"),
-        "kubernetesVersion": cluster.get("kubernetesVersion") or before.get("kubernetesVersion") or _version(channel),
+        "kubernetesVersion": cluster.get("kubernetesVersion")
+        or before.get("kubernetesVersion")
+        or _version(cluster, channel),
         "nonMasqueradeCIDR": before.get("nonMasqueradeCIDR", "100.64.0.0/10"),
         "masterPublicName": f"api.{cluster.name}" if cluster.dns == "Public" else None,
     }
@@ -43,8 +45,8 @@ def _with_fields(cluster: Cluster, fields: Json) -> Cluster:
     return replace(cluster, spec=merged(cluster.spec, fields))
 
 
-def _version(channel: Channel) -> str:
-    if version := channel.kubernetes_version():
+def _version(cluster: Cluster, channel: Channel) -> str:
+    if version := channel.kubernetes_version(cluster.kops_version):
         return version
     message = f"The channel {channel.location} recommends no version. Set one, such as 1.35.5."
     raise Refused([Problem("spec.kubernetesVersion", message)])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -5,7 +6,8 @@ from ansible_collections.kopsible.kops.plugins.module_utils._addons import crds,
 from ansible_collections.kopsible.kops.plugins.module_utils._common import yaml_text
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError
 from ansible_collections.kopsible.kops.plugins.module_utils._model.context import Context
-from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster
+from ansible_collections.kopsible.kops.plugins.module_utils._release.known import NEWEST
+from ansible_collections.kopsible.kops.plugins.module_utils._release.release import Bundle, Kind, kinds
 
 POLICY = {
     "apiVersion": "apiextensions.k8s.io/v1",
@@ -13,20 +15,21 @@ POLICY = {
     "metadata": {"name": "gatepolicies.example.k8s.io", "labels": {"app": "gate"}},
     "spec": {"description": "Größe 🚪\n---\nmore", "maximum": 4294967295},
 }
-BUNDLE = crds.Bundle(crds.kinds("example.k8s.io", "v1 v1beta1", namespaced="GatePolicy"), crds.digest([POLICY]))
+BUNDLE = Bundle(kinds("example.k8s.io", "v1 v1beta1", namespaced="GatePolicy"), crds.digest([POLICY]))
 TEMPLATE = f"kind: Pod\nimage: {{{{ .Image }}}}\n{{{{- if .On }}}}\n---\n{yaml_text.dump(POLICY)}{{{{- end }}}}\n"
 
 
 def definitions(template=None, stored=None, **settings):
     def fetch(url, check):
         assert template, "nothing should be fetched"
-        assert url == f"{crds.SOURCE}/gate/v1.yaml.template"
+        assert url == f"{NEWEST.definitions_url}/gate/v1.yaml.template"
         check(template.encode())
         return template.encode()
 
     files = {"addons/gate/v1.yaml": stored and stored.encode()}
-    context = Context(Cluster({}, {}), SimpleNamespace(fetch=fetch), stored=files.get, **settings)
-    return crds.definitions(context, "gate", "v1", BUNDLE)
+    cluster = SimpleNamespace(release=replace(NEWEST, definitions={"gate": BUNDLE}))
+    context = Context(cluster, SimpleNamespace(fetch=fetch), stored=files.get, **settings)
+    return crds.definitions(context, "gate", "v1")
 
 
 def test_only_the_definitions_are_taken_from_the_release():
@@ -81,7 +84,7 @@ def test_the_sandbox_gets_stand_ins():
     ],
 )
 def test_plurals(kind, plural):
-    assert crds.Kind(kind, "", [], "").plural == plural
+    assert Kind(kind, "", [], "").plural == plural
 
 
 def test_a_written_file_means_the_same_to_a_yaml_reader():

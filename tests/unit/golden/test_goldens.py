@@ -12,8 +12,11 @@ from unittest import mock
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._addons import addon
+from ansible_collections.kopsible.kops.plugins.module_utils._release.known import NEWEST, RELEASES
 from support import goldens
 from support.goldens import FOLDER, NAMES
+
+OLDER_RELEASES = [version for version in RELEASES if version != NEWEST.version]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +57,19 @@ def sections(sandbox, built):
 def test_a_manifest_gives_its_golden_output(sections, name):
     minimal = f"{goldens.cloud_of(name)}-minimal"
     text = goldens.report(sections(name), {} if name == minimal else sections(minimal))
-    path = FOLDER / "output" / f"{name}.txt"
+    compare(text, FOLDER / "output" / f"{name}.txt")
+
+
+@pytest.mark.parametrize("version", OLDER_RELEASES)
+def test_an_older_release_gives_its_golden_output(sandbox, sections, version):
+    """It holds what differs from the newest release, for the manifest that most differences reach."""
+    newest = sections("aws-irsa")
+    sandbox.aws("s3").create_bucket(Bucket="discovery-store")
+    older = goldens.sections(goldens.wanted_resources("aws-irsa", kops_version=version))
+    compare(goldens.report(older, newest), FOLDER / "output" / f"kops-{version}.txt")
+
+
+def compare(text, path):
     if os.environ.get("REWRITE_GOLDENS"):
         path.write_text(text)
     lines = difflib.unified_diff(path.read_text().splitlines(), text.splitlines(), path.name, "now", lineterm="")
@@ -63,7 +78,8 @@ def test_a_manifest_gives_its_golden_output(sections, name):
 
 
 def test_no_output_outlives_its_manifest():
-    assert sorted(path.stem for path in (FOLDER / "output").iterdir()) == NAMES
+    older = [f"kops-{version}" for version in OLDER_RELEASES]
+    assert sorted(path.stem for path in (FOLDER / "output").iterdir()) == sorted(NAMES + older)
 
 
 def _places_that_make_addons():

@@ -34,7 +34,7 @@ def test_locations(location, url):
 @pytest.mark.parametrize("content", [None, b"<html>", b"a: ["])
 def test_an_unusable_channel_is_refused(content):
     with pytest.raises(Refused, match=r"spec\.channel"):
-        Channel("beta", lambda url: content).kubernetes_version()
+        Channel("beta", lambda url: content).kubernetes_version("1.36.2")
 
 
 def test_it_is_read_only_when_needed_and_then_once(world):

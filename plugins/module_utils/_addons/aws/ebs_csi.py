@@ -171,10 +171,10 @@ def _plugin(context: Context, mode: str, options: Json, endpoint: str, env: Json
     )
 
 
-def _liveness_probe(volume: str, *args: str, **rest: Any) -> Json:
+def _liveness_probe(cluster: Cluster, volume: str, *args: str, **rest: Any) -> Json:
     return _container(
         "liveness-probe",
-        csi.sidecar_image("livenessprobe:v2.18.0"),
+        cluster.release.images["ebs-liveness-probe"],
         _UNPRIVILEGED,
         args=["--csi-address=/csi/csi.sock", *args],
         volumeMounts=[mount(volume, "/csi")],
@@ -209,7 +209,7 @@ def _node_pod(context: Context, meta: Json) -> Json:
     )
     registrar = _container(
         "node-driver-registrar",
-        csi.sidecar_image("csi-node-driver-registrar:v2.16.0"),
+        context.cluster.release.images["ebs-registrar"],
         _UNPRIVILEGED,
         args=[*csi.REGISTRAR_ARGS, "--http-endpoint=0.0.0.0:9809", "--v=5"],
         env=csi.registrar_variables(_DRIVER),
@@ -223,7 +223,7 @@ def _node_pod(context: Context, meta: Json) -> Json:
     return pod(
         plugin,
         registrar,
-        _liveness_probe("plugin-dir"),
+        _liveness_probe(context.cluster, "plugin-dir"),
         affinity=node_affinity(supported if host_network else [requirement(ZONE), *supported]),
         nodeSelector=LINUX,
         serviceAccountName=f"{_NODE}-sa",
@@ -245,10 +245,10 @@ def _node_pod(context: Context, meta: Json) -> Json:
 
 
 def _sidecars(cluster: Cluster) -> Iterator[Json]:
-    def sidecar(job: str, version: str, port_name: str, args: str, vac_fallback: bool | None = None) -> Json:
+    def sidecar(job: str, port_name: str, args: str, vac_fallback: bool | None = None) -> Json:
         return _container(
             f"csi-{job}",
-            csi.sidecar_image(f"csi-{job}:{version}"),
+            cluster.release.images[f"ebs-{job}"],
             _CONFINED,
             args=[f"--{arg}" for arg in [*args.split(), f"http-endpoint=0.0.0.0:{_METRICS_PORTS[job]}"]],
             env={"ADDRESS": f"{csi.SOCKETS}csi.sock", "ENABLE_VAC_FALLBACK": vac_fallback},
@@ -261,7 +261,6 @@ def _sidecars(cluster: Cluster) -> Iterator[Json]:
     qps, burst = cluster.get(f"{_CONFIG}.kubeAPIQPS", 20), cluster.get(f"{_CONFIG}.kubeAPIBurst", 100)
     yield sidecar(
         "provisioner",
-        "v6.2.0",
         "prov",
         f"timeout=60s {address} v=5 feature-gates=Topology=true extra-create-metadata {elect} default-fstype=ext4"
         f" kube-api-qps={qps} kube-api-burst={burst} worker-threads=100 {no_classes}",
@@ -269,17 +268,15 @@ def _sidecars(cluster: Cluster) -> Iterator[Json]:
     )
     yield sidecar(
         "attacher",
-        "v4.11.0",
         "attach",
         f"timeout=6m {address} v=5 {elect} {rate} worker-threads=100 retry-interval-max=5m"
         " feature-gates=MutableCSINodeAllocatableCount=true",
     )
     if cluster.get("snapshotController.enabled"):
         args = f"{address} {elect} v=5 extra-create-metadata {rate} worker-threads=100 retry-interval-max=30m"
-        yield sidecar("snapshotter", "v8.5.0", "snap", args)
+        yield sidecar("snapshotter", "snap", args)
     yield sidecar(
         "resizer",
-        "v2.1.0",
         "resizer",
         f"timeout=60s extra-modify-metadata {address} v=5 handle-volume-inuse-error=false {elect} {rate}"
         f" workers=100 {no_classes}",
@@ -332,7 +329,7 @@ def _controller_pod(context: Context, meta: Json) -> Json:
     return pod(
         plugin,
         *_sidecars(cluster),
-        _liveness_probe("socket-dir", *probe_args, ports=[port("metrics-lp", metrics)]),
+        _liveness_probe(context.cluster, "socket-dir", *probe_args, ports=[port("metrics-lp", metrics)]),
         serviceAccountName=f"{_CONTROLLER}-sa",
         priorityClassName=CLUSTER_CRITICAL,
         securityContext={"fsGroup": 1000, "runAsGroup": 1000, "runAsNonRoot": True, "runAsUser": 1000},

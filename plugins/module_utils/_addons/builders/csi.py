@@ -59,10 +59,6 @@ def snapshotting(
     ]
 
 
-def sidecar_image(name_and_tag: str) -> str:
-    return f"registry.k8s.io/sig-storage/{name_and_tag}"
-
-
 def plugin_folder(driver: str) -> str:
     return f"/var/lib/kubelet/plugins/{driver}"
 

@@ -42,7 +42,7 @@ def liveness(path: str, number: int) -> Json:
     return http_probe(path, number, scheme="HTTP", delay=60, timeout=5, successes=1, failures=5)
 
 
-def autoscaler(cluster: Cluster, target: str, version: str, **pod_spec: Any) -> list[Json]:
+def autoscaler(cluster: Cluster, target: str, **pod_spec: Any) -> list[Json]:
     """Scales the deployment `target` with the size of the cluster."""
     name = f"{target}-autoscaler"
     linear = {"coresPerReplica": 256, "nodesPerReplica": 16, "preventSinglePointFailure": True}
@@ -56,7 +56,7 @@ def autoscaler(cluster: Cluster, target: str, version: str, **pod_spec: Any) -> 
     }
     program = container(
         "autoscaler",
-        cluster.get("kubeDNS.cpaImage") or f"registry.k8s.io/cpa/cluster-proportional-autoscaler:{version}",
+        cluster.get("kubeDNS.cpaImage") or cluster.release.images[name],
         command=["/cluster-proportional-autoscaler", *flags(options)],
         resources=resources("20m", "10Mi"),
     )

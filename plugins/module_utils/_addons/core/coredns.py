@@ -63,7 +63,7 @@ def coredns(cluster: Cluster) -> Addon:
             cluster, "CoreDNS", service_port("metrics", _METRICS_PORT, None, "TCP"), annotations=scrape(_METRICS_PORT)
         ),
         disruption_budget("kube-dns", DNS_APP, "50%"),
-        *autoscaler(cluster, _NAME, "v1.9.0", priorityClassName=priority, **placement),
+        *autoscaler(cluster, _NAME, priorityClassName=priority, **placement),
     ]
     return Addon("coredns.addons.k8s.io", "k8s-1.12", objects)
 
@@ -101,7 +101,7 @@ def _deployment(cluster: Cluster, tolerations: list[Json], **placement: Any) -> 
     reads_hosts = not cluster.publishes_dns_records
     server = container(
         _NAME,
-        config.get("coreDNSImage") or "registry.k8s.io/coredns/coredns:v1.14.2",
+        config.get("coreDNSImage") or cluster.release.images["coredns"],
         imagePullPolicy="IfNotPresent",
         args=["-conf", "/etc/coredns/Corefile"],
         resources=resources(config["cpuRequest"], config["memoryRequest"], memory_limit=config["memoryLimit"]),

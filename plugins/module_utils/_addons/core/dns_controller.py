@@ -36,7 +36,8 @@ def _deployment(context: Context) -> Json:
         **without_empty(dict(sorted(proxy_variables(cluster).items()))),
     }
     template = program_pod(
-        program_container(_NAME, _arguments(context), env, securityContext={"runAsNonRoot": True}),
+        cluster,
+        program_container(cluster, _NAME, _arguments(context), env, securityContext={"runAsNonRoot": True}),
         [CONTROL_PLANE, MASTER],
         priorityClassName=cluster.get("externalDns.priorityClassName", CLUSTER_CRITICAL) or NULL,
         affinity=on_nodes_labelled(CONTROL_PLANE, MASTER),
@@ -44,7 +45,12 @@ def _deployment(context: Context) -> Json:
     if cluster.uses_service_account_roles:
         template["spec"] = with_role(context, template["spec"], _NAME)
     return deployment(
-        _NAME, {"k8s-app": _NAME}, template, labels=program_labels(_NAME), replicas=1, strategy={"type": "Recreate"}
+        _NAME,
+        {"k8s-app": _NAME},
+        template,
+        labels=program_labels(cluster, _NAME),
+        replicas=1,
+        strategy={"type": "Recreate"},
     )
 
 

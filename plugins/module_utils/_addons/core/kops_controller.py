@@ -98,6 +98,7 @@ def _daemon_set(context: Context) -> Json:
     certificates_mount, certificates_volume = host_certificates(cluster)
     passed_on = {name: context.environ.get(name) for name in ("KOPS_RUN_TOO_NEW_VERSION", "KOPS_BASE_URL")}
     program = program_container(
+        cluster,
         _NAME,
         ["--v=2", f"--conf={_HOME}/config/config.yaml"],
         dict(sorted({**system_variables(context), **without_empty(passed_on)}.items())),
@@ -108,6 +109,7 @@ def _daemon_set(context: Context) -> Json:
         ],
     )
     template = program_pod(
+        cluster,
         program,
         [MASTER, CONTROL_PLANE],
         annotations={"dns.alpha.kubernetes.io/internal": f"{_NAME}.internal.{cluster.name}"},
@@ -120,7 +122,7 @@ def _daemon_set(context: Context) -> Json:
         ],
     )
     return daemon_set(
-        _NAME, {"k8s-app": _NAME}, template, labels=program_labels(_NAME), updateStrategy={"type": "OnDelete"}
+        _NAME, {"k8s-app": _NAME}, template, labels=program_labels(cluster, _NAME), updateStrategy={"type": "OnDelete"}
     )
 
 

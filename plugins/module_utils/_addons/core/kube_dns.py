@@ -28,7 +28,7 @@ def kube_dns(cluster: Cluster) -> Addon:
     }
     labels = {**DNS_APP, **CLUSTER_SERVICE}
     template = pod(
-        *_containers(config),
+        *_containers(cluster, config),
         annotations=scrape(10055),
         affinity=rather_apart("k8s-app", _NAME, 1),
         dnsPolicy="Default",
@@ -43,9 +43,7 @@ def kube_dns(cluster: Cluster) -> Addon:
         deployment(_NAME, DNS_APP, template, labels=labels, strategy=strategy),
         dns_service(cluster, "KubeDNS"),
         {**disruption_budget(_NAME, DNS_APP, "50%"), "apiVersion": "policy/v1beta1"},
-        *autoscaler(
-            cluster, _NAME, "v1.8.8", priorityClassName=CLUSTER_CRITICAL, tolerations=[tolerate("CriticalAddonsOnly")]
-        ),
+        *autoscaler(cluster, _NAME, priorityClassName=CLUSTER_CRITICAL, tolerations=[tolerate("CriticalAddonsOnly")]),
     ]
     log.warning(
         "As with kOps, kube-dns's disruption budget has a version that Kubernetes no longer serves."
@@ -54,8 +52,8 @@ def kube_dns(cluster: Cluster) -> Addon:
     return Addon("kube-dns.addons.k8s.io", "k8s-1.12", objects)
 
 
-def _containers(config: Json) -> Iterator[Json]:
-    image, domain = "registry.k8s.io/k8s-dns-{}:1.15.13".format, config["domain"]
+def _containers(cluster: Cluster, config: Json) -> Iterator[Json]:
+    image, domain = cluster.release.images["kube-dns"].format, config["domain"]
     yield container(
         "kubedns",
         image("kube-dns"),

@@ -147,11 +147,11 @@ def _pod(name: str, *containers: Json, **rest: Any) -> Json:
     )
 
 
-def _sidecar(job: str, version: str, args: str, health_port: int | None = None) -> Json:
+def _sidecar(cluster: Cluster, job: str, args: str, health_port: int | None = None) -> Json:
     probe = http_probe("/healthz/leader-election", "http-endpoint", delay=10, period=20, timeout=10, failures=1)
     return container(
         f"csi-{job}",
-        csi.sidecar_image(f"csi-{job}:{version}"),
+        cluster.release.images[f"pd-{job}"],
         args=[*_SIDECAR_ARGS, *(f"--{arg}" for arg in args.split())],
         env={"PDCSI_NAMESPACE": from_field("metadata.namespace")},
         ports=[port("http-endpoint", health_port)] if health_port else None,
@@ -179,10 +179,10 @@ def _controller_pod(cluster: Cluster) -> Json:
     )
     return _pod(
         _CONTROLLER,
-        _sidecar("provisioner", "v6.0.0", provisioning, 22011),
-        _sidecar("attacher", "v4.8.1", f"http-endpoint=:22012 {elect} timeout=250s", 22012),
-        _sidecar("resizer", "v2.0.0", f"http-endpoint=:22013 {elect} handle-volume-inuse-error=false", 22013),
-        _sidecar("snapshotter", "v8.2.1", f"metrics-address=:22014 {elect} timeout=300s retry-interval-max=60s"),
+        _sidecar(cluster, "provisioner", provisioning, 22011),
+        _sidecar(cluster, "attacher", f"http-endpoint=:22012 {elect} timeout=250s", 22012),
+        _sidecar(cluster, "resizer", f"http-endpoint=:22013 {elect} handle-volume-inuse-error=false", 22013),
+        _sidecar(cluster, "snapshotter", f"metrics-address=:22014 {elect} timeout=300s retry-interval-max=60s"),
         driver,
         affinity=csi.ON_CONTROL_PLANE,
         tolerations=[tolerate(effect="NoSchedule"), tolerate("CriticalAddonsOnly")],
@@ -201,7 +201,7 @@ def _node_pod(cluster: Cluster, selinux: bool) -> Json:
     }
     registrar = container(
         "csi-driver-registrar",
-        csi.sidecar_image("csi-node-driver-registrar:v2.13.0"),
+        cluster.release.images["pd-registrar"],
         args=[*_SIDECAR_ARGS, f"--kubelet-registration-path={folder}/csi.sock"],
         env={"KUBE_NODE_NAME": from_field("spec.nodeName")},
         volumeMounts=[socket, csi.REGISTRATION_MOUNT],

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..._common.data import Json
 from ..._model.context import Context
 from ..._spec.cluster import Cluster
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import NETWORKING, Addon
 from ..builders.containers import (
     capabilities,
@@ -28,7 +28,6 @@ from ..builders.workloads import NODE_CRITICAL, daemon_set, node_affinity, pod, 
 
 _ADDON, _ID = "networking.amazon-vpc-routed-eni", "k8s-1.16"
 _NAME = "aws-node"
-_VERSION = "v1.21.2"
 _REGISTRY = "602401143452.dkr.ecr.us-west-2.amazonaws.com"
 _LABELS = {"app.kubernetes.io/name": _NAME, "app.kubernetes.io/instance": "aws-vpc-cni", "k8s-app": _NAME}
 _LOGS = "/var/log/aws-routed-eni"
@@ -74,9 +73,9 @@ def addon(context: Context) -> Addon:
 
 def _objects(context: Context) -> Iterator[Json]:
     env = _settings(context.cluster)
-    yield from crds.definitions(context, _ADDON, _ID, crd_bundles.AMAZON_VPC)
+    yield from crds.definitions(context, _ADDON, _ID)
     yield from labelled(
-        {**_LABELS, "app.kubernetes.io/version": _VERSION},
+        {**_LABELS, "app.kubernetes.io/version": context.cluster.release.versions["amazon-vpc"]},
         [
             service_account(_NAME),
             config_map("amazon-vpc-cni", _CONTROLLER_SETTINGS),
@@ -119,7 +118,7 @@ def _daemon_set(cluster: Cluster, env: Json) -> Json:
     options = cluster.get("networking.amazonvpc")
     installer = container(
         "aws-vpc-cni-init",
-        options.get("initImageName") or f"{_REGISTRY}/amazon-k8s-cni-init:{_VERSION}",
+        options.get("initImageName") or f"{_REGISTRY}/amazon-k8s-cni-init:{cluster.release.versions['amazon-vpc']}",
         imagePullPolicy="IfNotPresent",
         env={"DISABLE_TCP_EARLY_DEMUX": False, "ENABLE_IPv6": cluster.is_ipv6_only},
         securityContext={"privileged": True},
@@ -128,7 +127,7 @@ def _daemon_set(cluster: Cluster, env: Json) -> Json:
     )
     template = pod(
         _address_manager(cluster, options, env),
-        _policy_agent(options),
+        _policy_agent(options, cluster.release.versions["amazon-vpc-policy-agent"]),
         initContainers=[installer],
         labels=_LABELS,
         priorityClassName=NODE_CRITICAL,
@@ -160,7 +159,7 @@ def _address_manager(cluster: Cluster, options: Json, env: Json) -> Json:
     check = ("/app/grpc-health-probe", "-addr=:50051", "-connect-timeout=5s", "-rpc-timeout=5s")
     main = container(
         _NAME,
-        options.get("imageName") or f"{_REGISTRY}/amazon-k8s-cni:{_VERSION}",
+        options.get("imageName") or f"{_REGISTRY}/amazon-k8s-cni:{cluster.release.versions['amazon-vpc']}",
         ports=[port("metrics", 61678, None)],
         livenessProbe=exec_probe(*check, delay=60, timeout=10),
         readinessProbe=exec_probe(*check, delay=1, timeout=10),
@@ -178,7 +177,7 @@ def _address_manager(cluster: Cluster, options: Json, env: Json) -> Json:
     # Appended, not merged: kOps keeps both entries when the spec has one of the same name.
     main["env"] += variables(
         {
-            "VPC_CNI_VERSION": _VERSION,
+            "VPC_CNI_VERSION": cluster.release.versions["amazon-vpc"],
             "MY_NODE_NAME": _NODE_NAME,
             "MY_POD_NAME": from_field("metadata.name", "v1"),
             "CLUSTER_NAME": cluster.name,
@@ -187,7 +186,7 @@ def _address_manager(cluster: Cluster, options: Json, env: Json) -> Json:
     return main
 
 
-def _policy_agent(options: Json) -> Json:
+def _policy_agent(options: Json, version: str) -> Json:
     settings = {
         **{
             f"enable-{feature}": False for feature in ("ipv6", "network-policy", "cloudwatch-logs", "policy-event-logs")
@@ -201,7 +200,7 @@ def _policy_agent(options: Json) -> Json:
     }
     return container(
         "aws-eks-nodeagent",
-        options.get("networkPolicyAgentImage") or f"{_REGISTRY}/amazon/aws-network-policy-agent:v1.3.2",
+        options.get("networkPolicyAgentImage") or f"{_REGISTRY}/amazon/aws-network-policy-agent:{version}",
         imagePullPolicy="IfNotPresent",
         ports=[port("agentmetrics", 8162, None)],
         env={"MY_NODE_NAME": _NODE_NAME},

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..._common.data import Json
 from ..._model.context import Context
 from ..._spec.cluster import Cluster
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import NETWORKING, Addon
 from ..builders.containers import container, exec_probe, http_probe, port
 from ..builders.objects import SYSTEM, config_map, disruption_budget, fields, labelled, service, service_port, text
@@ -53,12 +53,12 @@ def _objects(context: Context) -> Iterator[Json]:
         "cni_network_config": _cni_config(cluster, options),
     }
     yield config_map(CONFIG, settings)
-    yield from crds.definitions(context, _NAME, _ID, crd_bundles.CALICO)
+    yield from crds.definitions(context, _NAME, _ID)
     yield from access()
     yield node_agent(cluster, options)
-    yield from _controllers(options)
+    yield from _controllers(cluster, options)
     if options.get("typhaReplicas"):
-        yield from _typha(options)
+        yield from _typha(cluster, options)
 
 
 def _cni_config(cluster: Cluster, options: Json) -> str:
@@ -91,14 +91,14 @@ def _cni_config(cluster: Cluster, options: Json) -> str:
     )
 
 
-def _controllers(options: Json) -> list[Json]:
+def _controllers(cluster: Cluster, options: Json) -> list[Json]:
     name = "calico-kube-controllers"
     app = {"k8s-app": name}
     linux = requirement("kubernetes.io/os", "In", "linux")
     template = pod(
         container(
             name,
-            image(options, "kube-controllers"),
+            image(cluster, "kube-controllers"),
             imagePullPolicy="IfNotPresent",
             env={"ENABLED_CONTROLLERS": "node,loadbalancer", "DATASTORE_TYPE": "kubernetes"},
             livenessProbe=exec_probe("/usr/bin/check-status", "-l", delay=10, period=10, timeout=10, failures=6),
@@ -116,7 +116,7 @@ def _controllers(options: Json) -> list[Json]:
     return labelled(app, [controllers, disruption_budget(name, app)])
 
 
-def _typha(options: Json) -> list[Json]:
+def _typha(cluster: Cluster, options: Json) -> list[Json]:
     app = {"k8s-app": _TYPHA}
     metrics = options.get("typhaPrometheusMetricsEnabled", False)
     metrics_port = options.get("typhaPrometheusMetricsPort") or 9093
@@ -134,7 +134,7 @@ def _typha(options: Json) -> list[Json]:
     template = pod(
         container(
             _TYPHA,
-            image(options, "typha"),
+            image(cluster, "typha"),
             imagePullPolicy="IfNotPresent",
             ports=[port(_TYPHA, _TYPHA_PORT), port("metrics", metrics_port) if metrics else None],
             envFrom=FROM_API_ENDPOINT,

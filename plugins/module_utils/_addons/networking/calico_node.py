@@ -37,15 +37,16 @@ _FELIX_DEFAULTS: Json = {
 }
 
 
-def image(options: Json, part: str) -> str:
-    return f"{options.get('registry') or 'docker.io'}/calico/{part}:{options.get('version') or 'v3.31.3'}"
+def image(cluster: Cluster, part: str) -> str:
+    version = cluster.get("networking.calico.version") or cluster.release.versions["calico"]
+    return f"{cluster.get('networking.calico.registry') or 'docker.io'}/calico/{part}:{version}"
 
 
 def node_agent(cluster: Cluster, options: Json) -> Json:
     ipv6 = cluster.is_ipv6_only
     template = pod(
         _agent(cluster, options),
-        initContainers=[None if ipv6 else _upgrade_ipam(options), _install_cni(options), _mount_bpf(options)],
+        initContainers=[None if ipv6 else _upgrade_ipam(cluster), _install_cni(cluster), _mount_bpf(cluster)],
         nodeSelector=LINUX,
         hostNetwork=True,
         tolerations=[tolerate(effect="NoSchedule"), tolerate(CRITICAL_ONLY), tolerate(effect="NoExecute")],
@@ -76,10 +77,10 @@ def _privileged(name: str, image_name: str, **rest: Any) -> Json:
     return container(name, image_name, imagePullPolicy="IfNotPresent", securityContext={"privileged": True}, **rest)
 
 
-def _upgrade_ipam(options: Json) -> Json:
+def _upgrade_ipam(cluster: Cluster) -> Json:
     return _privileged(
         "upgrade-ipam",
-        image(options, "cni"),
+        image(cluster, "cni"),
         command=["/opt/cni/bin/calico-ipam", "-upgrade"],
         envFrom=FROM_API_ENDPOINT,
         env={"KUBERNETES_NODE_NAME": _NODE_NAME, "CALICO_NETWORKING_BACKEND": _BACKEND},
@@ -87,10 +88,10 @@ def _upgrade_ipam(options: Json) -> Json:
     )
 
 
-def _install_cni(options: Json) -> Json:
+def _install_cni(cluster: Cluster) -> Json:
     return _privileged(
         "install-cni",
-        image(options, "cni"),
+        image(cluster, "cni"),
         command=["/opt/cni/bin/install"],
         envFrom=FROM_API_ENDPOINT,
         env={
@@ -104,10 +105,10 @@ def _install_cni(options: Json) -> Json:
     )
 
 
-def _mount_bpf(options: Json) -> Json:
+def _mount_bpf(cluster: Cluster) -> Json:
     return _privileged(
         "ebpf-bootstrap",
-        image(options, "node"),
+        image(cluster, "node"),
         command=[_NAME, "-init", "-best-effort"],
         volumeMounts=[
             mount("sys-fs", "/sys/fs", mountPropagation="Bidirectional"),
@@ -125,7 +126,7 @@ def _agent(cluster: Cluster, options: Json) -> Json:
     live, ready = ([f"-{daemon}-{state}" for daemon in daemons] for state in ("live", "ready"))
     return _privileged(
         _NAME,
-        image(options, "node"),
+        image(cluster, "node"),
         envFrom=FROM_API_ENDPOINT,
         env={
             **_network_settings(cluster, options),

@@ -26,7 +26,6 @@ _NAME = "flannel"
 _NAMESPACE = "kube-flannel"
 _CONFIG = "kube-flannel-cfg"
 _APP = {"tier": "node", "app": _NAME}
-_IMAGE = "ghcr.io/flannel-io/flannel:v0.27.4"
 
 
 def addon(cluster: Cluster) -> Addon:
@@ -60,7 +59,7 @@ def _pod(cluster: Cluster) -> Json:
     return pod(
         container(
             "kube-flannel",
-            _IMAGE,
+            cluster.release.images["flannel"],
             command=["/opt/bin/flanneld"],
             args=["--ip-masq", "--kube-subnet-mgr", f"--iptables-resync={resync}"],
             resources=resources("100m", "50Mi"),
@@ -80,14 +79,14 @@ def _pod(cluster: Cluster) -> Json:
         initContainers=[
             container(
                 "install-cni-plugin",
-                "ghcr.io/flannel-io/flannel-cni-plugin:v1.8.0-flannel1",
+                cluster.release.images["flannel-plugin"],
                 command=["cp"],
                 args=["-f", "/flannel", "/opt/cni/bin/flannel"],
                 volumeMounts=[mount("cni-plugin", "/opt/cni/bin")],
             ),
             container(
                 "install-cni",
-                _IMAGE,
+                cluster.release.images["flannel"],
                 command=["cp"],
                 args=["-f", "/etc/kube-flannel/cni-conf.json", "/etc/cni/net.d/10-flannel.conflist"],
                 volumeMounts=[mount("cni", "/etc/cni/net.d"), config],

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._common.data import Json
 from ..._model.context import Context
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import NETWORKING, Addon
 from ..builders.containers import container, from_field, host_volume, mount, resources
 from ..builders.objects import flags
@@ -15,10 +15,7 @@ from ..builders.workloads import daemon_set, pod, tolerate
 
 _ADDON, _ID = "networking.kindnet", "k8s-1.32"
 _NAME = "kindnet"
-_ADMIN_POLICIES = {
-    "adminNetworkPolicies": crd_bundles.ADMIN_NETWORK_POLICY,
-    "baselineAdminNetworkPolicies": crd_bundles.BASELINE_ADMIN_NETWORK_POLICY,
-}
+_ADMIN_POLICIES = ("adminNetworkPolicies", "baselineAdminNetworkPolicies")
 
 
 def addon(context: Context) -> Addon:
@@ -30,7 +27,7 @@ def _objects(context: Context) -> Iterator[Json]:
     # As in kOps, a field that is set to false still brings its definition and its permission.
     policies = [field for field in _ADMIN_POLICIES if field in options]
     for field in policies:
-        yield from crds.definitions(context, _ADDON, _ID, _ADMIN_POLICIES[field])
+        yield from crds.definitions(context, _ADDON, _ID, field)
     rules = [
         rule("nodes", "list watch patch"),
         rule("nodes/proxy nodes/configz", "get"),

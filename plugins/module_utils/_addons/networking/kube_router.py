@@ -15,7 +15,6 @@ from ..builders.workloads import NODE_CRITICAL, daemon_set, pod, tolerate
 
 _NAME = "kube-router"
 _CONFIG = "kube-router-cfg"
-_IMAGE = "docker.io/cloudnativelabs/kube-router:v2.10.0"
 _APP = {"k8s-app": _NAME, "tier": "node"}
 _CNI_FOLDER = "/etc/cni/net.d"
 _CNI_FILE = f"{_CNI_FOLDER}/10-kuberouter.conflist"
@@ -61,6 +60,7 @@ def kube_router(cluster: Cluster) -> Addon:
 
 
 def _pod(cluster: Cluster) -> Json:
+    image = cluster.release.images["kube-router"]
     # Name, path, whether it is read-only, and its type on the host.
     shared = [
         ("lib-modules", "/lib/modules", True, None),
@@ -83,7 +83,7 @@ def _pod(cluster: Cluster) -> Json:
     }
     router = container(
         _NAME,
-        _IMAGE,
+        image,
         args=flags(options),
         env={
             "NODE_NAME": from_field("spec.nodeName"),
@@ -98,7 +98,7 @@ def _pod(cluster: Cluster) -> Json:
     mounts = [mount("cni-conf-dir", _CNI_FOLDER), mount(_CONFIG, "/etc/kube-router")]
     return pod(
         router,
-        initContainers=[container("install-cni", _IMAGE, command=["/bin/sh", "-c", _INSTALL], volumeMounts=mounts)],
+        initContainers=[container("install-cni", image, command=["/bin/sh", "-c", _INSTALL], volumeMounts=mounts)],
         priorityClassName=NODE_CRITICAL,
         securityContext=selinux_context(cluster),
         serviceAccountName=_NAME,

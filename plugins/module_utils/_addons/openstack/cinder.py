@@ -31,7 +31,6 @@ _CONTROLLER_ACCOUNT = "csi-cinder-controller-sa"
 _NODE = "csi-cinder-nodeplugin"
 _NODE_ACCOUNT = "csi-cinder-node-sa"
 _PLUGIN = "cinder-csi-plugin"
-_LIVENESS_PROBE = "livenessprobe:v2.17.0"
 _SOCKET = mount("socket-dir", "/csi")
 
 
@@ -99,27 +98,27 @@ def _plugin(cluster: Cluster, config: Json, cluster_name: str | None, timeout: i
 
 
 def _controller_pod(cluster: Cluster, config: Json) -> Json:
-    def beside(name: str, image: str, *args: str, pull: str | None = None) -> Json:
+    def beside(name: str, *args: str, pull: str | None = None) -> Json:
         return container(
             name,
-            csi.sidecar_image(image),
+            cluster.release.images[f"cinder-{name.removeprefix('csi-')}"],
             args=["--csi-address=$(ADDRESS)", *args],
             env={"ADDRESS": f"{csi.SOCKETS}csi.sock"},
             imagePullPolicy=pull,
             volumeMounts=[mount("socket-dir", csi.SOCKETS)],
         )
 
-    def sidecar(job: str, version: str, *args: str, pull: str = "IfNotPresent") -> Json:
-        return beside(f"csi-{job}", f"csi-{job}:{version}", "--timeout=3m", *args, "--leader-election=true", pull=pull)
+    def sidecar(job: str, *args: str, pull: str = "IfNotPresent") -> Json:
+        return beside(f"csi-{job}", "--timeout=3m", *args, "--leader-election=true", pull=pull)
 
     topology = ["--feature-gates=Topology=true"] if config.get("csiTopologySupport") else []
-    snapshotter = sidecar("snapshotter", "v8.4.0", "--extra-create-metadata", pull="Always")
+    snapshotter = sidecar("snapshotter", "--extra-create-metadata", pull="Always")
     return pod(
-        sidecar("attacher", "v4.10.0"),
-        sidecar("provisioner", "v5.3.0", "--default-fstype=ext4", *topology, "--extra-create-metadata"),
+        sidecar("attacher"),
+        sidecar("provisioner", "--default-fstype=ext4", *topology, "--extra-create-metadata"),
         snapshotter if cluster.get("snapshotController.enabled") else None,
-        sidecar("resizer", "v1.14.0", "--handle-volume-inuse-error=false"),
-        beside("liveness-probe", _LIVENESS_PROBE),
+        sidecar("resizer", "--handle-volume-inuse-error=false"),
+        beside("liveness-probe"),
         _plugin(
             cluster,
             config,
@@ -138,7 +137,7 @@ def _controller_pod(cluster: Cluster, config: Json) -> Json:
 def _node_pod(cluster: Cluster, config: Json) -> Json:
     registrar = container(
         "node-driver-registrar",
-        csi.sidecar_image("csi-node-driver-registrar:v2.15.0"),
+        cluster.release.images["cinder-registrar"],
         imagePullPolicy="IfNotPresent",
         args=csi.REGISTRAR_ARGS,
         env={**csi.registrar_variables(_DRIVER), "KUBE_NODE_NAME": from_field("spec.nodeName")},
@@ -163,7 +162,9 @@ def _node_pod(cluster: Cluster, config: Json) -> Json:
     )
     return pod(
         registrar,
-        container("liveness-probe", csi.sidecar_image(_LIVENESS_PROBE), args=probe_args, volumeMounts=[_SOCKET]),
+        container(
+            "liveness-probe", cluster.release.images["cinder-liveness-probe"], args=probe_args, volumeMounts=[_SOCKET]
+        ),
         plugin,
         labels={"k8s-addon": _NAME},
         serviceAccount=_NODE_ACCOUNT,

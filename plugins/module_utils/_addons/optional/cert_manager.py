@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._common.data import Json
 from ..._model.context import Context
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import Addon
 from ..builders.containers import capabilities, container, from_field, http_probe, port
 from ..builders.objects import SYSTEM, flags, labelled, service, service_port, text
@@ -29,7 +29,6 @@ from .extensions import all_of, intercept, webhook, webhooks
 from .pods import DEFAULT_SECCOMP
 
 _NAME, _ID = "certmanager.io", "k8s-1.16"
-_VERSION = "v1.19.5"
 _METRICS_PORT = 9402
 _METRICS = port("http-metrics", _METRICS_PORT)
 
@@ -39,10 +38,11 @@ def addon(context: Context) -> Addon:
 
 
 def _objects(context: Context) -> Iterator[Json]:
-    yield from crds.definitions(context, _NAME, _ID, crd_bundles.CERT_MANAGER)
-    yield from labelled(_labels("cainjector"), [*access.injector(), *_injector()])
-    yield from labelled(_labels("controller"), [*access.controller(), *_controller(context)])
-    yield from labelled(_labels("webhook"), [*access.webhook(), *_webhook()])
+    version = context.cluster.release.versions["cert-manager"]
+    yield from crds.definitions(context, _NAME, _ID)
+    yield from labelled(_labels(version, "cainjector"), [*access.injector(), *_injector(version)])
+    yield from labelled(_labels(version, "controller"), [*access.controller(), *_controller(version, context)])
+    yield from labelled(_labels(version, "webhook"), [*access.webhook(), *_webhook(version)])
 
 
 def _selector(component: str) -> dict[str, str]:
@@ -53,19 +53,19 @@ def _selector(component: str) -> dict[str, str]:
     }
 
 
-def _labels(component: str) -> dict[str, str]:
+def _labels(version: str, component: str) -> dict[str, str]:
     selector = _selector(component)
-    return {**selector, "app": selector["app.kubernetes.io/name"], "app.kubernetes.io/version": _VERSION}
+    return {**selector, "app": selector["app.kubernetes.io/name"], "app.kubernetes.io/version": version}
 
 
-def _image(component: str) -> str:
-    return f"quay.io/jetstack/cert-manager-{component}:{_VERSION}"
+def _image(version: str, component: str) -> str:
+    return f"quay.io/jetstack/cert-manager-{component}:{version}"
 
 
-def _container(component: str, args: list[str], env: Json | None = None, **rest: Any) -> Json:
+def _container(version: str, component: str, args: list[str], env: Json | None = None, **rest: Any) -> Json:
     return container(
         f"cert-manager-{component}",
-        _image(component),
+        _image(version, component),
         imagePullPolicy="IfNotPresent",
         args=["--v=2", *args],
         env={"POD_NAMESPACE": from_field("metadata.namespace"), **(env or {})},
@@ -78,11 +78,13 @@ def _container(component: str, args: list[str], env: Json | None = None, **rest:
     )
 
 
-def _component(name: str, component: str, main: Json, ports: list[Json], **pod_fields: Any) -> Iterator[Json]:
+def _component(
+    version: str, name: str, component: str, main: Json, ports: list[Json], **pod_fields: Any
+) -> Iterator[Json]:
     scrape = {"path": "/metrics", "scrape": "true", "port": str(_METRICS_PORT)}
     template = pod(
         main,
-        labels=_labels(component),
+        labels=_labels(version, component),
         annotations={f"prometheus.io/{key}": value for key, value in scrape.items()},
         serviceAccountName=name,
         enableServiceLinks=False,
@@ -98,17 +100,19 @@ def _component(name: str, component: str, main: Json, ports: list[Json], **pod_f
     yield deployment(name, _selector(component), template, replicas=1)
 
 
-def _injector() -> Iterator[Json]:
-    main = _container("cainjector", [f"--leader-election-namespace={SYSTEM}"], ports=[_METRICS])
-    return _component(INJECTOR, "cainjector", main, [service_port("http-metrics", _METRICS_PORT, protocol="TCP")])
+def _injector(version: str) -> Iterator[Json]:
+    main = _container(version, "cainjector", [f"--leader-election-namespace={SYSTEM}"], ports=[_METRICS])
+    return _component(
+        version, INJECTOR, "cainjector", main, [service_port("http-metrics", _METRICS_PORT, protocol="TCP")]
+    )
 
 
-def _controller(context: Context) -> Iterator[Json]:
+def _controller(version: str, context: Context) -> Iterator[Json]:
     options = context.cluster.get("certManager")
     settings = {
         "cluster-resource-namespace": "$(POD_NAMESPACE)",
         "leader-election-namespace": SYSTEM,
-        "acme-http01-solver-image": _image("acmesolver"),
+        "acme-http01-solver-image": _image(version, "acmesolver"),
         "max-concurrent-challenges": 60,
         "enable-certificate-owner-ref": True,
     }
@@ -117,6 +121,7 @@ def _controller(context: Context) -> Iterator[Json]:
         settings |= {f"default-issuer-{key}": value for key, value in issuer.items()}
     gates = [f"--feature-gates={gate}={text(on)}" for gate, on in sorted(options.get("featureGates", {}).items())]
     main = _container(
+        version,
         "controller",
         flags(settings) + gates,
         {"AWS_REGION": context.region if context.cluster.cloud == "aws" else None},
@@ -128,10 +133,10 @@ def _controller(context: Context) -> Iterator[Json]:
     ports = [service_port("tcp-prometheus-servicemonitor", _METRICS_PORT, "http-metrics", "TCP")]
     servers = options.get("nameservers")
     own_dns = {"dnsPolicy": "None", "dnsConfig": {"nameservers": servers}} if servers else {}
-    return _component(CONTROLLER, "controller", main, ports, **own_dns)
+    return _component(version, CONTROLLER, "controller", main, ports, **own_dns)
 
 
-def _webhook() -> Iterator[Json]:
+def _webhook(version: str) -> Iterator[Json]:
     def probe(path: str, delay: int, period: int) -> Json:
         return http_probe(
             path, "healthcheck", scheme="HTTP", delay=delay, period=period, timeout=1, failures=3, successes=1
@@ -144,6 +149,7 @@ def _webhook() -> Iterator[Json]:
     }
     hosts = (WEBHOOK, f"{WEBHOOK}.$(POD_NAMESPACE)", f"{WEBHOOK}.$(POD_NAMESPACE).svc")
     main = _container(
+        version,
         "webhook",
         flags(settings) + [f"--dynamic-serving-dns-names={host}" for host in hosts],
         ports=[port("https", 10250), port("healthcheck", 6080), _METRICS],
@@ -151,7 +157,7 @@ def _webhook() -> Iterator[Json]:
         readinessProbe=probe("/healthz", 5, 5),
     )
     ports = [service_port("https", 443, "https", "TCP"), service_port("metrics", _METRICS_PORT, "http-metrics", "TCP")]
-    yield from _component(WEBHOOK, "webhook", main, ports)
+    yield from _component(version, WEBHOOK, "webhook", main, ports)
 
     trust = {"cert-manager.io/inject-ca-from-secret": f"{SYSTEM}/{WEBHOOK_CA}"}
     requests = intercept("CREATE", "certificaterequests", "cert-manager.io")

@@ -34,7 +34,7 @@ def addon(context: Context) -> Addon:
 
 
 def _objects(context: Context) -> Iterator[Json]:
-    labels = {**_APP, "k8s-addon": _ADDON, "version": "v0.13.1"}
+    labels = {**_APP, "k8s-addon": _ADDON, "version": context.cluster.release.versions["external-dns-label"]}
     template = pod(
         _container(context),
         labels=labels,
@@ -65,7 +65,7 @@ def _container(context: Context) -> Json:
     credentials = {name: value for name, value in passed_on.items() if name.startswith("OS_")}
     return container(
         _NAME,
-        "registry.k8s.io/external-dns/external-dns:v0.14.1",
+        cluster.release.images["external-dns"],
         args=[
             f"--provider={_PROVIDERS[cluster.cloud]}",
             f"--google-project={context.account}" if cluster.cloud == "gce" else None,

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._common.data import Json
+from ..._common.log import log
 from ..._model.context import Context
 from ..._spec.labels import API_SERVER_LABEL
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import Addon
 from ..builders.containers import (
     capabilities,
@@ -43,7 +44,10 @@ def addon(context: Context) -> Addon:
 
 
 def _objects(context: Context) -> Iterator[Json]:
-    options = context.cluster.get("authentication.aws")
+    options, release = context.cluster.get("authentication.aws"), context.cluster.release
+    if options and not release.configures_iam_authenticator:
+        log.warning("kOps %s drops all that spec.authentication.aws sets. Raise kops_version.", release.version)
+        options = {}
     rules = [
         rule("iamidentitymappings", READ, _API),
         rule("iamidentitymappings/status", "patch update", _API),
@@ -52,7 +56,7 @@ def _objects(context: Context) -> Iterator[Json]:
         rule("configmaps", "get", names="aws-auth"),
     ]
     seccomp = {"seccomp.security.alpha.kubernetes.io/pod": "runtime/default"}
-    yield from crds.definitions(context, _ADDON, _ID, crd_bundles.IAM_AUTHENTICATOR)
+    yield from crds.definitions(context, _ADDON, _ID)
     yield service_account(_NAME)
     yield from cluster_access(_NAME, _NAME, rules)
     yield daemon_set(
@@ -79,7 +83,7 @@ def _pod(context: Context, options: Json) -> Json:
     return pod(
         container(
             _NAME,
-            options.get("image") or f"public.ecr.aws/eks-distro/kubernetes-sigs/{_NAME}:v0.6.20-eks-1-30-7",
+            options.get("image") or cluster.release.images["iam-authenticator"],
             args=["server", *flags(settings)],
             securityContext={
                 "allowPrivilegeEscalation": False,

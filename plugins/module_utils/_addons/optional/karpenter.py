@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._common.data import Json
 from ..._model.context import Context
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import Addon
 from ..builders.containers import capabilities, container, from_field, from_resource, http_probe, port
 from ..builders.objects import disruption_budget, labelled, matching, service, service_port
@@ -32,7 +32,6 @@ from .pods import CRITICAL_ONLY, DEFAULT_SECCOMP, sized
 
 _ADDON, _ID = "karpenter.sh", "k8s-1.19"
 _NAME = "karpenter"
-_VERSION = "1.13.0"
 _APP = {"app.kubernetes.io/instance": _NAME, "app.kubernetes.io/name": _NAME}
 _USER = 65532
 _GATES = "ReservedCapacity=true,SpotToSpotConsolidation=false,NodeRepair=false,NodeOverlay=false,StaticCapacity=true"
@@ -44,10 +43,10 @@ def addon(context: Context, boot_scripts: Mapping[str, Any]) -> Addon:
 
 
 def _objects(context: Context, boot_scripts: Mapping[str, Any]) -> Iterator[Json]:
-    cluster = context.cluster
-    yield from crds.definitions(context, _ADDON, _ID, crd_bundles.KARPENTER)
+    cluster, version = context.cluster, context.cluster.release.versions["karpenter"]
+    yield from crds.definitions(context, _ADDON, _ID)
     yield from labelled(
-        {**_APP, "app.kubernetes.io/version": _VERSION, "helm.sh/chart": f"{_NAME}-{_VERSION}"},
+        {**_APP, "app.kubernetes.io/version": version, "helm.sh/chart": f"{_NAME}-{version}"},
         [
             *_access(),
             service(_NAME, _APP, [service_port("http-metrics", 8080, "http-metrics", "TCP")], {"type": "ClusterIP"}),
@@ -97,7 +96,7 @@ def _container(context: Context) -> Json:
         imagePullPolicy="IfNotPresent",
         env={
             "FEATURE_GATES": options.get("featureGates") or _GATES,
-            "KUBERNETES_MIN_VERSION": "1.19.0-0",
+            "KUBERNETES_MIN_VERSION": context.cluster.release.versions["karpenter-oldest-kubernetes"],
             "KARPENTER_SERVICE": _NAME,
             "LOG_LEVEL": options["logLevel"],
             "LOG_OUTPUT_PATHS": "stdout",

@@ -34,7 +34,7 @@ def node_class(context: Context, group: Group, boot_script: Any) -> Json:
         amiFamily="Custom",
         amiSelectorTerms=[_image_term(group.spec["image"])],
         associatePublicIPAddress=has_public_address(cluster, group),
-        blockDeviceMappings=[_root_device(context, group)],
+        blockDeviceMappings=[_root_device(context, group)] if cluster.release.sets_karpenter_root_volume else None,
         tags={key: value for key, value in cloud_tags(cluster, group).items() if not _RESERVED_TAG.fullmatch(key)},
         subnetSelectorTerms=[{"tags": {**of_cluster, f"kops.k8s.io/instance-group/{group.name}": "true"}}],
         securityGroupSelectorTerms=[

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._common.data import Json
+from ..._spec.cluster import Cluster
 from ..addon import NETWORKING, Addon
 from ..builders.containers import container, from_field, host_volume, mount, port, resources
 from ..builders.objects import NULL, SYSTEM, flags, kube_object, labelled, service, service_port
@@ -23,18 +24,18 @@ from .extensions import api_service
 from .pods import CRITICAL_ONLY
 
 
-def authentication() -> Addon:
+def authentication(cluster: Cluster) -> Addon:
     name = "authentication.kope.io"
-    objects = labelled({"k8s-addon": name}, _auth_api())
+    objects = labelled({"k8s-addon": name}, _auth_api(cluster))
     return Addon(name, "k8s-1.12", objects, {"role.kubernetes.io/authentication": "1"})
 
 
-def networking() -> Addon:
+def networking(cluster: Cluster) -> Addon:
     name = "networking.kope.io"
-    return Addon(name, "k8s-1.12", labelled({"k8s-addon": name}, _network_agent()), NETWORKING, prune=True)
+    return Addon(name, "k8s-1.12", labelled({"k8s-addon": name}, _network_agent(cluster)), NETWORKING, prune=True)
 
 
-def _auth_api() -> Iterator[Json]:
+def _auth_api(cluster: Cluster) -> Iterator[Json]:
     name, namespace = "auth-api", "kopeio-auth"
     app, account = {"app": name}, account_subject(name, namespace)
     settings = {
@@ -47,7 +48,7 @@ def _auth_api() -> Iterator[Json]:
     template = pod(
         container(
             name,
-            "kopeio/auth-api:1.0.20171125",
+            cluster.release.images["kopeio-authentication"],
             imagePullPolicy="Always",
             ports=[port(None, 9001, None)],
             command=[f"/{name}", *flags(settings)],
@@ -70,12 +71,12 @@ def _auth_api() -> Iterator[Json]:
         yield api_service(group, "v1alpha1", {"name": name, "namespace": namespace}, (1000, 15))
 
 
-def _network_agent() -> Iterator[Json]:
+def _network_agent(cluster: Cluster) -> Iterator[Json]:
     name = "kopeio-networking-agent"
     template = pod(
         container(
             "networking-agent",
-            "kopeio/networking-agent:1.0.20181028",
+            cluster.release.images["kopeio-networking"],
             resources=resources("50m", "100Mi", memory_limit="100Mi"),
             securityContext={"privileged": True},
             volumeMounts=[mount("lib-modules", "/lib/modules", True)],

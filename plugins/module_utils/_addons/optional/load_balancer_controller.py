@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._common.data import Json
 from ..._model.context import Context
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import Addon
 from ..builders.containers import container, from_field, http_probe, mount, port, scrape, secret_volume
 from ..builders.objects import SYSTEM, certificate, flags, kube_object, labelled, namespaced, service, service_port
@@ -29,16 +29,9 @@ from .load_balancer_webhooks import CERTIFICATE, CONTROLLER, ELB, SERVICE, admis
 from .pods import sized
 
 _ADDON = f"{CONTROLLER}.addons.k8s.io"
-_VERSION = "3.3.0"
 _SECRET = "aws-load-balancer-webhook-tls"
 _SELECTOR = {"app.kubernetes.io/component": "controller", "app.kubernetes.io/name": CONTROLLER}
 _INSTANCE = {"app.kubernetes.io/instance": CONTROLLER}
-_LABELS = {
-    **_INSTANCE,
-    "app.kubernetes.io/name": CONTROLLER,
-    "app.kubernetes.io/version": f"v{_VERSION}",
-    "helm.sh/chart": f"{CONTROLLER}-{_VERSION}",
-}
 
 
 def addon(context: Context) -> Addon:
@@ -47,12 +40,15 @@ def addon(context: Context) -> Addon:
 
 
 def _objects(context: Context, variant: str) -> Iterator[Json]:
-    yield from crds.definitions(context, _ADDON, variant, crd_bundles.LOAD_BALANCER_CONTROLLER)
+    yield from crds.definitions(context, _ADDON, variant)
     ingress_class = [
         kube_object(f"{ELB}/v1beta1", "IngressClassParams", "alb"),
         kube_object("networking.k8s.io/v1", "IngressClass", "alb", spec={"controller": "ingress.k8s.aws/alb"}),
     ]
-    yield from labelled(_LABELS, [*_access(), _deployment(context), *_serving(), *ingress_class, *admission()])
+    version = context.cluster.release.versions["load-balancer-controller"]
+    labels = {**_INSTANCE, "app.kubernetes.io/name": CONTROLLER, "app.kubernetes.io/version": f"v{version}"}
+    labels["helm.sh/chart"] = f"{CONTROLLER}-{version}"
+    yield from labelled(labels, [*_access(), _deployment(context), *_serving(), *ingress_class, *admission()])
 
 
 def _serving() -> Iterator[Json]:
@@ -97,7 +93,7 @@ def _deployment(context: Context) -> Json:
 
 
 def _container(context: Context) -> Json:
-    cluster = context.cluster
+    cluster, usual = context.cluster, "v" + context.cluster.release.versions["load-balancer-controller"]
     options = cluster.get("awsLoadBalancerController")
     settings = {
         "cluster-name": cluster.name,
@@ -111,7 +107,7 @@ def _container(context: Context) -> Json:
     }
     return container(
         CONTROLLER,
-        f"public.ecr.aws/eks/{CONTROLLER}:{options.get('version') or 'v' + _VERSION}",
+        f"public.ecr.aws/eks/{CONTROLLER}:{options.get('version') or usual}",
         imagePullPolicy="IfNotPresent",
         args=flags(settings),
         env={"NODENAME": from_field("spec.nodeName", "v1")},

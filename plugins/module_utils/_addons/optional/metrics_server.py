@@ -67,7 +67,7 @@ def _deployment(cluster: Cluster, secure: bool) -> Json:
     template = pod(
         container(
             _NAME,
-            cluster.get("metricsServer.image") or "registry.k8s.io/metrics-server/metrics-server:v0.8.0",
+            cluster.get("metricsServer.image") or cluster.release.images["metrics-server"],
             imagePullPolicy="IfNotPresent",
             args=[
                 "--secure-port=10250",

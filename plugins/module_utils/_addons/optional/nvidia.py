@@ -17,7 +17,6 @@ _ON_GPU_NODES: Json = {
     "nodeSelector": {"kops.k8s.io/gpu": "1"},
     "tolerations": [tolerate("nvidia.com/gpu", "NoSchedule")],
 }
-_PLUGIN_IMAGE = "nvcr.io/nvidia/k8s-device-plugin:v0.17.3"
 _EXPORTER = "dcgm-exporter"
 _PORT = 9400
 # DCGM's fields with their Prometheus types and help texts, all of which end up in the exporter's configuration.
@@ -71,7 +70,7 @@ def _device_plugin(cluster: Cluster) -> Json:
     template = pod(
         container(
             "nvidia-device-plugin-ctr",
-            next(filter(None, images), _PLUGIN_IMAGE),
+            next(filter(None, images), cluster.release.images["nvidia-device-plugin"]),
             args=["--fail-on-init-error=false"],
             securityContext=fields(
                 allowPrivilegeEscalation=False,
@@ -96,7 +95,7 @@ def _exporter(cluster: Cluster) -> Iterator[Json]:
     template = pod(
         container(
             "exporter",
-            "nvcr.io/nvidia/k8s/dcgm-exporter:2.4.6-2.6.10-ubuntu20.04",
+            cluster.release.images["dcgm-exporter"],
             imagePullPolicy="IfNotPresent",
             args=["-f", "/etc/dcgm-exporter/dcp-metrics-included.csv"],
             env={"DCGM_EXPORTER_KUBERNETES": True, "DCGM_EXPORTER_LISTEN": f":{_PORT}"},
@@ -118,7 +117,7 @@ def _exporter(cluster: Cluster) -> Iterator[Json]:
     )
     yield config_map(config, {"metrics": "".join(f"DCGM_FI_{', '.join(metric)}\n" for metric in _METRICS)})
     yield from labelled(
-        {**app, "app.kubernetes.io/version": "2.6.10"},
+        {**app, "app.kubernetes.io/version": cluster.release.versions["dcgm-exporter-label"]},
         [
             service_account(_EXPORTER),
             *namespace_access(f"{_EXPORTER}-read-cm", _EXPORTER, [rule("configmaps", "get", names=config)], _EXPORTER),

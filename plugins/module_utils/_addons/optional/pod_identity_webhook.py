@@ -70,7 +70,7 @@ def _deployment(context: Context) -> Json:
     template = pod(
         container(
             _NAME,
-            "amazon/amazon-eks-pod-identity-webhook:v0.5.7",
+            context.cluster.release.images["pod-identity-webhook"],
             command=[
                 "/webhook",
                 "--in-cluster=false",

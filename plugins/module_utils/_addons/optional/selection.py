@@ -39,7 +39,7 @@ def _networking(context: Context) -> Iterator[Addon]:
     if cluster.has("networking.kopeio") and not is_supplied(cluster, "networking.kope.io"):
         from . import kopeio
 
-        yield kopeio.networking()
+        yield kopeio.networking(cluster)
 
 
 def _controllers(context: Context, boot_scripts: Mapping[str, Any]) -> Iterator[Addon]:
@@ -103,4 +103,4 @@ def _identity(context: Context) -> Iterator[Addon]:
     if cluster.has("authentication.kopeio"):
         from . import kopeio
 
-        yield kopeio.authentication()
+        yield kopeio.authentication(cluster)

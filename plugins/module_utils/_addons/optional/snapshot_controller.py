@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._common.data import Json
 from ..._model.context import Context
-from .. import crd_bundles, crds
+from .. import crds
 from ..addon import Addon
 from ..builders.containers import container, mount, port, secret_volume
 from ..builders.objects import SYSTEM, certificate, kube_object, service, service_port
@@ -17,7 +17,6 @@ from .extensions import intercept, trusting, webhook, webhooks
 _NAME = "snapshot-controller"
 _ADDON, _ID = f"{_NAME}.addons.k8s.io", "k8s-1.20"
 _API = "snapshot.storage.k8s.io"
-_IMAGE = "registry.k8s.io/sig-storage/{}:v6.0.1"
 
 
 def addon(context: Context) -> Addon:
@@ -25,9 +24,10 @@ def addon(context: Context) -> Addon:
 
 
 def _objects(context: Context) -> Iterator[Json]:
-    yield from crds.definitions(context, _ADDON, _ID, crd_bundles.SNAPSHOTS)
-    yield from _controller()
-    yield from _validation(context.cluster.name)
+    yield from crds.definitions(context, _ADDON, _ID)
+    images = context.cluster.release.images["snapshots"]
+    yield from _controller(images)
+    yield from _validation(images, context.cluster.name)
     if context.cluster.get("snapshotController.installDefaultClass"):
         yield kube_object(
             f"{_API}/v1",
@@ -39,7 +39,7 @@ def _objects(context: Context) -> Iterator[Json]:
         )
 
 
-def _controller() -> Iterator[Json]:
+def _controller(images: str) -> Iterator[Json]:
     app = {"app": _NAME}
     rules = [
         rule("persistentvolumes", READ),
@@ -54,7 +54,7 @@ def _controller() -> Iterator[Json]:
     leases = rule("leases", "get watch list delete update create", "coordination.k8s.io")
     template = pod(
         container(
-            _NAME, _IMAGE.format(_NAME), imagePullPolicy="IfNotPresent", args=["--v=5", "--leader-election=true"]
+            _NAME, images.format(_NAME), imagePullPolicy="IfNotPresent", args=["--v=5", "--leader-election=true"]
         ),
         topologySpreadConstraints=spread_out(app),
         serviceAccountName=_NAME,
@@ -65,14 +65,14 @@ def _controller() -> Iterator[Json]:
     yield deployment(_NAME, app, template, replicas=2, minReadySeconds=15, strategy=rolling_update(1, 0))
 
 
-def _validation(cluster_name: str) -> Iterator[Json]:
+def _validation(images: str, cluster_name: str) -> Iterator[Json]:
     name = "snapshot-validation"
     app, server, secret = {"app": name}, f"{name}-service", f"{name}-secret"
     volume, folder = f"{name}-webhook-certs", f"/etc/{name}-webhook/certs"
     template = pod(
         container(
             name,
-            _IMAGE.format(f"{name}-webhook"),
+            images.format(f"{name}-webhook"),
             imagePullPolicy="IfNotPresent",
             args=[f"--tls-cert-file={folder}/tls.crt", f"--tls-private-key-file={folder}/tls.key"],
             ports=[port(None, 443, None)],

@@ -192,7 +192,8 @@ def _karpenter(policy: Policy) -> None:
     policy.anywhere("pricing", "GetProducts")
     policy.anywhere("ssm", "GetParameter")
     groups = (group for group in policy.cluster.groups if group.is_karpenter)
-    if any(group.get("rootVolumeEncryption") and group.get("rootVolumeEncryptionKey") for group in groups):
+    has_own_key = any(group.get("rootVolumeEncryption") and group.get("rootVolumeEncryptionKey") for group in groups)
+    if has_own_key and policy.cluster.release.sets_karpenter_root_volume:
         kms(policy)
 
 

@@ -33,6 +33,7 @@ from ..workspace import Workspace
 from .draining import needs_drain
 from .lifecycles import lifecycle_overrides
 from .provision import Provisioner
+from .release import with_release
 from .scope import is_cloud_resource, shrinking_groups
 from .spec_update import Intent, SpecUpdate
 from .upgrade import AppliedVersions, Hold, Upgrade
@@ -88,7 +89,8 @@ class Convergence:
     def plan(self) -> Plan:
         """For the whole cluster, and without the drains."""
         workspace, update, provisions = self._workspace, self._update, self._params["apply"]
-        cluster = update.merged()
+        home = home_of(self._folder, self._stored) if self._stored else self._folder
+        cluster = with_release(update.merged(), self._params, home)
         cloud = workspace.cloud(cluster)
         lookup = cloud.lookup if cloud else Lookup()
         if cloud and provisions:

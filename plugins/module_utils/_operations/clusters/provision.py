@@ -15,7 +15,7 @@ from ..._model.context import Context
 from ..._node.resources import needed_secrets, node_resources, prefetch_checksums
 from ..._pki.resources import pki_kinds, pki_resources, read_secret, retired_issuer_documents
 from ..._plan.resource import Kind, Resource
-from ..._spec.cluster import KOPS_VERSION, Cluster
+from ..._spec.cluster import Cluster
 from ..._spec.completion.cluster import complete
 from ..._spec.validation.provision import missing_groups, provision_problems
 from ..._store.cluster_folder import ClusterFolder
@@ -44,7 +44,7 @@ class Provisioner:
         if scheme_of(self.home.base) == "file":
             remedy = "use a bucket, or only store the spec with apply: false"
             yield Problem("state_store", f"nodes cannot read {self.home.base}; {remedy}")
-        yield from release_problems(self.workspace.task.params, self.home, KOPS_VERSION)
+        yield from release_problems(self.workspace.task.params, self.home, self.cluster.kops_version)
 
     def kinds(self) -> list[Kind]:
         @functools.cache

@@ -11,7 +11,7 @@ from ..._common.data import Json, dig
 from ..._common.errors import KopsError
 from ..._pki.stored import stored_keysets
 from ..._plan.plan import changed_fields
-from ..._spec.cluster import KOPS_VERSION
+from ..._release.known import RELEASES
 from ..._spec.parse import Manifest
 from ..._store.stored import KOPS_VERSION_FILE
 from ..access import Access
@@ -38,8 +38,8 @@ def applied_by(access: Access) -> str | None:
 
 def drift(access: Access) -> Json:
     """What `kops_cluster` would do, given the name alone."""
-    if (version := applied_by(access)) != KOPS_VERSION:
-        raise KopsError(f"kOps {version} last applied it, and only what kOps {KOPS_VERSION} leaves can be compared.")
+    if (version := applied_by(access)) not in RELEASES:
+        raise KopsError(f"kOps {version} last applied it, and only {', '.join(RELEASES)} can be compared.")
     plan = propose_converge(access.workspace, access.folder, Intent(lambda _stored: Manifest())).plan
     changes = [
         {

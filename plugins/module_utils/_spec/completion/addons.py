@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from ..._common.data import Json
-from ..cluster import Cluster, version_tuple
+from ..cluster import Cluster
 from .rules import Facts, when
-
-# By Kubernetes minor version.
-_AUTOSCALER_VERSIONS = {31: "1.31.5", 32: "1.32.7", 33: "1.33.5", 34: "1.34.4", 35: "1.35.1", 36: "1.36.0"}
 
 
 def cluster_autoscaler(cluster: Cluster, facts: Facts) -> Json:
     if not cluster.get("clusterAutoscaler.enabled"):
         return {}
-    version = _AUTOSCALER_VERSIONS[version_tuple(cluster.spec["kubernetesVersion"])[1]]
     return {
         "clusterAutoscaler": {
-            "image": f"registry.k8s.io/autoscaling/cluster-autoscaler:v{version}",
+            "image": f"registry.k8s.io/autoscaling/cluster-autoscaler:{cluster.for_kubernetes('cluster-autoscaler')}",
             "expander": "random",
             "createPriorityExpanderConfig": when(cluster.get("clusterAutoscaler.expander") == "priority", True),
             "awsUseStaticInstanceList": False,
@@ -46,7 +42,7 @@ def termination_handler(cluster: Cluster, facts: Facts) -> Json:
     return {
         "nodeTerminationHandler": {
             "enabled": True,
-            "version": "v1.25.5",
+            "version": cluster.release.versions["termination-handler"],
             "cpuRequest": "50m",
             "deleteSQSMsgIfNodeNotFound": False,
             "enableOutOfServiceTaint": False,
@@ -67,7 +63,7 @@ def termination_handler(cluster: Cluster, facts: Facts) -> Json:
 def problem_detector(cluster: Cluster, facts: Facts) -> Json:
     defaults = {
         "enabled": False,
-        "image": "registry.k8s.io/node-problem-detector/node-problem-detector:v0.8.18",
+        "image": cluster.release.images["node-problem-detector"],
         "cpuRequest": "20m",
         "memoryLimit": "100Mi",
         "memoryRequest": "100Mi",
@@ -76,5 +72,5 @@ def problem_detector(cluster: Cluster, facts: Facts) -> Json:
 
 
 def karpenter(cluster: Cluster, facts: Facts) -> Json:
-    defaults = {"image": "public.ecr.aws/karpenter/controller:1.13.0", "logEncoding": "console", "logLevel": "debug"}
+    defaults = {"image": cluster.release.images["karpenter"], "logEncoding": "console", "logLevel": "debug"}
     return {"karpenter": when(cluster.has("karpenter"), defaults)}

@@ -15,15 +15,16 @@ def provider(cluster: Cluster, facts: Facts) -> Json:
 
 
 def _aws(cluster: Cluster) -> Json:
+    tag = cluster.for_kubernetes("aws-cloud-controller")
     return {
         "cloudConfig": {
-            "awsEBSCSIDriver": {"version": "v1.58.0"},
+            "awsEBSCSIDriver": {"version": cluster.release.versions["ebs-driver"]},
             "manageStorageClasses": True,
             "nodeIPFamilies": when(cluster.is_ipv6_only, ["ipv6", "ipv4"]),
         },
         "cloudControllerManager": {
             **pod_routing(cluster),
-            "image": "registry.k8s.io/provider-aws/cloud-controller-manager:v1.36.1",
+            "image": f"registry.k8s.io/provider-aws/cloud-controller-manager:{tag}",
         },
     }
 
@@ -32,7 +33,11 @@ def _gce(cluster: Cluster) -> Json:
     name, role = cluster.name.replace(".", "-"), "-k8s-io-role-node"
     return {
         "cloudConfig": {
-            "gcpPDCSIDriver": {"enabled": True, "version": "v1.22.1", "defaultStorageClassName": "balanced-csi"},
+            "gcpPDCSIDriver": {
+                "enabled": True,
+                "version": cluster.release.versions["pd-driver"],
+                "defaultStorageClassName": "balanced-csi",
+            },
             "manageStorageClasses": True,
             "multizone": True,
             "nodeTags": truncated(name, 63 - len(role)) + role,
@@ -44,7 +49,7 @@ def _gce(cluster: Cluster) -> Json:
             "clusterName": name,
             "configureCloudRoutes": when(uses_alias_ranges(cluster), False),
             "controllers": ["*", "-node-ipam-controller", "-node-route-controller"] if cluster.is_ipv6_only else ["*"],
-            "image": "registry.k8s.io/cloud-provider-gcp/cloud-controller-manager:v35.0.0",
+            "image": cluster.release.images["gce-cloud-controller"],
             "leaderElection": leader_election(),
         },
     }

@@ -25,7 +25,7 @@ _SIDE_STORES = {"events": ("/events", 4002), "leases": ("coordination.k8s.io/lea
 
 
 def etcd_clusters(cluster: Cluster) -> list[Json]:
-    version = "3.6.12" if cluster.kubernetes_at_least("1.34") else "3.5.31"
+    version = cluster.for_kubernetes("etcd")
     backups = f"{cluster.config_base}/backups/etcd"
     return [
         merged({"version": version, "backups": {"backupStore": f"{backups}/{etcd['name']}"}}, etcd)

@@ -34,7 +34,7 @@ def cluster_dns(cluster: Cluster, facts: Facts) -> Json:
             "memoryRequest": "70Mi",
             "nodeLocalDNS": {
                 "enabled": False,
-                "image": "registry.k8s.io/dns/k8s-dns-node-cache:1.26.0",
+                "image": cluster.release.images["node-local-dns"],
                 "localIP": when(cached, "fd00:90de:d95::1" if cluster.is_ipv6_only else "169.254.20.10"),
                 "forwardToKubeDNS": when(cached, False),
                 "cpuRequest": "25m",
@@ -56,7 +56,7 @@ def cilium(cluster: Cluster, facts: Facts) -> Json:
         return {}
     uses_eni = given.get("ipam") == "eni"
     defaults = {
-        "version": "v1.18.6",
+        "version": cluster.release.versions["cilium"],
         "clusterName": "default",
         "ipam": "kubernetes",
         "tunnel": "disabled" if uses_eni or cluster.is_ipv6_only else "vxlan",
@@ -96,7 +96,7 @@ def cilium(cluster: Cluster, facts: Facts) -> Json:
 def kindnet(cluster: Cluster, facts: Facts) -> Json:
     if not cluster.has("networking.kindnet"):
         return {}
-    defaults: Json = {"version": "v1.0.0", "fastPathThreshold": 0, "logLevel": 2}
+    defaults: Json = {"version": cluster.release.versions["kindnet"], "fastPathThreshold": 0, "logLevel": 2}
     if not cluster.has("networking.kindnet.masquerade"):
         ipv6 = cluster.is_ipv6_only
         internal = [

@@ -8,7 +8,6 @@ from ..cluster import Cluster, version_tuple
 from .networking import dns_service_address
 from .rules import Facts, when
 
-NVIDIA_DRIVER = "nvidia-driver-535-server"
 GVISOR_DEFAULTS = {"platform": "systrap"}
 
 _COMPONENTS = {
@@ -30,19 +29,22 @@ def images(cluster: Cluster, facts: Facts) -> Json:
     """All in one rule, as pinning each to a digest takes a round trip."""
     version = cluster.spec["kubernetesVersion"]
     names = {(section, "image"): f"registry.k8s.io/{name}:v{version}" for section, name in _COMPONENTS.items()}
-    names["containerd", "sandboxImage"] = "registry.k8s.io/pause:3.10.1"
+    names["containerd", "sandboxImage"] = cluster.release.images["pause"]
     unset = [place for place in names if not cluster.has(".".join(place))]
     found = parallel(facts.assets.image, [names[place] for place in unset])
     return {section: {key: image} for (section, key), image in zip(unset, found, strict=True)}
 
 
 def containerd(cluster: Cluster, facts: Facts) -> Json:
-    nvidia = {"package": NVIDIA_DRIVER, "image": "nvcr.io/nvidia/k8s-device-plugin:v0.17.3"}
+    nvidia = {
+        "package": cluster.release.versions["nvidia-driver"],
+        "image": cluster.release.images["nvidia-device-plugin"],
+    }
     return {
         "containerd": {
-            "version": "2.2.4" if cluster.kubernetes_at_least("1.32") else "1.7.32",
+            "version": cluster.for_kubernetes("containerd"),
             # A containerd of the user's choice brings its own runc.
-            "runc": when(not cluster.has("containerd.version"), {"version": "1.3.5"}),
+            "runc": when(not cluster.has("containerd.version"), {"version": cluster.release.versions["runc"]}),
             "logLevel": "info",
             "nvidiaGPU": when(cluster.get("containerd.nvidiaGPU.enabled"), nvidia),
             "gvisor": when(cluster.get("containerd.gvisor.enabled"), GVISOR_DEFAULTS),

@@ -8,28 +8,24 @@ A name that ends in `!` is stored even when empty. One that ends in `~` is retir
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from . import addons_table, cluster_table, components_table, group_table, kubernetes_table, networking_table
+from ..._release.known import NEWEST
 
 KINDS = ("Cluster", "InstanceGroup", "SSHCredential")
 LIST = "[]"
 MAP = "{}"
 
-STRUCTS: dict[str, dict[str, str]] = {
+STRUCTS: dict[str, Mapping[str, str]] = {
     **{kind: {"string": "apiVersion kind", "ObjectMeta": "metadata", f"{kind}Spec": "spec"} for kind in KINDS},
     "ObjectMeta": {
         "string": "name namespace creationTimestamp resourceVersion~ selfLink~ uid~",
         "int64": "generation",
         "{}string": "annotations labels",
     },
-    **addons_table.STRUCTS,
-    **cluster_table.STRUCTS,
-    **components_table.STRUCTS,
-    **group_table.STRUCTS,
-    **kubernetes_table.STRUCTS,
-    **networking_table.STRUCTS,
+    # A task is parsed before its cluster's release is known, and a release only adds fields.
+    **NEWEST.schema,
 }
 
 
