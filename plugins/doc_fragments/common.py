@@ -199,7 +199,8 @@ options:
   plan_digest:
     description:
       - The digest that an earlier run in check mode returned. If the plan is now another one, the task fails and
-        writes nothing. If nothing is left to do, it succeeds.
+        writes nothing, even if there is nothing to do.
+      - The digest that was applied last still passes, until the cluster is changed again or deleted.
     type: str
   allow_risks:
     description:
