@@ -188,6 +188,8 @@ def test_encryption(sandbox):
     succeeded(run_here(kops_cluster, definition=cluster(), apply=False))
     assert refusal(secret()) == dropped
     assert names(succeeded(secret(force=True))) == dropped
+    assert refusal(secret("two")) == {"key-replaced"}
+    sandbox.write("secrets/encryptionconfig", b"damaged")
     assert refusal(secret("two")) == dropped
     assert names(succeeded(secret("one"))) == set()
 

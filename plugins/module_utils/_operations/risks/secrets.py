@@ -14,8 +14,8 @@ from ..access import Access
 
 
 def secret_risks(access: Access, name: str, before: bytes | None, after: bytes | None) -> Iterator[Risk]:
-    """A value is None where the secret is missing."""
-    if before == after or not access.is_provisioned or (after is not None and name != ENCRYPTION):
+    """A value is None where the secret is missing. Replacing a lost one is a rule of `losses`."""
+    if before is None or before == after or not access.is_provisioned or (after is not None and name != ENCRYPTION):
         return
     running = needed_secrets(last_applied(access.folder, access.cluster))
     field, resource = running.get(name) or needed_secrets(access.cluster).get(name), f"secret {name}"
@@ -26,12 +26,12 @@ def secret_risks(access: Access, name: str, before: bytes | None, after: bytes |
         yield from (Risk(Hazard.ENCRYPTION_DROPPED, resource, message) for message in _lost_keys(access, before, after))
 
 
-def _lost_keys(access: Access, before: bytes | None, after: bytes) -> Iterator[str]:
+def _lost_keys(access: Access, before: bytes, after: bytes) -> Iterator[str]:
     applied = _applied_digests(access)
     if not before:
         if applied - {encryption_digest(after)}:
             yield (
-                "The configuration that etcd's data is written with is missing or damaged, and this is another one. "
+                "The configuration that etcd's data is written with is damaged, and this is another one. "
                 "Get it back from the bucket's earlier versions, or from the disk of an API server."
             )
         return
