@@ -26,6 +26,8 @@ from .._plan.redact import shown, shown_text
 
 Progress = Callable[[str], None]
 
+_threads_with_tasks: list[int] = []
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -135,14 +137,17 @@ def _stoppable() -> Iterator[None]:
             raise SystemExit(128 + number)
 
     stopping.clear()
+    _threads_with_tasks.append(threading.get_ident())
     numbers = (signal.SIGTERM, signal.SIGINT) if threading.current_thread() is threading.main_thread() else ()
     previous = {number: signal.signal(number, stop) for number in numbers}
     try:
         yield
     finally:
+        _threads_with_tasks.remove(threading.get_ident())
         for number, handler in previous.items():
             signal.signal(number, handler)
         if received:
             signal.raise_signal(received[0])
-        if numbers:
+        # The calls under way could belong to a task on another thread.
+        if numbers and not _threads_with_tasks:
             end_background_calls()
