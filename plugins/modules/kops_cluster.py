@@ -73,7 +73,9 @@ options:
       - Turn it off with O(state=present), in a task of its own.
     type: bool
   purge_data:
-    description: With O(state=absent), also delete the workloads' volumes and etcd's snapshots.
+    description:
+      - With O(state=absent), also delete the workloads' volumes and etcd's snapshots.
+      - In a versioned bucket, also erase the old versions of the cluster's files, which hold its private keys.
     type: bool
     default: false
 """
