@@ -50,8 +50,9 @@ def test_a_cluster_moves_only_when_asked(sandbox, play):
 
 def test_the_users_kops_must_be_the_named_release(sandbox, tmp_path):
     kops = StandIn(tmp_path / "kops")
+    assert refused_for(apply(kops_version="1.36.1", **kops.options)) == ["kops_version"]
+    assert (sandbox.writes(), kops.actions) == ([], [])
     assert not apply(kops_version="1.36.2", **kops.options).get("failed")
     sandbox.write("kops-version.txt", b"1.36.1")
     assert refused_for(apply(**kops.options)) == ["allow_kops_upgrade"]
     assert not apply(kops_version="1.36.2", **kops.options).get("failed")
-    assert refused_for(apply(kops_version="1.36.1", **kops.options)) == ["kops_version"]

@@ -28,7 +28,7 @@ from ..._store.progress import UNFINISHED, is_applied
 from ..._store.stored import home_of, read_cluster
 from ..._store.superseded import SUPERSEDED, remember
 from ..access import Access
-from ..clusters.release import release_problems
+from ..clusters.release import named_release, release_problems
 from ..clusters.spec_update import Intent, SpecUpdate
 from ..clusters.upgrade import AppliedVersions
 from ..identity.subject import Purpose, Subject
@@ -81,8 +81,9 @@ class KopsConvergence:
         cluster = self._access.cluster
         new_keys = any(change.action == "create" and _SSH_KEYS in change.key.name for change in plan.changes)
         with kops_for(self._access) as kops:
-            if self._applied:
+            if self._applied or named_release(self._params):
                 refuse(release_problems(self._params, self._access.home, kops.version()))
+            if self._applied:
                 self._hold_workers(kops, self._applied, plan)
             elif new_keys:
                 kops.show_ssh_keys()
