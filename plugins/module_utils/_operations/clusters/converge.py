@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..._common.data import Json
@@ -22,10 +22,12 @@ from ..._spec.validation.changes import change_problems
 from ..._spec.validation.input import input_problems
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.kinds import SPEC, with_generations
+from ..._store.progress import UNFINISHED, is_applied
 from ..._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of
 from ..._store.superseded import LINGERING, SUPERSEDED, former_specs, let_linger, remember, superseded_specs
 from ..access import Access
 from ..engine import kops_engine
+from ..identity.subject import Purpose, Subject
 from ..risks.rules import risks_of
 from ..risks.situation import Situation
 from ..transaction import Proposal
@@ -34,7 +36,7 @@ from .draining import needs_drain
 from .lifecycles import lifecycle_overrides
 from .provision import Provisioner
 from .release import with_release
-from .scope import is_cloud_resource, shrinking_groups
+from .scope import shrinking_groups
 from .spec_update import Intent, SpecUpdate
 from .upgrade import AppliedVersions, Hold, Upgrade
 
@@ -56,14 +58,6 @@ def propose_converge(workspace: Workspace, folder: ClusterFolder, intent: Intent
     return convergence(workspace, folder, intent).propose()
 
 
-def _namesake_problems(plan: Plan, cluster: Cluster) -> Iterator[Problem]:
-    """A group's resources are made only after the store has the keys, so these run with another store's keys."""
-    if taken := next((each for each in plan.changes if each.found and each.group and is_cloud_resource(each)), None):
-        cause = f"it has never been applied from this store, yet the cloud already runs a {cluster.name} ({taken.key})"
-        remedy = "use that cluster's store, as new keys would lock out its nodes, or choose another name"
-        yield Problem("state_store", f"{cause}; {remedy}")
-
-
 def _update_with_prefetch(folder: ClusterFolder, intent: Intent) -> SpecUpdate:
     """In three waves, each on the last one's connections, since opening more would hold up the spec."""
     usual = [KOPS_VERSION_FILE, COMPLETED, *usual_keyset_files()]
@@ -82,7 +76,7 @@ class Convergence:
         stored = self._stored = self._update.stored
         home = home_of(folder, stored) if stored else None
         # None for a cluster that has never been applied.
-        self._applied = AppliedVersions(home, stored) if stored and home and KOPS_VERSION_FILE in home.entries else None
+        self._applied = AppliedVersions(home, stored) if stored and home and is_applied(home) else None
         self._access: Access | None = None
         self._hold = Hold()
 
@@ -99,6 +93,8 @@ class Convergence:
         coming = with_generations(cluster, self._stored) if cluster.cloud == "openstack" else cluster
         effective = with_pins(coming, update.settings.pins, workspace.state_store, lookup)
         self._effective = effective
+        purpose = Purpose.APPLY if provisions else Purpose.STORE
+        self._subject = Subject(workspace, self._folder, purpose, effective, self._stored)
         problems = self._problems(effective) + (refusals(effective, workspace.flags) if provisions else [])
         if cloud and provisions:
             return self._plan_everything(cluster, effective, cloud, problems)
@@ -123,9 +119,7 @@ class Convergence:
         provisioner = Provisioner(self._workspace, self._folder, effective, cloud, self._earlier())
         refuse([*problems, *provisioner.problems()])
         if not self._applied:
-            plan = self._plan_stage(cluster, provisioner)
-            refuse(_namesake_problems(plan, cluster))
-            return plan
+            return self._plan_stage(cluster, provisioner)
         self._access = Access(self._workspace, self._folder, effective)
         upgrade = Upgrade(self._access, self._applied, superseded)
         self._hold = upgrade.hold()
@@ -146,7 +140,9 @@ class Convergence:
         lifecycles = lifecycle_overrides(self._params["lifecycle_overrides"], kinds)
         if self._hold.groups:  # which no override may undo
             lifecycles = {kind: lifecycle for kind, lifecycle in lifecycles.items() if lifecycle is not Lifecycle.SYNC}
-        plan = make_plan(Observation(kinds), everything, lifecycles)
+        seen = Observation(kinds)
+        self._subject.look = lambda: provisioner.cloud.traces(seen)
+        plan = make_plan(seen, everything, lifecycles)
         self._hold.explain(plan, resources)
         return plan
 
@@ -179,6 +175,7 @@ class Convergence:
         # Only an earlier spec names the borrowed security group that such a rule may be in.
         lingers = any(key.kind == "security-group-rule" for key, _reason in plan.kept)
         obsolete = [SUPERSEDED] * remembered + [LINGERING] * (LINGERING in folder.entries and not lingers)
+        obsolete += [UNFINISHED] * (UNFINISHED in folder.entries)
         forgets = self._params["apply"] and bool(obsolete) and not is_partial
 
         def finish() -> None:
@@ -187,7 +184,7 @@ class Convergence:
                     let_linger(folder, self._earlier())
                 folder.delete(obsolete)
 
-        return Proposal(plan, result, prepare, finish, tidies=forgets)
+        return Proposal(plan, result, prepare, finish, tidies=forgets, subject=self._subject)
 
     def _with_drains(self, plan: Plan) -> Drains | None:
         former = self._stored.groups if self._stored else ()

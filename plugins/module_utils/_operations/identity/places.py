@@ -110,9 +110,12 @@ class Places:
         self._removing = removing
         self._workspace, self._folder, self._name, self._stored = workspace, folder, name, stored
 
-    def taken(self, cluster: Cluster) -> list[Taken]:
+    def _outside(self, cluster: Cluster) -> list[Place]:
         own = normal_url(self._folder.base)
-        outside = [each for each in places_of(cluster) if scheme_of(each.url) in SCHEMES and not lies_in(each.url, own)]
+        return [each for each in places_of(cluster) if scheme_of(each.url) in SCHEMES and not lies_in(each.url, own)]
+
+    def taken(self, cluster: Cluster) -> list[Taken]:
+        outside = self._outside(cluster)
         if outside and outside[0].use == "home" and not self._rival(outside[0]):
             outside = [place for place in outside if not lies_in(place.url, outside[0].url)]
         return list(filter(None, parallel(self._rival, outside)))
@@ -132,9 +135,9 @@ class Places:
         if senior := self._senior_sharer(place):
             return senior
         if self._removing:
-            return None if self._is_applied and not self._predates_cluster(place) else Taken(place)
+            return None if self._is_applied() and not self._predates_cluster(place) else Taken(place)
         # Only keys can be stored for a cluster before it is applied.
-        return None if self._is_applied or place.use == "keys" else Taken(place)
+        return None if self._is_applied() or place.use == "keys" else Taken(place)
 
     def _predates_cluster(self, place: Place) -> bool:
         """By the store's clock as well as the spec's, since the two may differ."""
@@ -172,13 +175,20 @@ class Places:
         known = places_of(self._stored) if self._stored else []
         return not any(lies_in(place.url, each.url) for each in known)
 
-    @cached_property
+    def _stored_without_taken(self, *uses: str) -> Cluster | None:
+        """What lies in another cluster's location is no evidence about this one."""
+        if self._stored is None:
+            return None
+        named = (place for place in self._outside(self._stored) if place.use in uses)
+        return without_places(self._stored, list(filter(None, map(self._rival, named))))
+
     def _is_applied(self) -> bool:
-        return bool(self._stored and is_applied(home_of(self._folder, self._stored)))
+        own = self._stored_without_taken("home")
+        return bool(own and is_applied(home_of(self._folder, own)))
 
     def _publishes_our_key(self, published: bytes) -> bool | None:
         """None if that cannot be told."""
-        stored = self._stored
+        stored = self._stored_without_taken("home", "keys")
         keyset = read_keyset(home_of(self._folder, stored), stored, SERVICE_ACCOUNT) if stored else None
         if keyset is None:
             return None
@@ -206,7 +216,8 @@ class Places:
 
     def _senior_sharer(self, place: Place) -> Taken | None:
         """Of two stored clusters that name one location, it belongs to the applied one, or else to the older one."""
-        own_rank = (not self._is_applied, _created(self._stored))
+        seems_applied = self._stored and is_applied(home_of(self._folder, self._stored))
+        own_rank = (not seems_applied, _created(self._stored))
         for other in self._sharers(place):
             try:
                 applied = is_applied(home_of(self._workspace.folder(other.name), other))
