@@ -7,7 +7,6 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from ansible_collections.kopsible.kops.plugins.module_utils._addons.resources import addon_resources
-from ansible_collections.kopsible.kops.plugins.module_utils._assets.catalog import Assets
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.model.compute import compute_resources
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.model.connectivity import connectivity_resources
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.model.facts import Facts, Image, InstanceType
@@ -25,6 +24,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._spec.defaults impor
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.flags import FeatureFlags
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.lookup import Lookup
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.parse import stored_cluster, stored_group
+from support.assets import AnsweredAssets
 
 from . import gce, manifests, openstack
 
@@ -121,10 +121,13 @@ def parsed(documents):
 
 def built(cluster):
     """The fields and settings of each resource, by its key. Only on AWS are the cloud's own among them."""
-    channel, assets = Channel("none", lambda location: None), Assets(cluster.get("assets"), _RELEASE_HOSTS, False)
+    channel, assets = (
+        Channel("none", lambda location: None),
+        AnsweredAssets(cluster.get("assets"), _RELEASE_HOSTS, sandboxed=True),
+    )
     completed = complete(with_defaults(cluster, None, _World(), channel), _World(), assets, FeatureFlags(), channel)
     secrets = {"ciliumpassword": b"keys: one", "encryptionconfig": b"{}"}
-    context = Context(completed, assets, region="us-east-1", account="1", secrets=secrets, sandboxed=True, facts=_FACTS)
+    context = Context(completed, assets, region="us-east-1", account="1", secrets=secrets, facts=_FACTS)
     on_aws = completed.cloud == "aws"
     nodes = node_resources(context, addresses(context) if on_aws else Addresses())
     resources = [*pki_resources(context), *nodes.resources, *addon_resources(context, nodes.boot_scripts)]

@@ -6,7 +6,9 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
+from .._assets.sources import Sources
 from .._common.data import Json
 from .._common.errors import KopsError
 from .._model.context import Context
@@ -25,25 +27,35 @@ def digest(documents: list[Json]) -> str:
 
 
 def definitions(context: Context, addon: str, file: str, part: str = "") -> list[Json]:
-    """All of the add-on's, or one `part`. They come from its stored file if that has them, or else from kOps."""
+    """Returns all of the add-on's, or one `part`."""
     release = context.cluster.release
-    bundle = release.definitions[part or addon]
-    if found := _intact(bundle, context.stored(f"addons/{addon}/{file}.yaml") or b""):
-        return found
-    if context.sandboxed:
-        return [_stand_in(kind) for kind in bundle.kinds]
     url = f"{release.definitions_url}/{addon}/{file}.yaml.template"
+    # kOps has this file built in and does not copy it to a mirror, so the mirror may lack it.
+    urls = (*context.assets.download_urls(url), url)
+    return context.assets.ask(Definitions(f"addons/{addon}/{file}.yaml", urls, release.definitions[part or addon]), [])
 
-    def released(template: bytes) -> list[Json]:
-        sections = manifest_text.sections(_TEMPLATE_LINE.sub(b"", template))
-        if found := _intact(bundle, b"---\n".join(filter(_DEFINITION.search, sections))):
+
+@dataclass(frozen=True)
+class Definitions:
+    """They come from the add-on's stored file if that has them, or else from kOps's release."""
+
+    location: str
+    urls: tuple[str, ...]
+    bundle: Bundle = field(hash=False)
+
+    def answer(self, sources: Sources) -> list[Json]:
+        if found := _intact(self.bundle, b"".join(sources.stored(self.location))):
             return found
-        raise KopsError(
-            f"The custom resource definitions in {url} are not those of kOps {release.version}. "
-            "Check whether a proxy changes the file on its way."
-        )
+        if sources.sandboxed:
+            return [_stand_in(kind) for kind in self.bundle.kinds]
+        return self._released(sources.download(self.urls, self._released))
 
-    return released(context.assets.fetch(url, released))
+    def _released(self, template: bytes) -> list[Json]:
+        sections = manifest_text.sections(_TEMPLATE_LINE.sub(b"", template))
+        if found := _intact(self.bundle, b"---\n".join(filter(_DEFINITION.search, sections))):
+            return found
+        remedy = "Check whether a proxy changes the file on its way."
+        raise KopsError(f"The custom resource definitions in {self.urls[-1]} are not those of kOps. {remedy}")
 
 
 def _intact(bundle: Bundle, text: bytes) -> list[Json] | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +27,5 @@ class Context:
     environ: Mapping[str, str] = field(default_factory=dict)
     # The stored secrets that users supply, such as `encryptionconfig`.
     secrets: Mapping[str, bytes] = field(default_factory=dict)
-    # A file of the cluster as it is stored now, by its path below `configBase`.
-    stored: Callable[[str], bytes | None] = lambda location: None
-    # The sandbox has no copy of kOps's release files.
-    sandboxed: bool = False
     # What only one cloud's builders read, such as its images.
     facts: Any = None

@@ -48,7 +48,7 @@ def installs_cni_plugins(cluster: Cluster) -> bool:
 
 
 class Downloads:
-    """Making one starts the look-ups of all checksums, without waiting for them."""
+    """Making one asks for all the checksums."""
 
     def __init__(self, context: Context) -> None:
         self._cluster, self._assets, self._environ = context.cluster, context.assets, context.environ
@@ -63,7 +63,8 @@ class Downloads:
             version.rstrip("/") if self._custom_kubernetes else f"https://dl.k8s.io/release/v{version.lstrip('v')}"
         )
         self._kubernetes = f"{release}/bin/linux"
-        self._assets.prefetch(source.url for source in self._all_sources() if not source.checksum)
+        for source in self._all_sources():
+            self._assets.file(*source)
 
     @cached_property
     def nodeup(self) -> dict[str, FileAsset]:

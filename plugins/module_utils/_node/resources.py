@@ -45,8 +45,8 @@ class Nodes:
     boot_scripts: dict[str, Derived] = field(default_factory=dict)
 
 
-def prefetch_checksums(context: Context) -> None:
-    """Call it once the cluster is completed, so that they load while the cloud is read."""
+def ask_for_checksums(context: Context) -> None:
+    """If they are asked for early, they load while the cloud is read, and nothing is built twice."""
     Downloads(context)
 
 

@@ -11,7 +11,6 @@ import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._addons.meaning import GENERATED, SUPPLIED
 from ansible_collections.kopsible.kops.plugins.module_utils._addons.resources import addon_resources
 from ansible_collections.kopsible.kops.plugins.module_utils._addons.service_accounts import service_accounts_with_roles
-from ansible_collections.kopsible.kops.plugins.module_utils._assets.catalog import Assets
 from ansible_collections.kopsible.kops.plugins.module_utils._common.data import merged
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import Refused
 from ansible_collections.kopsible.kops.plugins.module_utils._model.context import Context
@@ -24,6 +23,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._spec.flags import F
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.lookup import Lookup
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.parse import stored_cluster, stored_group
 from support import manifests
+from support.assets import AnsweredAssets
 
 CILIUM = "networking.cilium.io"
 EBS = "aws-ebs-csi-driver.addons.k8s.io"
@@ -48,7 +48,7 @@ def completed():
     given = replace(stored_cluster(document), groups=tuple(map(stored_group, groups)))
     channel = Channel("none", lambda location: None)
     settled = with_defaults(given, None, Lookup(), channel)
-    return complete(settled, Lookup(), Assets(None, None, False), FeatureFlags(), channel)
+    return complete(settled, Lookup(), AnsweredAssets(None, None), FeatureFlags(), channel)
 
 
 BASE = completed()
@@ -63,7 +63,7 @@ class Built:
             spec = merged(spec, change)
         cluster = replace(BASE, spec=spec, objects=objects, groups=groups)
         before = copy.deepcopy(cluster)
-        assets = Assets(spec.get("assets"), None, False)
+        assets = AnsweredAssets(spec.get("assets"), None, sandboxed=True)
         self.context = Context(cluster, assets, region="eu-west-1", account="111122223333", **context)
         self.resources = addon_resources(self.context, {})
         assert cluster == before
@@ -288,5 +288,5 @@ def test_kube_router_installs_its_network_once(tmp_path):
 
 
 def test_a_removed_karpenter_group_is_pruned():
-    built = Built(ROLES, {"karpenter": {"enabled": True, "image": "karpenter:1", "logLevel": "info"}}, sandboxed=True)
+    built = Built(ROLES, {"karpenter": {"enabled": True, "image": "karpenter:1", "logLevel": "info"}})
     assert {"EC2NodeClass", "NodePool"} <= {kind["kind"] for kind in built.channel["karpenter.sh"]["prune"]["kinds"]}

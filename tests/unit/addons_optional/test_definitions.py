@@ -8,6 +8,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._common.errors impor
 from ansible_collections.kopsible.kops.plugins.module_utils._model.context import Context
 from ansible_collections.kopsible.kops.plugins.module_utils._release.known import NEWEST
 from ansible_collections.kopsible.kops.plugins.module_utils._release.release import Bundle, Kind, kinds
+from support.assets import AnsweredAssets
 
 POLICY = {
     "apiVersion": "apiextensions.k8s.io/v1",
@@ -20,15 +21,14 @@ TEMPLATE = f"kind: Pod\nimage: {{{{ .Image }}}}\n{{{{- if .On }}}}\n---\n{yaml_t
 
 
 def definitions(template=None, stored=None, **settings):
-    def fetch(url, check):
+    def get(url):
         assert template, "nothing should be fetched"
         assert url == f"{NEWEST.definitions_url}/gate/v1.yaml.template"
-        check(template.encode())
         return template.encode()
 
-    files = {"addons/gate/v1.yaml": stored and stored.encode()}
+    files = {"addons/gate/v1.yaml": [stored.encode()] if stored else []}
     cluster = SimpleNamespace(release=replace(NEWEST, definitions={"gate": BUNDLE}))
-    context = Context(cluster, SimpleNamespace(fetch=fetch), stored=files.get, **settings)
+    context = Context(cluster, AnsweredAssets(None, SimpleNamespace(get=get), stored=files.get, **settings))
     return crds.definitions(context, "gate", "v1")
 
 

@@ -8,6 +8,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._common import yaml_
 from ansible_collections.kopsible.kops.plugins.module_utils._common.data import merged
 from ansible_collections.kopsible.kops.plugins.module_utils._model.context import Context
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster, Group
+from support.assets import AnsweredAssets
 
 BASE = {
     "cloudProvider": "aws",
@@ -56,7 +57,9 @@ def worker(name, **spec):
 def addons(spec, *groups):
     cluster = Cluster({"name": "shop.example.com"}, merged(BASE, spec), groups)
     facts = SimpleNamespace(images={group.spec["image"]: SimpleNamespace(root_device="/dev/sda1") for group in groups})
-    context = Context(cluster, None, region="eu-west-1", account="111", sandboxed=True, facts=facts)
+    context = Context(
+        cluster, AnsweredAssets(None, None, sandboxed=True), region="eu-west-1", account="111", facts=facts
+    )
     return {addon.name: list(addon.objects) for addon in selected(context, {group.name: "boot" for group in groups})}
 
 

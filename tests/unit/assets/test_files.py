@@ -1,7 +1,8 @@
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._assets.cache import default_cache_folder
-from ansible_collections.kopsible.kops.plugins.module_utils._assets.catalog import Assets, FileAsset
+from ansible_collections.kopsible.kops.plugins.module_utils._assets.catalog import FileAsset
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import CloudError, KopsError
+from support.assets import AnsweredAssets
 
 KUBELET = "https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubelet"
 MIRRORED = "https://files.test/k/release/v1.34.3/bin/linux/amd64/kubelet"
@@ -18,7 +19,7 @@ class Hosts(dict):
 
 
 def assets(files, spec=None, cache_folder=None):
-    return Assets(spec, Hosts(files), False, cache_folder=cache_folder)
+    return AnsweredAssets(spec, Hosts(files), cache_folder=cache_folder)
 
 
 def test_kops_programs_have_a_second_source():
@@ -49,8 +50,8 @@ def test_a_mirror_may_be_filled_by_kops_or_hold_the_release_as_published(listing
 
 
 def test_a_file_that_kops_does_not_mirror_is_fetched_from_its_makers_last():
-    assert assets({KUBELET: AssertionError("asked"), MIRRORED: "near"}, MIRROR).fetch(KUBELET) == b"near"
-    assert assets({KUBELET: "far", MIRRORED: CloudError("403")}, MIRROR).fetch(KUBELET) == b"far"
+    assert assets({KUBELET: AssertionError("asked"), MIRRORED: "near"}).sources.download([MIRRORED, KUBELET]) == b"near"
+    assert assets({KUBELET: "far", MIRRORED: CloudError("403")}).sources.download([MIRRORED, KUBELET]) == b"far"
 
 
 def test_a_given_checksum_needs_no_look_up():
@@ -77,15 +78,15 @@ def test_a_damaged_cache_entry_is_fetched_again(tmp_path):
             raise KopsError("wrong")
 
     source = assets({KUBELET: "good"}, cache_folder=tmp_path)
-    source.fetch(KUBELET, check)
+    source.sources.download([KUBELET], check)
     [entry] = tmp_path.iterdir()
     entry.write_text("go")
-    assert source.fetch(KUBELET, check) == entry.read_bytes() == b"good"
+    assert source.sources.download([KUBELET], check) == entry.read_bytes() == b"good"
 
 
 def test_an_unwritable_cache_is_no_error(tmp_path):
     (tmp_path / "file").touch()
-    assert assets({KUBELET: "x"}, cache_folder=tmp_path / "file" / "cache").fetch(KUBELET) == b"x"
+    assert assets({KUBELET: "x"}, cache_folder=tmp_path / "file" / "cache").sources.download([KUBELET]) == b"x"
 
 
 def test_another_certificate_authority_gets_another_cache():

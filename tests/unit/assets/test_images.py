@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._assets.catalog import Assets
 from ansible_collections.kopsible.kops.plugins.module_utils._assets.registry import split_image
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.http import Http
+from support.assets import AnsweredAssets
 from support.web import serving
 
 INDEX = "application/vnd.oci.image.index.v1+json"
@@ -54,8 +55,8 @@ def registry(monkeypatch):
 
 @pytest.fixture
 def pinning(tmp_path):
-    def make(stored=tuple, **environ):
-        return Assets(None, Http(), True, environ={"DOCKER_CONFIG": str(tmp_path), **environ}, stored=stored)
+    def make(stored=lambda *prefixes: (), **environ):
+        return AnsweredAssets(None, Http(), True, environ={"DOCKER_CONFIG": str(tmp_path), **environ}, stored=stored)
 
     return make
 
@@ -74,7 +75,7 @@ def pinning(tmp_path):
     ],
 )
 def test_images_are_relocated(spec, name, expected):
-    assert Assets(spec, None, False).image(name) == expected
+    assert Assets(spec, False).image(name) == expected
 
 
 @pytest.mark.parametrize(
@@ -127,8 +128,8 @@ def test_a_credential_helper_is_asked(registry, pinning, tmp_path):
 def test_a_failed_look_up_keeps_the_stored_digest(registry, pinning, caplog):
     name = f"{registry.host}/gone:1"
     stored = f"image: {name}@{digest_of('old')}\nother: mirror/{name}@{digest_of('other')}\n".encode()
-    assets = pinning(stored=lambda: [stored])
-    assert assets.settle(lambda: [assets.image(name), assets.image(name + "0")]) == [
+    assets = pinning(stored=lambda *prefixes: [stored])
+    assert [assets.image(name), assets.image(name + "0")] == [
         f"{name}@{digest_of('old')}",
         name + "0",
     ]
@@ -137,13 +138,13 @@ def test_a_failed_look_up_keeps_the_stored_digest(registry, pinning, caplog):
 
 def test_settle_looks_all_up_at_once_and_repeats_only_if_needed(registry, pinning):
     registry.before_reply = threading.Barrier(5, timeout=30).wait
-    assets, runs = pinning(), []
+    assets, sources, runs = Assets(None, True), pinning().sources, []
 
     def build():
         runs.append(1)
         return [assets.image(f"{registry.host}/app{number}:1").partition("@")[2] for number in range(5)]
 
-    assert assets.settle(build) == [digest_of(f"app{number}") for number in range(5)]
+    assert sources.settle(assets, build) == [digest_of(f"app{number}") for number in range(5)]
     assert len(runs) == 2
-    assets.settle(build)
+    sources.settle(assets, build)
     assert len(runs) == 3

@@ -3,7 +3,6 @@ import copy
 import hashlib
 
 import pytest
-from ansible_collections.kopsible.kops.plugins.module_utils._assets.catalog import Assets
 from ansible_collections.kopsible.kops.plugins.module_utils._common import yaml_text
 from ansible_collections.kopsible.kops.plugins.module_utils._common.data import merged
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import Refused
@@ -13,6 +12,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._node.boot_script im
 from ansible_collections.kopsible.kops.plugins.module_utils._node.resources import node_resources
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.values import Ref, resolve
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster, Group
+from support.assets import AnsweredAssets
 
 COMPLETED = yaml_text.load("""
 cloudProvider: aws
@@ -48,7 +48,7 @@ class Built:
         cluster = Cluster({"name": "a.test"}, merged(COMPLETED, spec or {}), tuple(groups), objects=objects)
         before = copy.deepcopy(cluster)
         self.hosts = ReleaseHosts()
-        self.assets = Assets(None, self.hosts, False)
+        self.assets = AnsweredAssets(None, self.hosts)
         self.nodes = node_resources(Context(cluster, self.assets, region="eu-west-1", **context), Addresses(addresses))
         self.files = {resource.name: resource for resource in self.nodes.resources}
         assert cluster == before

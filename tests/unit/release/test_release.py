@@ -13,6 +13,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.flags import FeatureFlags
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.support import refusals
 from ansible_collections.kopsible.kops.plugins.modules import kops_cluster
+from support.assets import AnsweredAssets
 
 ENGINE = Path(module_utils.__file__).parent
 # A full version, a minor version of Kubernetes, an image's tag or a digest.
@@ -79,6 +80,6 @@ def test_a_field_that_the_clusters_release_lacks_is_refused():
 @pytest.mark.parametrize(("version", "is_configured"), [("1.36.0", False), ("1.36.1", True)])
 def test_the_first_release_drops_the_iam_authenticators_settings(version, is_configured, caplog):
     cluster = Cluster({"name": "a"}, {"authentication": {"aws": {"backendMode": "CRD"}}}, kops_version=version)
-    objects = list(iam_authenticator.addon(Context(cluster, None, sandboxed=True)).objects)
+    objects = list(iam_authenticator.addon(Context(cluster, AnsweredAssets(None, None, sandboxed=True))).objects)
     assert ("--backend-mode=CRD" in str(objects)) == is_configured
     assert ("spec.authentication.aws" in caplog.text) != is_configured

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ..._addons.resources import addon_resources
 from ..._assets.cache import default_cache_folder
 from ..._assets.catalog import Assets
+from ..._assets.sources import Sources
 from ..._common.errors import Problem, refuse
 from ..._model.cloud import Cloud
 from ..._model.context import Context
-from ..._node.resources import needed_secrets, node_resources, prefetch_checksums
+from ..._node.resources import ask_for_checksums, needed_secrets, node_resources
 from ..._pki.resources import pki_kinds, pki_resources, read_secret, retired_issuer_documents
 from ..._plan.resource import Kind, Resource
 from ..._spec.cluster import Cluster
@@ -58,28 +59,23 @@ class Provisioner:
         """The completed spec, and its resources."""
         workspace, lookup, flags = self.workspace, self.cloud.lookup, self.workspace.flags
         environ = workspace.sessions.environment()
-        assets = Assets(
-            self.cluster.get("assets"),
-            workspace.sessions.http,
-            flags.enabled("ImageDigest"),
-            environ=environ,
-            stored=self._files_with_images,
-            cache_folder=None if workspace.sandboxed else default_cache_folder(environ),
-            registries=workspace.registries,
+        assets = Assets(self.cluster.get("assets"), flags.enabled("ImageDigest"), environ)
+        cache_folder = None if workspace.sandboxed else default_cache_folder(environ)
+        sources = Sources(
+            workspace.sessions.http, workspace.registries, cache_folder, self._stored, workspace.sandboxed
         )
         channel = workspace.channel(self.cluster.get("channel"))
-        completed = assets.settle(lambda: complete(self.cluster, lookup, assets, flags, channel))
-        context = Context(
-            completed, assets, flags, environ=environ, stored=self.home.read, sandboxed=workspace.sandboxed
-        )
-        prefetch_checksums(context)
+        completed = sources.settle(assets, lambda: complete(self.cluster, lookup, assets, flags, channel))
+        context = Context(completed, assets, flags, environ=environ)
+        ask_for_checksums(context)
+        sources.start(assets)
         refuse(provision_problems(completed, lookup, flags))
         # kOps gives Cilium its password whenever one is stored.
         names = {*needed_secrets(completed), *["ciliumpassword"] * completed.has("networking.cilium")}
         secrets = {name: read_secret(self.home, completed, name) for name in names}
         context = replace(context, secrets={name: data for name, data in secrets.items() if data is not None})
         informed = self.cloud.inform(context)
-        return completed, assets.settle(lambda: self._resources(informed))
+        return completed, sources.settle(assets, lambda: self._resources(informed))
 
     def _resources(self, context: Context) -> list[Resource]:
         nodes = node_resources(context, self.cloud.addresses(context))
@@ -90,6 +86,5 @@ class Provisioner:
         waiting = (replace(item, after=item.after + stored) if item.group else item for item in in_cloud)
         return list(in_telling_order(context.cluster, [*files, *waiting]))
 
-    def _files_with_images(self) -> list[bytes]:
-        paths = [COMPLETED, *self.home.paths("manifests/"), *self.home.paths("addons/")]
-        return list(self.home.read_all(paths).values())
+    def _stored(self, *prefixes: str) -> Iterable[bytes]:
+        return self.home.read_all(path for prefix in prefixes for path in self.home.paths(prefix)).values()

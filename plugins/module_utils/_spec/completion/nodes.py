@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..._common.concurrency import parallel
 from ..._common.data import Json, merged
 from ..cluster import Cluster, version_tuple
 from .networking import dns_service_address
@@ -26,13 +25,11 @@ _EVICTION_THRESHOLDS = (
 
 
 def images(cluster: Cluster, facts: Facts) -> Json:
-    """All in one rule, as pinning each to a digest takes a round trip."""
     version = cluster.spec["kubernetesVersion"]
     names = {(section, "image"): f"registry.k8s.io/{name}:v{version}" for section, name in _COMPONENTS.items()}
     names["containerd", "sandboxImage"] = cluster.release.images["pause"]
     unset = [place for place in names if not cluster.has(".".join(place))]
-    found = parallel(facts.assets.image, [names[place] for place in unset])
-    return {section: {key: image} for (section, key), image in zip(unset, found, strict=True)}
+    return {section: {key: facts.assets.image(names[section, key])} for section, key in unset}
 
 
 def containerd(cluster: Cluster, facts: Facts) -> Json:
