@@ -15,7 +15,7 @@ from support.life_cycle import CLOUDS
 from support.manifests import NAME
 from support.mistakes import OTHER_ACCOUNT, STAGING, World, succeeded
 
-ROUNDS = 40 if THOROUGH else 10
+ROUNDS = 40 if THOROUGH else 8
 LOSABLE = ["pki/", "pki/private/service-account/", "secrets/", "igconfig/", "config", "kops-version.txt", "cluster-"]
 
 

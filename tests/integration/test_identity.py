@@ -187,6 +187,12 @@ def test_a_lost_key_is_told_from_a_new_one(world, play):
     assert allowed["changed"]
 
 
+def test_a_backup_store_that_was_left_out_can_be_named_again(world):
+    with_vault = world.manifest(backups=f"{world.store}/vault")
+    for manifest in (with_vault, world.manifest(), with_vault):
+        assert succeeded(world.apply(manifest))["changed"]
+
+
 def test_a_former_discovery_store_of_another_cluster_is_not_emptied(world):
     issuer = {"serviceAccountIssuerDiscovery": {"discoveryStore": f"{world.store}/issuer"}}
     succeeded(world.apply(world.manifest(**issuer)))

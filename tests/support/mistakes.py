@@ -133,7 +133,7 @@ class World:
             google = gce.Google()
             for name, manager in google.named("instanceGroupManagers").items():
                 if "control" in name:
-                    google.compute.delete(manager["selfLink"])
+                    google.compute.write("POST", f"{manager['selfLink']}/resize", size=0)
             google.compute.delete(self._disks()[self.volumes()[volume]]["selfLink"])
         elif self.name == "openstack":
             project = openstack.Project()

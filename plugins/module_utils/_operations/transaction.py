@@ -42,6 +42,8 @@ class Proposal:
 
     def run(self, guard: Callable[[], None]) -> None:
         with _reporting(done=()):
+            if self.subject:
+                self.subject.places.remember_leaving(self.subject.cluster)
             self.prepare(guard)
         self.carry_out(self.plan, guard)
         with _reporting(done=self.plan.changes):

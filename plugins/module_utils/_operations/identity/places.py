@@ -16,9 +16,10 @@ from ..._pki import certificates
 from ..._pki.kinds import SERVICE_ACCOUNT
 from ..._pki.resources import WEB_KEYS_FILE, read_keyset
 from ..._spec.cluster import Cluster
-from ..._store.cluster_folder import ClusterFolder
+from ..._store.cluster_folder import OWN_FILES, ClusterFolder
+from ..._store.own_files import own_bytes, own_content
 from ..._store.progress import is_applied
-from ..._store.stored import COMPLETED, CONFIG, GROUPS, home_of, read_config
+from ..._store.stored import COMPLETED, CONFIG, GROUPS, home_of, read_config, read_parsed
 from ..._store.stores import SCHEMES, scheme_of
 from ..survey import survey_store
 from ..workspace import Workspace
@@ -26,6 +27,8 @@ from ..workspace import Workspace
 T = TypeVar("T")
 
 _DISCOVERY = "serviceAccountIssuerDiscovery"
+# Backup stores that have left the spec. Nothing in them says whose they are.
+_FORMER_BACKUPS = OWN_FILES + "former-backup-stores.json"
 # For each use of a location, a file that every applied cluster has there.
 _SIGNS = {
     "keys": f"private/{SERVICE_ACCOUNT}/keyset.yaml",
@@ -173,7 +176,18 @@ class Places:
     def _is_new(self, place: Place) -> bool:
         """Whether the cluster cannot have written there yet."""
         known = places_of(self._stored) if self._stored else []
-        return not any(lies_in(place.url, each.url) for each in known)
+        return not any(lies_in(place.url, each.url) for each in known) and place.url not in self._former_backups()
+
+    def _former_backups(self) -> list[str]:
+        return read_parsed(self._folder, _FORMER_BACKUPS, lambda data: list(own_content(data)["urls"])) or []
+
+    def remember_leaving(self, wanted: Cluster) -> None:
+        """So that the cluster can go back to a backup store of its own, such as one that was left out by mistake."""
+        staying = {place.url for place in places_of(wanted)}
+        before = self._outside(self._stored) if self._stored else []
+        leaving = [place for place in before if place.use == "backups" and place.url not in staying]
+        if own := {place.url for place in leaving if self._is_applied() and not self._rival(place)}:
+            self._folder.write(_FORMER_BACKUPS, own_bytes({"urls": sorted(own.union(self._former_backups()))}))
 
     def _stored_without_taken(self, *uses: str) -> Cluster | None:
         """What lies in another cluster's location is no evidence about this one."""
