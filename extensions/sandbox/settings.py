@@ -9,5 +9,6 @@ from dataclasses import dataclass, field
 class Settings:
     buckets: list[str] = field(default_factory=list)
     kubernetes: bool = False
+    addons: bool = False
     boot_time: float = 0
     pod_stop_time: float = 0

@@ -47,6 +47,12 @@ options:
       - Programs that are not on E(PATH) are installed from conda-forge into the user's cache, once.
     type: bool
     default: true
+  addons:
+    description:
+      - Install each cluster's add-ons from the state store and follow their updates, as a real control plane does.
+        Health checks and drains then meet CoreDNS and the others. V(false) makes a cluster start sooner.
+    type: bool
+    default: true
   boot_time:
     description: Seconds from an instance's launch until it joins.
     type: float
@@ -104,6 +110,7 @@ OPERATION = Operation(
         "state": option("str", choices=["started", "stopped"], default="started"),
         "buckets": option("list", elements="str", default=["kops-state"]),
         "kubernetes": option("bool", default=True),
+        "addons": option("bool", default=True),
         "boot_time": option("float", default=1),
         "pod_stop_time": option("float", default=0),
     },

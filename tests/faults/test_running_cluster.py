@@ -1,4 +1,4 @@
-"""Drains, rolls and upgrades under faults, with a real Kubernetes and a workload that has a disruption budget."""
+"""Drains, rolls and upgrades under faults, with a real Kubernetes, its add-ons and a workload with a budget."""
 
 import functools
 
@@ -13,7 +13,7 @@ from support.runs import KILLED, in_runs
 from support.unsteady_api import unsteady_api
 
 pytestmark = [
-    pytest.mark.usefixtures("kube_sandbox", "short_waits"),
+    pytest.mark.usefixtures("addon_sandbox", "short_waits"),
     pytest.mark.parametrize("cloud", CLOUDS if THOROUGH else ["aws"], indirect=True),
 ]
 

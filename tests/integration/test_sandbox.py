@@ -24,7 +24,7 @@ from support import manifests
 from support.playbooks import task
 from support.sandbox import eventually
 
-SETTINGS = {"buckets": ["kops-state"], "kubernetes": True, "boot_time": 0, "pod_stop_time": 0}
+SETTINGS = {"buckets": ["kops-state"], "kubernetes": True, "addons": True, "boot_time": 0, "pod_stop_time": 0}
 
 
 def processes_in_group(leader):

@@ -9,7 +9,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox im
 from .playbooks import Player
 from .sandbox import BUCKET, Sandbox
 
-SETTINGS = {"buckets": [BUCKET], "kubernetes": False, "boot_time": 0, "pod_stop_time": 0}
+SETTINGS = {"buckets": [BUCKET], "kubernetes": False, "addons": False, "boot_time": 0, "pod_stop_time": 0}
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +39,13 @@ def kube_sandbox(sandbox):
     """The same, with a real Kubernetes for each cluster."""
     control("settings", kubernetes=True)
     return sandbox
+
+
+@pytest.fixture
+def addon_sandbox(kube_sandbox):
+    """The same, and each cluster runs its add-ons."""
+    control("settings", addons=True)
+    return kube_sandbox
 
 
 @pytest.fixture

@@ -34,10 +34,12 @@ class Api:
             server_hostname=INTERNAL_NAME,
         )
 
-    def _request(self, method: str, path: str, body: Json | None = None, **options: Any) -> urllib3.BaseHTTPResponse:
-        kind = "strategic-merge-patch+json" if method == "PATCH" else "json"
+    def _request(
+        self, method: str, path: str, body: Json | None = None, kind: str = "", **options: Any
+    ) -> urllib3.BaseHTTPResponse:
+        kind = kind or ("strategic-merge-patch+json" if method == "PATCH" else "json")
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{kind}"}
-        return self._pool.urlopen(method, path, json.dumps(body) if body else None, headers, **options)
+        return self._pool.urlopen(method, path, json.dumps(body, default=str) if body else None, headers, **options)
 
     def is_ready(self) -> bool:
         try:
@@ -52,6 +54,17 @@ class Api:
         if reply.status >= 400 and reply.status not in ((409,) if method == "POST" else (404, 409)):
             raise ApiError(f"{method} {path}: {reply.status} {reply.data.decode()}")
         return dict(json.loads(reply.data))
+
+    def call(self, method: str, path: str, body: Json | None = None, kind: str = "") -> Json:
+        """For any API group, by the whole path. Every refusal is an error."""
+        reply = self._request(method, path, body, kind, timeout=30)
+        if reply.status >= 400:
+            raise ApiError(f"{method} {path}: {reply.status} {reply.data.decode()}")
+        return dict(json.loads(reply.data))
+
+    def apply(self, path: str, item: Json) -> Json:
+        """A server-side apply, in kOps's name."""
+        return self.call("PATCH", f"{path}?fieldManager=kops&force=true", item, "apply-patch+yaml")
 
     def watch(self, resource: str) -> Iterator[tuple[str, Json]]:
         """Starts with all that exists, and ends when the server hangs up."""

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 Json = dict[str, Any]
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _ROLE_FOLDERS = {"ControlPlane": "control-plane", "APIServer": "apiserver", "Node": "node"}
 
 
@@ -41,7 +42,11 @@ class Boot:
 
 
 def parse(text: str | bytes) -> Any:
-    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return yaml.load(text, _LOADER)
+
+
+def parse_all(text: bytes) -> list[Json]:
+    return [document for document in yaml.load_all(text, _LOADER) if document]
 
 
 def _script(user_data: bytes) -> str:

@@ -73,7 +73,7 @@ class ControlPlane:
             self._write("serving.pem", servers[0].signer.server_pem(sorted(hosts | {LOOPBACK, "localhost"})))
             self._trusted = (servers, hosts)
 
-    def start(self) -> None:
+    def start(self, service_range: str) -> None:
         paths = {name: self._programs.find(name) for name in NAMES}
         # Sockets are files in our private folder, which etcd wants named like host and port.
         clients, peers = "unix://etcd:1", "unix://etcd:2"
@@ -94,7 +94,8 @@ class ControlPlane:
             f"--bind-address={LOOPBACK}",
             f"--secure-port={self.port}",
             "--permit-port-sharing",
-            "--advertise-address=192.0.2.1",  # only shown to clients; a loopback address is refused
+            # It is only shown to clients. A loopback address is refused, and so is one of another family.
+            f"--advertise-address={'2001:db8::1' if ':' in service_range else '192.0.2.1'}",
             "--endpoint-reconciler-type=none",
             "--tls-cert-file=serving.pem",
             "--tls-private-key-file=serving.pem",
@@ -106,7 +107,7 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-account-key-file=service-account.pem",
             "--service-account-signing-key-file=service-account.pem",
-            "--service-cluster-ip-range=100.64.0.0/13",
+            f"--service-cluster-ip-range={service_range}",
             "--allow-privileged",
             "--enable-priority-and-fairness=false",
             "--disable-admission-plugins=TaintNodesByCondition",

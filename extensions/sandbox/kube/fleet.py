@@ -27,6 +27,7 @@ from .trust import KEYSET, Trust, read_trust
 _API_ADDRESS = re.compile(r"[\d.]+|.*:.*|.*\.elb\..*|api\.(?!.*\.amazonaws\.com).*")
 # A burst of writes is looked at once.
 _PAUSE = 0.05
+_USUAL_SERVICE_RANGE = "100.64.0.0/13"
 
 
 class Cluster:
@@ -38,11 +39,12 @@ class Cluster:
         self._renewing = threading.Lock()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._error: str | None = None
+        self._service_range = _USUAL_SERVICE_RANGE
         self.hosts: frozenset[str] = frozenset()
 
     def _run(self) -> None:
         try:
-            self.control_plane.start()
+            self.control_plane.start(self._service_range)
         except (OSError, RuntimeError) as error:
             logging.error("%s: %s", self._name, error)
             self._error = str(error)
@@ -67,6 +69,7 @@ class Cluster:
             if self._servers:
                 self.control_plane.trust(self._servers, hosts)
                 if self._thread.ident is None:
+                    self._service_range = self._configured_service_range(machines)
                     self._thread.start()
             self.hosts = hosts
 
@@ -79,6 +82,14 @@ class Cluster:
         spec = parse(self._clouds.read(f"{self.config_base}/config") or "spec: {}")["spec"]
         return [spec.get("masterPublicName"), *spec.get("additionalSans", ())]
 
+    def _configured_service_range(self, machines: list[tuple[Machine, Boot]]) -> str:
+        """The DNS add-on asks for an address within it."""
+        stored = (
+            self._clouds.read(f"{self.config_base}/{boot.config_path}") for _, boot in machines if boot.serves_api
+        )
+        server = parse(next(filter(None, stored), "{}")).get("APIServerConfig", {}).get("KubeAPIServer", {})
+        return str(server.get("serviceClusterIPRange", _USUAL_SERVICE_RANGE))
+
     def serves(self, host: str) -> bool:
         """Like a real one, the API is down while no node runs it."""
         up = (member for member in self._kubelets.members.values() if member.state == "joined")
@@ -89,6 +100,7 @@ class Cluster:
             "api_address": self.control_plane.address,
             "kubeconfig": str(self._folder / "kubeconfig"),
             "error": self._error,
+            "addons": self._kubelets.channel.states,
             "nodes": {name: member.state for name, member in self._kubelets.members.items()},
         }
 

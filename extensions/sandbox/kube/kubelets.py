@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ..cloud import Machine
-from . import objects
+from ..emulation import merged
+from . import channels, objects
 from .agenda import Agenda
 from .api import Api
 from .boot import Boot, Json, parse
@@ -17,6 +18,8 @@ from .script import Script
 from .trust import KEYSET, Trust, read_trust
 
 _SYSTEM_PODS = "namespaces/kube-system/pods"
+# Seconds until an add-on that failed is tried again, and until the next look for the add-ons' pods.
+_RETRY_PAUSE, _POD_PAUSE = 2, 0.2
 
 
 @dataclass
@@ -52,6 +55,8 @@ class Kubelets:
         self._agenda = Agenda()
         self._pod_addresses = ipaddress.ip_network("100.96.0.0/11").hosts()
         self._stopping_pods: set[str] = set()
+        self.channel = channels.Channel(api, config_base, read)
+        self._awaits_channel = False
         # Replaced as a whole, so that any thread may read it.
         self.members: dict[str, Member] = {}
 
@@ -65,6 +70,8 @@ class Kubelets:
             else:
                 now[machine.node_name] = Member(machine, boot, self._script.next_flaw(boot))
         self.members = now
+        # First, as a real control plane has applied a change before a new machine has booted.
+        self._agenda.add(self._follow_channel)
         for name, member in before.items():
             if now.get(name) is not member:
                 self._agenda.add(partial(self._leave, member))
@@ -124,7 +131,8 @@ class Kubelets:
         stored = [self._read(url) for url in [*config.get("etcdManifests", ()), config.get("channelsManifest")] if url]
         for static in [*(parse(manifest) for manifest in stored if manifest), *objects.built_in_pods(config)]:
             sick = member.flaw == "unhealthy_etcd" and static["metadata"]["name"].startswith("etcd-manager")
-            pod = objects.mirror_pod(static, node, healthy=not sick)
+            starts = static["metadata"]["name"] == channels.POD_NAME and self._script.settings.addons
+            pod = objects.mirror_pod(static, node, healthy=not (sick or starts))
             member.mirror_pods[pod["metadata"]["name"]] = pod
             self._api.send("POST", _SYSTEM_PODS, pod)
         if member.boot.serves_api and member.trust:
@@ -132,6 +140,35 @@ class Kubelets:
             self._servers_changed()
         member.state = "joined"
         self._record("joined", member, version=wanted["status"]["nodeInfo"]["kubeletVersion"])
+        self._agenda.add(self._follow_channel)
+
+    def _follow_channel(self) -> None:
+        """The pod that installs the add-ons is ready only while all of them are installed."""
+        hosts = [each for each in self.members.values() if each.state == "joined" and each.boot.role == "ControlPlane"]
+        if not hosts:
+            return
+        is_off = not self._script.settings.addons
+        is_installed = is_off or self.channel.install()
+        has_pods = is_off or self.channel.has_pods()
+        for member in hosts:
+            self._set_health(member, channels.POD_NAME, is_installed and has_pods)
+        if not (is_installed and has_pods) and not self._awaits_channel:
+            self._awaits_channel = True
+            self._agenda.add(self._follow_channel_again, _POD_PAUSE if is_installed else _RETRY_PAUSE)
+
+    def _follow_channel_again(self) -> None:
+        self._awaits_channel = False
+        self._follow_channel()
+
+    def _set_health(self, member: Member, static_pod: str, healthy: bool) -> None:
+        name = f"{static_pod}-{member.machine.node_name}"
+        if name not in member.mirror_pods:
+            return
+        annotations = member.mirror_pods[name]["metadata"]["annotations"]
+        if healthy == (objects.UNHEALTHY in annotations):
+            change = {objects.UNHEALTHY: None if healthy else "true"}
+            self._api.send("PATCH", f"{_SYSTEM_PODS}/{name}", {"metadata": {"annotations": change}})
+            member.mirror_pods[name]["metadata"]["annotations"] = merged(annotations, change)
 
     def _servers_changed(self) -> None:
         servers = list(self._servers.values())

@@ -21,7 +21,7 @@ from .._sessions.sandbox import control, sandbox_folder, sandbox_is_alive, sandb
 from .task import Task
 
 _COLLECTION = Path(__file__).parents[3]
-_SETTINGS = ("buckets", "kubernetes", "boot_time", "pod_stop_time")
+_SETTINGS = ("buckets", "kubernetes", "addons", "boot_time", "pod_stop_time")
 _PATIENCE = 60
 
 

@@ -116,7 +116,9 @@ def _retirements(stage: Stage, groups: list[_Group], blockers: Sequence[Failure]
             excused = stage.targets if is_broken and not guards_quorum else {instance.id}
             # A pod without a node may be waiting for the successor of just this broken or cordoned one.
             is_out_of_service = is_broken or instance.id in group.resumed
-            relevant = (each for each in blockers if not (is_out_of_service and each.is_pod_without_node))
+            relevant = [each for each in blockers if not (is_out_of_service and each.is_pod_without_node)]
+            if is_out_of_service and not guards_quorum:  # The add-ons' installer may in turn wait for such a pod.
+                relevant = [each for each in relevant if not each.is_addon_installer]
             is_blocked = any(failure.instance not in excused for failure in relevant)
             if is_blocked or len(others - {group}) >= most_disrupted or not group.can_spare(instance):
                 break

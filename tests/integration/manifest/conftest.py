@@ -21,7 +21,7 @@ _numbers = itertools.count()
 @pytest.fixture(scope="module")
 def running(server, tmp_path_factory):
     with environment(server):
-        control("settings", buckets=[BUCKET], kubernetes=True, boot_time=0, pod_stop_time=0)
+        control("settings", buckets=[BUCKET], kubernetes=True, addons=False, boot_time=0, pod_stop_time=0)
         control("reset")
         play = Player(tmp_path_factory.mktemp("cluster"))
         play(task("kops_cluster", definition=cluster()), task("kops_status_info", name=NAME, wait=True))
