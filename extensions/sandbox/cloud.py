@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from .messages import Request, Response
 
 Refusal = Literal["throttled", "server_error", "expired", "denied"]
+# Why an instance does not launch: a quota, a lack of capacity, or the key of its encrypted disk.
+LaunchFault = Literal["quota", "capacity", "key"]
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class Cloud(ABC):
 
     @abstractmethod
     def read(self, bucket: str, key: str) -> bytes | None: ...
+
+    @abstractmethod
+    def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
+        """By cluster and instance group. They replace the earlier ones, and a group that heals tries again."""
 
     @abstractmethod
     def machines(self) -> list[Machine]: ...

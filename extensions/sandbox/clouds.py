@@ -7,9 +7,10 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 from urllib.parse import urlsplit
 
-from .cloud import Cloud, Machine
+from .cloud import Cloud, LaunchFault, Machine
 from .gce import credentials as google_credentials
 from .openstack import site
 
@@ -66,12 +67,14 @@ class Clouds:
         self.lock = threading.RLock()
         self._loaded: dict[Plugin, Cloud] = {}
         self._buckets: list[str] = []
+        self._launch_faults: dict[tuple[str, str], LaunchFault] = {}
 
     def _cloud(self, plugin: Plugin) -> Cloud:
         with self.lock:
             if plugin not in self._loaded:
                 self._loaded[plugin] = plugin.load()
                 self.provide_buckets(self._buckets)
+                self._loaded[plugin].fail_launches(self._launch_faults)
             return self._loaded[plugin]
 
     def serving(self, host: str) -> Cloud | None:
@@ -84,8 +87,20 @@ class Clouds:
                 for name in self._buckets:
                     cloud.create_bucket(name)
 
+    def fail_launches(self, cluster: str, group: str, cause: LaunchFault | None) -> None:
+        if cause not in (None, *get_args(LaunchFault)):
+            raise ValueError(f"cause must be null or one of: {', '.join(get_args(LaunchFault))}")
+        with self.lock:
+            if cause:
+                self._launch_faults[cluster, group] = cause
+            else:
+                self._launch_faults.pop((cluster, group), None)
+            for cloud in self._loaded.values():
+                cloud.fail_launches(self._launch_faults)
+
     def reset(self) -> None:
         with self.lock:
+            self._launch_faults.clear()
             self._loaded.clear()
 
     def read(self, url: str) -> bytes | None:

@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from .access import Token
+from .cloud import LaunchFault
 from .clouds import Clouds
 from .faults import Faults
 from .gateway import Gateway
@@ -48,6 +49,10 @@ class Commands:
 
     def spoil_nodes(self, cluster: str, group: str, count: int = 1, how: str = "no_join") -> None:
         self._fleet.script.spoil(cluster, group, count, how)
+
+    def fail_launches(self, cluster: str, group: str, cause: LaunchFault | None = "quota") -> None:
+        self._clouds.fail_launches(cluster, group, cause)
+        self._fleet.look_again()
 
     def reset(self) -> None:
         self.faults()

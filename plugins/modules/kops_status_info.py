@@ -23,7 +23,9 @@ options:
     type: str
     required: true
   wait:
-    description: Wait until the cluster is healthy, and fail if it does not become so.
+    description:
+      - Wait until the cluster is healthy, and fail if it does not become so.
+      - The wait ends early if the cloud cannot launch an instance for a reason that will not pass, such as a quota.
     type: bool
     default: false
   wait_timeout:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import base64
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from moto.autoscaling.models import autoscaling_backends
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.ec2.models import ec2_backends
 from moto.elb.models import elb_backends
@@ -17,11 +18,12 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from moto.s3.models import s3_backends
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 
-from ..cloud import Call, Cloud, Machine, Quirks, Refusal
+from ..cloud import Call, Cloud, LaunchFault, Machine, Quirks, Refusal
 from ..messages import Request, Response
 
 # Importing these corrects moto.
 from . import autoscaling, corrections, images, managed_policies, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
+from .activities import staged
 from .lag import NewResources
 from .limits import excess
 from .pages import one_item_page
@@ -103,6 +105,13 @@ class Aws(Cloud):
     def read(self, bucket: str, key: str) -> bytes | None:
         found = self._s3.get_object(bucket, key) if bucket in s3_backends.bucket_accounts else None
         return None if found is None else bytes(found.value)
+
+    def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
+        staged.clear()
+        staged.update(faults)
+        for backend in _regions_in_use(autoscaling_backends):
+            for group in backend.autoscaling_groups.values():
+                autoscaling.retry_launch(group)
 
     def machines(self) -> list[Machine]:
         instances = (instance for ec2 in _regions_in_use(ec2_backends) for instance in ec2.all_instances())

@@ -11,6 +11,7 @@ from moto.autoscaling.responses import AutoScalingResponse
 from moto.core.responses import ActionResult, EmptyResult
 from moto.ec2.utils import convert_tag_spec
 
+from .activities import activities_of, attempt_launch, has_failed
 from .patching import around
 
 _VERSION_TAG = "aws:ec2launchtemplate:version"
@@ -94,6 +95,8 @@ def replace_autoscaling_group_instances(self: Any, original: Any, count: int, ta
         original(count, tags)
         return
     for _number in range(count if _can_launch(self) else 0):
+        if not attempt_launch(self):
+            break
         state = _warm(self).pop(0) if _warm(self) else _launch(self)
         if state.lifecycle_state != "InService":
             state.lifecycle_state = "InService"
@@ -133,6 +136,22 @@ def resume_processes(self: Any, original: Any, name: str, processes: list[str]) 
     if was_suspended:
         self.set_desired_capacity(name, group.desired_capacity)
         self.update_attached_target_groups(name)
+
+
+def retry_launch(group: Any) -> None:
+    if has_failed(group):
+        group.autoscaling_backend.set_desired_capacity(group.name, group.desired_capacity)
+        group.autoscaling_backend.update_attached_target_groups(group.name)
+
+
+@around(AutoScalingResponse)
+def describe_scaling_activities(self: Any, original: Any) -> Any:
+    """AWS tries a failed launch again after about a minute. Here it does so whenever somebody asks."""
+    if not (name := self._get_param("AutoScalingGroupName")):
+        return original()
+    group = _group(self.autoscaling_backend, name)
+    retry_launch(group)
+    return ActionResult({"Activities": activities_of(group)[: self._get_int_param("MaxRecords") or 100]})
 
 
 def _target_groups(group: Any) -> list[Any]:

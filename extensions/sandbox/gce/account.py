@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import gzip
 import re
+from collections.abc import Mapping
 from urllib.parse import parse_qs, unquote
 
 from .. import releases
-from ..cloud import Call, Cloud, Machine, Quirks, Refusal
+from ..cloud import Call, Cloud, LaunchFault, Machine, Quirks, Refusal
 from ..emulation import Failure, Timeline
 from ..messages import Request, Response
 from . import credentials, wire
@@ -105,6 +106,9 @@ class Google(Cloud):
     def read(self, bucket: str, key: str) -> bytes | None:
         found = self._storage.buckets[bucket].objects.get(key) if bucket in self._storage.buckets else None
         return found[1] if found else None
+
+    def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
+        self._compute.managers.fail_launches(faults)
 
     def machines(self) -> list[Machine]:
         self._timeline.catch_up()

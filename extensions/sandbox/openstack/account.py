@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
-from ..cloud import Call, Cloud, Machine, Quirks, Refusal
+from ..cloud import Call, Cloud, LaunchFault, Machine, Quirks, Refusal
 from ..emulation import Failure
 from ..messages import Request, Response
 from . import cinder, designate, keystone, neutron, nova, octavia, routing, security_groups, site
@@ -123,6 +123,9 @@ class OpenStack(Cloud):
     def read(self, bucket: str, key: str) -> bytes | None:
         stored = self._swift.containers.get(bucket, Container()).objects.get(key)
         return stored.data if stored else None
+
+    def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
+        self._servers.launch_faults = dict(faults)
 
     def machines(self) -> list[Machine]:
         return self._servers.machines()

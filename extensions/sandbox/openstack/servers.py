@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import ClassVar
 
-from ..cloud import Machine
+from ..cloud import LaunchFault, Machine
 from ..emulation import Failure, Json, timestamp, topology_labels
 from ..messages import Response, json_response
 from .cinder import WithMetadata
@@ -19,6 +20,11 @@ from .wire import Ask, Route, bad_request
 _LONGEST_USER_DATA = 65535
 _WITH_EMBEDDED_FLAVOR, _WITH_TAGS, _WITH_VOLUME_TYPE = 47, 52, 67
 _CLUSTER_KEY = "KubernetesCluster"
+_FAULTS: dict[LaunchFault, str] = {
+    "quota": "Build of instance aborted: VolumeSizeExceedsAvailableQuota: Requested volume exceeds allowed quota.",
+    "capacity": "No valid host was found.",
+    "key": "Build of instance aborted: Key manager error: the key of the encrypted volume cannot be read.",
+}
 
 
 class Servers(WithMetadata):
@@ -38,6 +44,8 @@ class Servers(WithMetadata):
         "own": [],
     }
     required = ("name", "flavorRef")
+    # By cluster and instance group.
+    launch_faults: Mapping[tuple[str, str], LaunchFault] = MappingProxyType({})
 
     def routes(self) -> Iterator[Route]:
         yield from super().routes()
@@ -93,8 +101,10 @@ class Servers(WithMetadata):
         given = self.accepted(ask.part("server"))
         hints = ask.body.get("os:scheduler_hints") or ask.body.get("OS-SCH-HNT:scheduler_hints") or {}
         self._check(given, hints, ask)
+        metadata = given.get("metadata", {})
+        fault = self.launch_faults.get((metadata.get(_CLUSTER_KEY), metadata.get("KopsInstanceGroup")))
         # A server that finds no host is given neither ports nor volumes.
-        item = self.add(**given, group=hints.get("group"), has_host=not ask.quirks.fails_late)
+        item = self.add(**given, group=hints.get("group"), has_host=not (ask.quirks.fails_late or fault))
 
         def start() -> None:
             if item["task_state"] != "spawning":
@@ -102,7 +112,7 @@ class Servers(WithMetadata):
             if item["has_host"]:
                 item.update(status="ACTIVE", task_state=None, launched_at=timestamp()[:-1])
             else:
-                item.update(status="ERROR", task_state=None, fault="No valid host was found.")
+                item.update(status="ERROR", task_state=None, fault=_FAULTS[fault or "capacity"])
 
         self.world.timeline.after(ask.delay, start)
         return json_response({"server": {"id": item["id"], "links": [], "adminPass": "sandbox"}}, 202)

@@ -13,10 +13,11 @@ from typing import Literal
 from .._common.concurrency import background, parallel
 from .._common.data import Json
 from .._common.retries import persevere
-from .._model.fleet import CloudGroup, Fleet, Instance
+from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
 from .._spec.labels import scaling_group_name
 from .account import Account
 from .lag import SHOWS_WITHIN
+from .launch_failures import last_launch_failure, launch_ban
 from .membership import deregister, register
 from .model.balancer_layout import has_classic_balancer
 from .outdated import Templates
@@ -41,6 +42,7 @@ class AwsFleet(Fleet):
         self._templates = Templates(account)
         # By instance group, as last seen.
         self._scaling_groups: dict[str, Json] = {}
+        self._is_any_ending = False
         self._shrinking = threading.Lock()
 
     def groups(self) -> dict[str, CloudGroup]:
@@ -66,14 +68,25 @@ class AwsFleet(Fleet):
             outside = (machine for machine in by_group[name] if machine["InstanceId"] not in members)
             instances += [_instance(name, machine, None) for machine in outside if _DETACHED_TAG in machine["Tags"]]
             existing = _existing(instances, machines)
-            return CloudGroup(name, group["MinSize"], group["MaxSize"], group["DesiredCapacity"], existing)
+            sizes = group["MinSize"], group["MaxSize"], group["DesiredCapacity"]
+            return CloudGroup(name, *sizes, existing, launch_ban(group))
 
         found = {group.name: group for group in parallel(described, sorted(scaling_groups))}
         for name in (group.name for group in self._cluster.groups if group.is_karpenter):
             instances = [_instance(name, machine, None) for machine in by_group[name]]
             found[name] = CloudGroup(name, 0, 0, 0, _existing(instances, machines))
         self._scaling_groups = scaling_groups
+        self._is_any_ending = any(machine["State"]["Name"] == "shutting-down" for machine in machines.values())
         return found
+
+    def launch_failures(self, group: CloudGroup) -> list[LaunchFailure]:
+        if group.size >= group.target_size:
+            return []
+        if group.launch_ban:
+            return [LaunchFailure(group.launch_ban, "final")]
+        name = self._scaling_groups[group.name]["AutoScalingGroupName"]
+        failure = last_launch_failure(self._account, name, frees_quota=self._is_any_ending)
+        return [failure] if failure else []
 
     @cached_property
     def _group_names(self) -> dict[str, str]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from .._common.concurrency import background, parallel
-from .._common.data import Json
+from .._common.data import Json, dig
 from .._common.errors import CloudError
-from .._model.fleet import CloudGroup, Fleet, Instance
+from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
 from .._model.gce_names import suffixed
 from .._model.surplus import size_limits
 from .._spec.cluster import Cluster
@@ -19,6 +19,18 @@ from .project import Project, cluster_of
 
 _LEAVING = ("DELETING", "ABANDONING")
 _IN_SERVICE = ("NONE", "REFRESHING")
+# Parts of the error codes that stay until somebody acts. Any other may pass, as ZONE_RESOURCE_POOL_EXHAUSTED does.
+# The codes are those of Compute Engine's "Troubleshooting creating, updating, and deleting VMs".
+_LASTING = ("QUOTA", "PERMISSION", "KMS", "CONDITION_NOT_MET", "IP_SPACE_EXHAUSTED")
+
+
+def _launch_failure(instance: Instance, member: Json) -> LaunchFailure | None:
+    errors = dig(member, "lastAttempt.errors.errors", ())
+    if not errors or instance.state == "running" or member.get("currentAction") in _LEAVING:
+        return None
+    lasts = any(part in error.get("code", "") for error in errors for part in _LASTING)
+    cause = "; ".join(f"{error.get('code')}: {error.get('message')}" for error in errors)
+    return LaunchFailure(cause, "lasting" if lasts else "passing", instance.id)
 
 
 class GceFleet(Fleet):
@@ -31,6 +43,7 @@ class GceFleet(Fleet):
         self._managers: dict[str, list[Json]] = {}
         # The manager and member of each instance that was listed.
         self._listed: dict[str, tuple[Json, Json]] = {}
+        self._launch_failures: dict[str, list[LaunchFailure]] = {}
         self._ended: set[str] = set()
         # The group of each template that neither a manager nor an instance has.
         self._unused: dict[str, str] = {}
@@ -40,6 +53,7 @@ class GceFleet(Fleet):
         machines = background(lambda: {machine["selfLink"]: machine for machine in project.instances})
         managers: dict[str, list[Json]] = defaultdict(list)
         instances: dict[str, list[Instance]] = defaultdict(list)
+        failed: dict[str, list[LaunchFailure]] = defaultdict(list)
         ours = project.managers
         listings = parallel(lambda manager: self._compute.members(manager["selfLink"]), ours)
         for manager, members in zip(ours, listings, strict=True):
@@ -49,7 +63,9 @@ class GceFleet(Fleet):
                 instance = self._instance(name, manager, member, machines.result().get(member["instance"], {}))
                 self._listed[instance.id] = manager, member
                 instances[name].append(instance)
-        self._managers = managers
+                if failure := _launch_failure(instance, member):
+                    failed[name].append(failure)
+        self._managers, self._launch_failures = managers, failed
         used = {project.template_of(manager)["selfLink"] for manager in ours}
         used.update(template_link(member) for members in listings for member in members)
         self._unused = {
@@ -85,6 +101,9 @@ class GceFleet(Fleet):
             public_ip=(interface.get("accessConfigs") or [{}])[0].get("natIP"),
             name=name,
         )
+
+    def launch_failures(self, group: CloudGroup) -> list[LaunchFailure]:
+        return self._launch_failures.get(group.name, [])
 
     def api_host(self) -> str | None:
         cluster = self._cluster

@@ -39,6 +39,26 @@ class CloudGroup:
     # How many instances it should have now, without detached and warm ones.
     target_size: int
     instances: tuple[Instance, ...] = ()
+    # The setting that keeps the cloud from even trying to launch an instance, if there is one.
+    launch_ban: str = ""
+
+    @property
+    def size(self) -> int:
+        """What counts towards `target_size`."""
+        return sum(instance.state != "warm" and not instance.detached for instance in self.instances)
+
+
+@dataclass(frozen=True)
+class LaunchFailure:
+    # In the cloud's own words.
+    cause: str
+    # "passing" may end by itself, as a lack of capacity does. "lasting" needs somebody to act, as a quota does, and
+    # the cloud keeps trying meanwhile. After "final", the cloud does not try again.
+    outlook: Literal["passing", "lasting", "final"]
+    # The instance's ID, where the cloud lists one that it failed to launch.
+    instance: str | None = None
+    # Differs from one attempt to the next, where the cloud tells them apart.
+    attempt: str = ""
 
 
 class Fleet(ABC):
@@ -58,6 +78,10 @@ class Fleet(ABC):
     @abstractmethod
     def api_host(self) -> str | None:
         """The name or address that the cloud gives the API: its load balancer's, or else a control-plane instance's."""
+
+    def launch_failures(self, group: CloudGroup) -> Sequence[LaunchFailure]:
+        """Why a group of the last `groups` lacks running instances. It makes no call for one that lacks none."""
+        return ()
 
     def bastion_host(self) -> str | None:
         """The name or address of the bastions' load balancer, if they have one."""

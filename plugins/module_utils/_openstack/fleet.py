@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from .._common.concurrency import parallel, pause
 from .._common.data import Json, dig
 from .._common.retries import unless_missing
-from .._model.fleet import CloudGroup, Fleet, Instance
+from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
 from .._model.surplus import size_limits
 from .._spec.cluster import Cluster
 from . import api, names
@@ -34,6 +34,8 @@ class OpenStackFleet(Fleet):
         self._api = client
         self._lookup = lookup
         self._cluster = cluster
+        # By server ID, Nova's reason for the state ERROR.
+        self._faults: dict[str, str] = {}
 
     def _project(self) -> Project:
         return Project(self._api, self._lookup, self._cluster)
@@ -42,7 +44,10 @@ class OpenStackFleet(Fleet):
         """A group's instances are in order of place."""
         cluster = self._cluster
         servers: dict[str, list[Json]] = defaultdict(list, {group.name: [] for group in cluster.groups})
-        for server in self._project().servers():
+        listed = list(self._project().servers())
+        broken = (server for server in listed if server["status"] == "ERROR")
+        self._faults = {server["id"]: dig(server, "fault.message", "it is in the state ERROR") for server in broken}
+        for server in listed:
             servers[server["metadata"].get(names.GROUP_KEY, "")].append(server)
         servers.pop("", None)
         return {name: self._group(name, servers[name]) for name in sorted(servers)}
@@ -75,6 +80,11 @@ class OpenStackFleet(Fleet):
             yield "what it was made from has changed"
         elif group and not names.generations(self._cluster, group).items() <= metadata.items():
             yield "it was made from an earlier generation of the spec"
+
+    def launch_failures(self, group: CloudGroup) -> list[LaunchFailure]:
+        """Nova never tries a server again."""
+        faults = self._faults
+        return [LaunchFailure(faults[each.id], "final", each.id) for each in group.instances if each.id in faults]
 
     def api_host(self) -> str | None:
         if names.has_balancer(self._cluster):

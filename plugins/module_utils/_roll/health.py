@@ -29,6 +29,11 @@ class Failure:
     def is_pod_without_node(self) -> bool:
         return self.kind == "Pod" and self.instance is None
 
+    @property
+    def is_addon_installer(self) -> bool:
+        """That pod is not ready while an add-on that it has changed is unavailable, as for lack of a worker."""
+        return self.kind == "Pod" and self.name.startswith(f"{SYSTEM_NAMESPACE}/kops-channels-")
+
 
 def failures(cluster: Cluster, survey: Survey) -> list[Failure]:
     """Of a survey that did not ask the API, only what the cloud shows."""
@@ -48,9 +53,12 @@ def failures_to_await(cluster: Cluster, survey: Survey) -> list[Failure]:
     workers = {instance.id for instance in survey.instances.values() if instance.group in groups}
     if any(is_ready(node) for instance_id, node in survey.node_of.items() if instance_id in workers):
         return found
-    return [
-        each for each in found if not (each.is_pod_without_node or (each.kind == "Pod" and each.instance in workers))
-    ]
+
+    def needs_a_worker(failure: Failure) -> bool:
+        is_on_worker = failure.kind == "Pod" and failure.instance in workers
+        return is_on_worker or failure.is_pod_without_node or failure.is_addon_installer
+
+    return [failure for failure in found if not needs_a_worker(failure)]
 
 
 def _of_group(group: Group, survey: Survey) -> Iterator[Failure]:
@@ -59,11 +67,17 @@ def _of_group(group: Group, survey: Survey) -> Iterator[Failure]:
         yield Failure("InstanceGroup", name, f"group {name} is missing from the cloud", name)
         return
     members = [instance for instance in listed.instances if instance.state != "warm"]
-    if (count := sum(not instance.detached for instance in members)) < listed.target_size:
-        yield Failure("InstanceGroup", name, f"group {name} has {count} of {listed.target_size} instances", name)
+    causes = {failure.instance: failure.cause for failure in survey.launch_failures.get(name, ())}
+    if listed.size < listed.target_size:
+        message = f"group {name} has {listed.size} of {listed.target_size} instances"
+        if of_unlisted := sorted({cause for key, cause in causes.items() if key not in survey.instances}):
+            message += f", and cannot launch more: {'; '.join(of_unlisted)}"
+        yield Failure("InstanceGroup", name, message, name)
     for instance in members:
         label, node = instance.name or instance.id, survey.node_of.get(instance.id)
-        if group.is_bastion or survey.nodes is None:
+        if cause := causes.get(instance.id):
+            yield Failure("Machine", label, f"machine {label} of {name} did not launch: {cause}", name, instance.id)
+        elif group.is_bastion or survey.nodes is None:
             if instance.state == "pending":
                 yield Failure("Machine", label, f"machine {label} of {name} is still starting", name, instance.id)
         elif node is None:

@@ -17,6 +17,7 @@ from .._common.log import log
 from .._model.fleet import Instance
 from .._spec.cluster import Cluster, Group
 from .health import Failure, failures_to_await
+from .launches import LAUNCH_REMEDY, LaunchWatch
 from .marks import note_of
 from .retire import Retirer
 from .schedule import Stage, Steps, next_steps
@@ -82,6 +83,11 @@ class Roll:
         return ((instances[key], node) for key, node in list(self.marked.items()) if key in instances)
 
 
+def _stopped(head: str, awaited: list[Failure], remedy: str) -> KopsError:
+    lines = [f"- {failure.message}" for failure in awaited]
+    return KopsError("\n".join([head, *lines, remedy]), failures=list(map(asdict, awaited)))
+
+
 class _StageRun:
     def __init__(self, roll: Roll, role: str, targets: list[Target], held: list[Target], work: Work) -> None:
         self._roll, self._retirer = roll, roll.retirer
@@ -94,6 +100,7 @@ class _StageRun:
         self._begun = self._has_waited = False
         self._progressed = self._reported = time.monotonic()
         self._allowed_since: float | None = None
+        self._launches = LaunchWatch()
 
     def run(self) -> None:
         try:
@@ -198,11 +205,12 @@ class _StageRun:
         now, timeout = time.monotonic(), self._roll.pace.health_timeout
         if self._jobs or self._allowed_since:
             return
+        groups = {failure.group for failure in awaited if failure.group}
+        if self._launches.is_in_vain(self._roll.survey, groups, self._stage.targets):
+            raise _stopped("The roll stopped, as an instance cannot be launched:", awaited, LAUNCH_REMEDY)
         if now - self._progressed > timeout:
             head = f"The roll stopped, as the cluster did not become healthy within {timeout:g} s:"
-            remedy = "Mend that, or raise health_timeout, and run the task again."
-            lines = [f"- {failure.message}" for failure in awaited]
-            raise KopsError("\n".join([head, *lines, remedy]), failures=list(map(asdict, awaited)))
+            raise _stopped(head, awaited, "Mend that, or raise health_timeout, and run the task again.")
         if awaited and now - max(self._reported, self._progressed) > _REPORT_EVERY:
             log.info("waiting, as %s", "; ".join(failure.message for failure in awaited[:3]))
             self._reported = now

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from .._common.data import Json, dig
 from .._kube.client import Client, resource_path
 from .._kube.errors import KubeError
 from .._kube.objects import NODES, PODS, annotations_of, name_of
-from .._model.fleet import CloudGroup, Fleet, Instance
+from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
 from .._store.outdated import Marks
 
 NODE_CRITICAL, CLUSTER_CRITICAL = "system-node-critical", "system-cluster-critical"
@@ -50,6 +50,8 @@ class Survey:
     pods: list[Json] = field(default_factory=list)
     api_error: str | None = None
     etcd_error: str | None = None
+    # By group, why instances did not launch.
+    launch_failures: Mapping[str, Sequence[LaunchFailure]] = field(default_factory=dict)
 
     @cached_property
     def instances(self) -> dict[str, Instance]:
@@ -120,7 +122,15 @@ class Surveyor:
         seen = self._look_inside(self._client, health) if self._client else Survey({})
         survey = replace(seen, groups={name: self._corrected(group) for name, group in listing.result().items()})
         ended = self._ended_nodes - survey.instance_of.keys()
-        return replace(survey, pods=[pod for pod in survey.pods if dig(pod, "spec.nodeName") not in ended])
+        pods = [pod for pod in survey.pods if dig(pod, "spec.nodeName") not in ended]
+        return replace(survey, pods=pods, launch_failures=self._launch_failures(survey) if health else {})
+
+    def _launch_failures(self, survey: Survey) -> dict[str, list[LaunchFailure]]:
+        """An instance that has a node did launch, whatever became of it later."""
+        return {
+            name: [failure for failure in self._fleet.launch_failures(group) if failure.instance not in survey.node_of]
+            for name, group in survey.groups.items()
+        }
 
     def _corrected(self, group: CloudGroup) -> CloudGroup:
         for instance in (instance for instance in group.instances if instance.detached):

@@ -21,6 +21,7 @@ SERVICES = {
     "fleet": "autoscaling ec2",
     "iam_roles": "iam",
     "instance_profiles": "iam",
+    "launch_failures": "autoscaling",
     "load_balancers": "elbv2",
     "lookup": "iam s3",
     "machines": "ec2 ssm",

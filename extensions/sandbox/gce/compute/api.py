@@ -47,7 +47,7 @@ class Compute:
     def __init__(self, iam: Iam, timeline: Timeline) -> None:
         self._iam, self._inventory, self._operations = iam, Inventory(), Operations(timeline)
         self.instances = Instances(self._inventory)
-        self._managers = Managers(self._inventory, self.instances, timeline)
+        self.managers = Managers(self._inventory, self.instances, timeline)
 
     def handler(self, method_id: str) -> Callable[[Ask], Json] | None:
         _service, resource, verb = method_id.split(".")
@@ -68,7 +68,7 @@ class Compute:
             "get": self._get,
             "list": self._list,
             "aggregatedList": self._list_everywhere,
-            "listManagedInstances": lambda ask: self._managers.listed(self._inventory.get(parent(_link(ask))), ask),
+            "listManagedInstances": lambda ask: self.managers.listed(self._inventory.get(parent(_link(ask))), ask),
         }.get(verb)
 
     def balancer_addresses(self, cluster_name: str) -> set[str]:
@@ -83,10 +83,10 @@ class Compute:
         link = item["selfLink"]
         collection = collection_of(link)
         if collection == "instanceGroupManagers":
-            return item | self._managers.status(item)
+            return item | self.managers.status(item)
         if collection == "targetPools":
-            managers = [user for user in self._inventory.users(link) if user in self._managers.members]
-            return item | {"instances": [member for user in managers for member in self._managers.members[user]]}
+            managers = [user for user in self._inventory.users(link) if user in self.managers.members]
+            return item | {"instances": [member for user in managers for member in self.managers.members[user]]}
         if collection not in ("networks", "disks", "addresses"):
             return item
         users = self._inventory.users(link)
@@ -151,7 +151,7 @@ class Compute:
     def _save(self, item: Json) -> None:
         self._inventory.save(item)
         if collection_of(item["selfLink"]) == "instanceGroupManagers":
-            self._managers.converge(item)
+            self.managers.converge(item)
 
     def _check_accounts(self, item: Json) -> None:
         """A template may name any account. It must exist once an instance is to run as it."""
@@ -199,14 +199,14 @@ class Compute:
         if collection == "instances":
             # At once, as Kubernetes looks for a successor only after a write.
             self.instances.remove(link)
-            self._managers.replace_if_managed(link)
+            self.managers.replace_if_managed(link)
             return None
-        for machine in filter(None, map(inventory.find, self._managers.members.get(link, ()))):
+        for machine in filter(None, map(inventory.find, self.managers.members.get(link, ()))):
             machine["status"] = "STOPPING"
 
         def end() -> None:
             if collection == "instanceGroupManagers":
-                self._managers.dissolve(item)
+                self.managers.dissolve(item)
             for gone in (*own, link):
                 inventory.remove(gone)
 
@@ -215,7 +215,7 @@ class Compute:
     def _change(self, link: str, verb: str, ask: Ask) -> Ending:
         item, kind = self._inventory.ready(link), KINDS[collection_of(link)]
         if verb in ACTIONS:
-            self._managers.act(item, verb, ask)
+            self.managers.act(item, verb, ask)
             return None
         changed = self._checked(link, self._changed(item, verb, ask))
         for name in kind.fixed if verb in ("patch", "update") else ():

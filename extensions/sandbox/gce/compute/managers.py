@@ -6,8 +6,10 @@ import copy
 import random
 import string
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from functools import partial
 
+from ...cloud import LaunchFault
 from ...emulation import Failure, Json, Timeline
 from ..discovery import invalid, required
 from ..wire import Ask, project_number
@@ -16,6 +18,11 @@ from .inventory import Inventory
 from .links import beside, completed, last, project_of, scope_of
 
 ACTIONS = {"recreateInstances": "RECREATING", "deleteInstances": "DELETING", "abandonInstances": "ABANDONING"}
+_LAUNCH_ERRORS: dict[LaunchFault, tuple[str, str]] = {
+    "quota": ("QUOTA_EXCEEDED", "Quota 'CPUS' exceeded. Limit: 32.0 in this region."),
+    "capacity": ("ZONE_RESOURCE_POOL_EXHAUSTED", "The zone does not have enough resources available."),
+    "key": ("KMS_PERMISSION_DENIED", "Cloud KMS error when using the key: permission to use it is denied."),
+}
 
 
 class Managers:
@@ -25,6 +32,14 @@ class Managers:
         # For each manager, its instances and the templates that they were made from.
         self.members: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._errors: dict[str, Failure] = {}
+        self._launch_faults: dict[tuple[str, str], LaunchFault] = {}
+
+    def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
+        self._launch_faults = dict(faults)
+        failed, self._errors = self._errors, {}
+        for link in failed:
+            if not self._inventory.find(link):
+                self.replace_if_managed(link)
 
     def converge(self, manager: Json) -> None:
         members = self.members[manager["selfLink"]]
@@ -56,7 +71,11 @@ class Managers:
                 {"key": "created-by", "value": f"{project}/{scope_of(link)}/instanceGroupManagers/{manager['name']}"},
             ]
         )
+        metadata = {item["key"]: item.get("value", "") for item in properties["metadata"]["items"]}
+        owner = metadata.get("cluster-name", ""), metadata.get("kops-k8s-io-instance-group-name", "")
         try:
+            if fault := self._launch_faults.get(owner):
+                raise Failure(403, *_LAUNCH_ERRORS[fault])
             self._instances.start(self._inventory.draft(link, properties))
         except Failure as failure:
             self._errors[link] = failure

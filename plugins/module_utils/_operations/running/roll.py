@@ -17,6 +17,7 @@ from ..._kube.objects import name_of
 from ..._model.fleet import Instance
 from ..._node.resources import config_folder
 from ..._roll.health import failures
+from ..._roll.launches import LAUNCH_REMEDY, LaunchWatch, launch_problems
 from ..._roll.retire import Retirer
 from ..._roll.roll import Pace, Roll
 from ..._roll.selection import ROLES, Selection, Target, find_work
@@ -110,6 +111,7 @@ class _Planned:
         self.work = find_work(cluster, access.fleet, self._survey, replace(selection, is_approved=self._is_approved))
         if self.work or not self._survey.instances:
             check_before_roll(access)
+        refuse(launch_problems(self._survey, self.work.targets))
         if not self._survey.api_error:
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
         self._check_approval()
@@ -136,10 +138,20 @@ class _Planned:
     def _first_look(self) -> Survey:
         """An interrupted run may have left the only API server booting."""
         survey, timeout = self._surveyor.look(), self._task.params["health_timeout"]
+        launches, cluster = LaunchWatch(), self.access.cluster
+        serving = {group.name for group in cluster.groups if group.has_api_server}
+
+        def obstacles() -> str:
+            return "\n".join(
+                f"- {each.message}" for each in failures(cluster, survey) if each.group in {None, *serving}
+            )
 
         def answers() -> bool:
             nonlocal survey
             survey = self._surveyor.look()
+            if survey.api_error and launches.is_in_vain(survey, serving):
+                head = "No instance was replaced, as the control plane cannot be launched:"
+                raise KopsError(f"{head}\n{obstacles()}\n{LAUNCH_REMEDY}")
             return not survey.api_error
 
         if survey.api_error and not self._task.check_mode:
@@ -151,7 +163,7 @@ class _Planned:
             except TimedOut:
                 remedy = "Check api_server. To replace instances without draining them, use cloud_only."
                 cause = f"The API did not answer within {timeout:g} s, so no instance was replaced"
-                raise KopsError(f"{cause}: {survey.api_error}\n{remedy}") from None
+                raise KopsError(f"{cause}:\n{obstacles()}\n{remedy}") from None
         return survey
 
     def _revive(self, survey: Survey) -> None:

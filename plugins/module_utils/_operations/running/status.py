@@ -14,6 +14,7 @@ from ..._common.errors import KopsError, Problem, refuse
 from ..._kube.objects import is_ready
 from ..._model.fleet import Instance
 from ..._roll.health import Failure, failures
+from ..._roll.launches import LAUNCH_REMEDY, LaunchWatch
 from ..._roll.survey import Survey, Surveyor
 from ..._store.outdated import read_marks
 from ..access import Access, find_access
@@ -37,20 +38,29 @@ def cluster_status(task: Task) -> Json:
         status = watch_health(access, params["wait_timeout"] if params["wait"] else 0)
     if params["wait"] and not status["healthy"]:
         waited = f" after {params['wait_timeout']:g} s" if status["api_server"] else ""
-        lines = (f"- {failure['message']}" for failure in status["failures"])
-        raise KopsError("\n".join([f"{name} is not healthy{waited}:", *lines]), **status)
+        raise _unhealthy(f"{name} is not healthy{waited}:", status)
     return status
 
 
+def _unhealthy(head: str, status: Json, *remedies: str) -> KopsError:
+    lines = (f"- {failure['message']}" for failure in status["failures"])
+    return KopsError("\n".join([head, *lines, *remedies]), **status)
+
+
 def watch_health(access: Access, timeout: float) -> Json:
-    """The status as soon as the cluster is healthy, or else after `timeout` seconds."""
+    """The status as soon as the cluster is healthy, or else after `timeout` seconds. A wait in vain raises."""
     if kops := kops_engine(access.workspace.task.params):
         return kops.watch_health(access, timeout)
     surveyor = Surveyor(access.fleet, access.client, read_marks(access.folder))
     status: Json = {}
+    launches, groups = LaunchWatch(), access.cluster.groups_by_name
 
     def is_healthy() -> bool:
-        status.update(_look(access, surveyor.look()))
+        survey = surveyor.look()
+        status.update(_look(access, survey))
+        if timeout and not status["healthy"] and launches.is_in_vain(survey, groups):
+            head = f"{access.cluster.name} is not healthy, as an instance cannot be launched:"
+            raise _unhealthy(head, status, LAUNCH_REMEDY)
         return bool(status["healthy"])
 
     with contextlib.suppress(TimedOut):

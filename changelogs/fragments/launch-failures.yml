@@ -1,0 +1,7 @@
+minor_changes:
+  - kops_status_info, kops_rolling_update - a failure quotes the cloud's reason why an instance did not launch, and a wait
+    ends early if that will not pass. On AWS, allow ``autoscaling:DescribeScalingActivities`` to get the reason.
+  - kops_sandbox - the control command ``fail_launches`` makes a group's instances fail to launch.
+bugfixes:
+  - kops_rolling_update - a group whose ``Launch`` process is suspended is refused, where it lost an instance and got no other.
+  - kops_rolling_update - workers that never joined are replaced even if ``kops-channels`` is waiting for an add-on that needs them.
