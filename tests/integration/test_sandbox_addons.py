@@ -37,7 +37,7 @@ def test_workers_that_never_joined_are_mended_by_one_run_of_the_role(addon_sandb
     assert [pod["spec"].get("nodeName") for pod in dns_pods(client)] == [None]
 
     corrected = cloud.manifest(groups=groups, kubeDNS={"memoryLimit": "200Mi"})
-    corrected[-1]["spec"]["kubelet"] = {"maxPods": 60}
+    next(each for each in corrected if each["metadata"].get("name") == "nodes")["spec"]["kubelet"] = {"maxPods": 60}
     connection = {"mock": True, "state_store": cloud.store}
     pace = {"health_timeout": 120, "control_plane_stable_time": 0}
     play(role("cluster", connection=connection, options={"definition": corrected}, roll_options=pace, wait_timeout=120))

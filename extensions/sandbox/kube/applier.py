@@ -71,7 +71,7 @@ class Applier:
         group, kind = rule.get("group", ""), rule["kind"]
         version = self._api.call("GET", f"/apis/{group}")["preferredVersion"]["groupVersion"] if group else "v1"
         kept = {_place_of(item) for item in objects if (_group_of(item), item["kind"]) == (group, kind)}
-        query = urlencode({name: rule[name] for name in ("labelSelector", "fieldSelector") if name in rule})
+        query = urlencode({name: value for name, value in rule.items() if name in ("labelSelector", "fieldSelector")})
         for namespace in rule.get("namespaces") or [""]:
             found = self._api.call("GET", f"{self.path(version, kind, namespace)}?{query}")["items"]
             for place in set(map(_place_of, found)) - kept:

@@ -430,6 +430,26 @@ def test_a_killed_roll_resumes_although_pods_wait_for_the_node_that_it_cordoned(
     assert world.traces() == []
 
 
+@pytest.mark.parametrize("surges", [True, False])
+def test_workers_that_never_joined_are_replaced_although_the_addon_installer_waits_for_two_of_them(surges):
+    world = MemoryCluster(workers(1, 3))
+    world.surges, listed, (host,) = surges, world.groups, world.of("control-a")
+    for instance in world.of("w0"):
+        del world.nodes[instance.id], world.pods[f"work-{instance.id}"]
+
+    def installing():
+        with world.lock:
+            groups, name = listed(), f"kops-channels-{host.id}"
+            ready = sum(node.startswith("w0") for node in world.nodes) >= 2
+            world.pods[name] = pod(name, host.id, "kube-system", ready, priority="system-node-critical")
+            return groups
+
+    world.groups = installing
+    old = world.outdate("w0")
+    assert sorted(roll(world, health_timeout=0.5)) == sorted(old)
+    assert_finished(world)
+
+
 def test_a_pending_critical_pod_still_protects_healthy_nodes():
     world = MemoryCluster(control_planes=3)
     add_critical_pod(world, lambda nodes: False)
