@@ -1,5 +1,7 @@
 """The sandbox and the playbook runner, for any test."""
 
+import os
+
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.sandbox import manage_sandbox
@@ -14,8 +16,8 @@ SETTINGS = {"buckets": [BUCKET], "kubernetes": False, "addons": False, "boot_tim
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One sandbox for each test process."""
-    variables = {"KOPS_SANDBOX_DIR": str(tmp_path_factory.mktemp("sandbox"))}
+    """One sandbox for each test process. An environment without moto is given one that runs already."""
+    variables = {"KOPS_SANDBOX_DIR": os.environ.get("STARTED_SANDBOX") or str(tmp_path_factory.mktemp("sandbox"))}
     with environment(variables):
         manage_sandbox(Task({"state": "started", **SETTINGS}))
         variables |= sandbox_environment()

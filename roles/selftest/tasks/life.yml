@@ -3,6 +3,7 @@
 - name: Report that the test has begun
   ansible.builtin.import_tasks: report.yml
   vars: {_selftest_outcome: unfinished}
+  when: _selftest_reports
 
 - name: Note the plan
   ansible.builtin.import_tasks: note.yml

@@ -19,8 +19,9 @@
       ansible.builtin.import_tasks: note.yml
       vars: {_selftest_step: plan, _selftest_failed: true}
 
+# Ansible checks this before each task, so it must still hold after a later step has failed.
 - name: Test
-  when: _selftest_errors == []
+  when: _selftest_errors | selectattr('step', 'eq', 'plan') | list == []
   block:
     - name: Say what will be made, and ask
       ansible.builtin.import_tasks: ask.yml
@@ -32,8 +33,8 @@
 - name: Report the outcome
   ansible.builtin.import_tasks: report.yml
   vars:
-    _selftest_outcome: "{{ 'failed' if _selftest_errors else 'deleted' if _selftest_only_deletes else 'passed' }}"
-  when: not ansible_check_mode
+    _selftest_outcome: "{{ 'failed' if _selftest_errors else 'passed' }}"
+  when: _selftest_reports
 
 - name: Fail if a step failed
   ansible.builtin.fail:
@@ -41,11 +42,11 @@
       The self-test failed at: {{ _selftest_errors | map(attribute='step') | join(', ') }}.
       {% if _selftest_errors | selectattr('step', 'in', ['delete', 'leftovers']) | list %}
       Parts of {{ _selftest_name }} may still exist and cost money. To delete them, {{ _selftest_how_to_delete }}.
-      {% else %}Nothing of it is left.{% endif %}
-      {{ '' if ansible_check_mode else 'The report is in ' ~ _selftest_report_path }}
+      {% elif _selftest_errors[0].step == 'plan' %}Nothing was changed.{% else %}Nothing of it is left.{% endif %}
+      {{ _selftest_where_reported }}
   when: _selftest_errors != []
 
 - name: Sum up
   ansible.builtin.debug:
-    msg: "All went well, and nothing of {{ _selftest_name }} is left. The report is in {{ _selftest_report_path }}"
+    msg: "All went well, and nothing of {{ _selftest_name }} is left. {{ _selftest_where_reported }}"
   when: not ansible_check_mode

@@ -21,6 +21,9 @@ _selftest_kinds: "{{ _selftest_plan.plan.changes | map(attribute='kind') | list 
 # AWX gives a job a terminal at which nobody sits.
 _selftest_in_awx: "{{ awx_job_id is defined or tower_job_id is defined }}"
 _selftest_report_path: "{{ selftest_report | expanduser | realpath }}"
+# Cleaning up must not overwrite the report of the run that failed.
+_selftest_reports: "{{ not (ansible_check_mode or _selftest_only_deletes) }}"
+_selftest_where_reported: "{{ 'The report is in ' ~ _selftest_report_path if _selftest_reports else '' }}"
 _selftest_errors: "{{ _selftest_steps | selectattr('error', 'defined') | list }}"
 _selftest_private:
   - "{{ selftest_connection }}"
