@@ -1,6 +1,6 @@
 """Text that may be published, because it no longer tells whose cloud it came from.
 
-Nobody knows all that a cloud may quote in an error. So a word stays only if it has a shape that is known to be harmless.
+Nobody knows all that a cloud may quote in an error. So a word stays only if its shape is known to be harmless.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ _HARMLESS = re.compile(
     r"""
       [A-Z]?[a-z]{1,20}(-[a-z]{1,20}){0,3}  # plain words, and the kinds in a plan
     | [a-z]{1,20}(_[a-z]{1,20}){1,4}        # options
-    | [a-z]{0,20}([A-Z][a-z]{1,20}){1,8}(\.([A-Z][a-z]{1,20}){1,8})?  # error codes and fields
+    | [a-z]{0,20}([A-Z][a-z]{1,20}){1,8}(ID|IP)?(\.([A-Z][a-z]{1,20}){1,8})?  # error codes and fields
     | [A-Z]{1,12}(_[A-Z]{1,12}){0,4}        # abbreviations and constants
     | [a-z0-9-]{2,24}:([A-Z][a-z]{1,20}){1,8}  # permissions on AWS
     | (compute|dns|iam|resourcemanager|storage)\.[a-zA-Z]{1,30}\.[a-zA-Z]{1,30}  # permissions on Google Cloud

@@ -34,7 +34,9 @@ ON_A_RUNNING_CLUSTER = [
     *("kops_secret#1", "kops_secret_info#1", "kops_ssh_key#1", "kops_ssh_key_info#1", "kops_keypair_info#1"),
 ]
 INVENTORIES = [name for name in TEXTS if "plugin" in load(name)]
-DELETION = ["kops_cluster#1"]
+DELETION = ["kops_cluster#1", "kops_leftovers_info#1"]
+# tests/integration/test_selftest.py runs it.
+SELFTEST = "selftest.md#1"
 OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
 OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
 IN_THEIR_OWN_SANDBOX = ["molecule.md#1", "sandbox.md#1", "kops_sandbox#1"]
@@ -81,7 +83,9 @@ def reader(play):
 
 def test_no_example_is_left_out():
     run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + OWN_KEYS + OTHER_CLOUDS
-    assert sorted([*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS]) == sorted(TEXTS)
+    assert sorted([*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST]) == sorted(
+        TEXTS
+    )
 
 
 def test_from_the_quick_start_to_deletion(kube_sandbox, reader):

@@ -41,7 +41,7 @@ def test_markers_that_change_at_random_never_show(sandbox, name):
         return planter.manifest(cloud.builders, **cloud.options)
 
     run(kops_cluster, definition=manifest(), store=store)
-    plans = [run(kops_cluster, check=True, definition=manifest(), store=store) for _ in range(3)]
+    plans = [run(kops_cluster, check=True, definition=manifest(), store=store) for _run in range(3)]
     assert all(plan["changed"] and plan["needs_roll"] for plan in plans)
     assert len({plan["plan_digest"] for plan in plans}) == len(plans)
 

@@ -4,9 +4,8 @@
 
 - name: Choose the name
   ansible.builtin.set_fact:
-    _selftest_name: >-
-      {{ selftest_delete if _selftest_only_deletes
-         else 'selftest-' ~ lookup('ansible.builtin.password', '/dev/null chars=ascii_lowercase,digits length=8') ~ '.k8s.local' }}
+    # Newer releases of Ansible hide what the password lookup returns, so it cannot make a name.
+    _selftest_name: "{{ selftest_delete | default('selftest-%08x.k8s.local' % ((2 ** 32) | random)) }}"
     _selftest_steps: []
     _selftest_clock: "{{ now().timestamp() }}"
 

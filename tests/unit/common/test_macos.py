@@ -23,5 +23,7 @@ with mock.patch("os.cpu_count", return_value=2):
 @pytest.mark.parametrize(("platform", "expected"), [("linux", "True 2"), ("darwin", "False 1")])
 def test_on_macos_tasks_run_as_modules_and_nothing_forks(platform, expected):
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run([sys.executable, "-c", SCRIPT, platform], env=variables, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT, platform], env=variables, capture_output=True, text=True, check=False
+    )
     assert done.stdout.strip() == expected, done.stderr

@@ -64,12 +64,12 @@ def test_a_range_is_new_exactly_if_it_admits_a_new_address():
     chance = random.Random(1)
 
     def ranges():
-        return [f"192.0.2.{chance.randrange(16)}/{chance.randint(28, 32)}" for _ in range(chance.randrange(6))]
+        return [f"192.0.2.{chance.randrange(16)}/{chance.randint(28, 32)}" for _each in range(chance.randrange(6))]
 
     def addresses(*sources):
         return {address for source in sources for address in ipaddress.ip_network(source, strict=False)}
 
-    for _ in range(500):
+    for _round in range(500):
         old, new = ranges(), ranges()
         assert exposure.uncovered(new, old) == [source for source in new if addresses(source) - addresses(*old)]
 

@@ -1,0 +1,6 @@
+---
+title: kopsible.kops
+changes_file: changelog.yaml
+changes_format: combined
+notesdir: fragments
+keep_fragments: false
