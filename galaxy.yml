@@ -14,6 +14,7 @@ build_ignore:
   - "*.tar.gz"
   - Makefile
   - benchmarks
+  - changelogs
   - pyproject.toml
   - tests
   - tools

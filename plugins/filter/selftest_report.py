@@ -1,6 +1,9 @@
 # Copyright: The kopsible.kops contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
+# Ansible wants a plugin's documentation before its imports.
+# ruff: noqa: E402
+
 from __future__ import annotations
 
 DOCUMENTATION = r"""
