@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import yaml
 from rattler import VirtualPackage, install, solve
@@ -21,7 +22,7 @@ def floor_of(requirement: str) -> str:
     return requirement.partition(">=")[2]
 
 
-def declared(path: str) -> dict:
+def declared(path: str) -> Any:
     return yaml.safe_load((ROOT / path).read_text())
 
 

@@ -7,6 +7,7 @@ import gzip
 import hashlib
 import re
 import shlex
+import zlib
 from collections.abc import Mapping, Sequence
 
 from .._assets.catalog import FileAsset
@@ -108,7 +109,10 @@ def boot_script(
 def _write_config(text: str, compress: bool) -> str:
     target = '"$home/conf/kube_env.yaml"'
     if compress:
-        return f"base64 -d <<<{base64.b64encode(gzip.compress(text.encode(), mtime=0)).decode()} | gzip -d >{target}"
+        # The header that gzip.compress writes differs between versions of Python. 31 asks zlib for the same format.
+        packer = zlib.compressobj(level=9, wbits=31)
+        packed = packer.compress(text.encode()) + packer.flush()
+        return f"base64 -d <<<{base64.b64encode(packed).decode()} | gzip -d >{target}"
     # YAML indents every line of a value, so none can end the here-document.
     return f"cat >{target} <<'END_OF_CONFIG'\n{text}END_OF_CONFIG"
 
