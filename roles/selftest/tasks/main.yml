@@ -5,7 +5,7 @@
 - name: Choose the name
   ansible.builtin.set_fact:
     # Newer releases of Ansible hide what the password lookup returns, so it cannot make a name.
-    _selftest_name: "{{ selftest_delete | default('selftest-%08x.k8s.local' % ((2 ** 32) | random)) }}"
+    _selftest_name: "{{ selftest_delete | default('selftest-%08x.k8s.local' % ((2**32) | random)) }}"
     _selftest_steps: []
     _selftest_clock: "{{ now().timestamp() }}"
 

@@ -6,7 +6,7 @@
     kopsible.kops.kops_cluster: "{{ _selftest_cluster }}"
   register: _selftest_again
 
-- name: See that nothing changed
+- name: See that nothing changed # noqa: no-handler (a change is the failure)
   ansible.builtin.fail:
     msg: >-
       The second run was not idle:
