@@ -13,5 +13,7 @@ def test_the_selftest_passes(kube_sandbox, play, cloud):
     assert report["outcome"] == "passed"
     assert [step["step"] for step in report["steps"]] == STEPS
     events = [each["event"] for each in kube_sandbox.control("events", cluster=report["name"])]
-    assert (events.count("joined"), events.count("left")) == (4, 4)
+    assert events.count("joined") == 4
+    left = selftest.look(report["name"])
+    assert left["resources"] == left["files"] == []
     assert selftest.whereabouts.split("/")[0] not in selftest.path.read_text()

@@ -3,6 +3,7 @@ import random
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.filter.selftest_report import selftest_report
+from ansible_collections.kopsible.kops.plugins.plugin_utils.anonymous import anonymous
 
 NAME = "selftest-a1b2c3d4.k8s.local"
 
@@ -42,7 +43,7 @@ def test_nothing_that_identifies_stays_wherever_it_stands():
     ]
     for _ in range(300):
         value, (before, after) = chance.choice(identifying), chance.choices([*" \n\"'(),:=./", "", "id="], k=2)
-        assert value not in reported(f"Failed at{before}{value}{after}again")
+        assert value not in anonymous(f"Failed at{before}{value}{after}again", [], NAME)
 
 
 def test_private_values_go_even_if_they_look_like_words(monkeypatch):
