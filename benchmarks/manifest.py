@@ -150,7 +150,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, environment({"KOPS_SANDBOX_DIR": f"{folder}/sandbox"}):
         play = Player(Path(folder))
-        play({"kopsible.kops.kops_sandbox": {"boot_time": 0}})
+        play({"kopsible.kops.kops_sandbox": {"boot_time": 0, "addons": False}})
         try:
             with environment(sandbox_environment()):
                 met = list(measure(play, options))

@@ -51,8 +51,10 @@ def rows():
     own, named, present = {"cluster": NAME}, {"name": NAME}, task("kops_cluster", src="cluster.yaml")
     objects, hosts = task("kops_manifest", src="objects.yaml", **own), {"ansible.builtin.debug": {"var": "groups.all"}}
     return [
-        Row("kops_sandbox, running", {"kopsible.kops.kops_sandbox": {"boot_time": 0}}),
-        Row("role sandbox, running", role("sandbox") | {"vars": {"sandbox_options": {"boot_time": 0}}}),
+        Row("kops_sandbox, running", {"kopsible.kops.kops_sandbox": {"boot_time": 0, "addons": False}}),
+        Row(
+            "role sandbox, running", role("sandbox") | {"vars": {"sandbox_options": {"boot_time": 0, "addons": False}}}
+        ),
         Row("kops_state_store, new", task("kops_state_store", state_store="s3://second")),
         Row("role state_store, new", role("state_store", url="s3://third")),
         Row(
@@ -167,7 +169,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, environment({"KOPS_SANDBOX_DIR": f"{folder}/sandbox"}):
         os.chdir(folder)
         play = Player(Path(folder))
-        play({"kopsible.kops.kops_sandbox": {"boot_time": 0}})
+        play({"kopsible.kops.kops_sandbox": {"boot_time": 0, "addons": False}})
         print(f"{'':32} {columns}" + (f"  {columns}" if options.kops else ""))
         try:
             for label, size in {"small": 1, "large": options.size}.items():

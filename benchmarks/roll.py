@@ -108,7 +108,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, environment({"KOPS_SANDBOX_DIR": f"{folder}/sandbox"}):
         play = Player(Path(folder))
-        play({"kopsible.kops.kops_sandbox": {}})
+        play({"kopsible.kops.kops_sandbox": {"addons": False}})
         try:
             with environment(sandbox_environment()):
                 figures = compare(play, folder, options)

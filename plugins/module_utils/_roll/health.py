@@ -10,6 +10,7 @@ from .._common.data import Json, dig
 from .._kube.objects import is_ready, labels_of, name_of
 from .._model.fleet import Instance
 from .._spec.cluster import Cluster, Group
+from .rollouts import stalled_rollouts
 from .survey import NODE_CRITICAL, SYSTEM_NAMESPACE, Survey, is_critical
 
 _CONTROL_PLANE_PODS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -115,8 +116,9 @@ def _of_static_pods(cluster: Cluster, survey: Survey) -> Iterator[Failure]:
 
 
 def _of_critical_pods(survey: Survey) -> Iterator[Failure]:
+    stood_in_for = {rollout.pod for rollout in stalled_rollouts(survey.pods)}
     for pod in filter(is_critical, survey.pods):
-        if trouble := _trouble(pod):
+        if name_of(pod) not in stood_in_for and (trouble := _trouble(pod)):
             priority, instance = pod["spec"]["priorityClassName"], survey.host_of(pod)
             group = instance.group if instance and priority == NODE_CRITICAL else None
             message = f"{priority} pod {name_of(pod)} {trouble}"

@@ -11,10 +11,12 @@ from urllib.request import getproxies
 from ..._common.concurrency import TimedOut, wait_until
 from ..._common.data import Json, dig
 from ..._common.errors import KopsError, Problem, refuse
+from ..._common.log import log
 from ..._kube.objects import is_ready
 from ..._model.fleet import Instance
 from ..._roll.health import Failure, failures
 from ..._roll.launches import LAUNCH_REMEDY, LaunchWatch
+from ..._roll.rollouts import stalled_rollouts
 from ..._roll.survey import Survey, Surveyor
 from ..._store.outdated import read_marks
 from ..access import Access, find_access
@@ -61,6 +63,8 @@ def watch_health(access: Access, timeout: float) -> Json:
         if timeout and not status["healthy"] and launches.is_in_vain(survey, groups):
             head = f"{access.cluster.name} is not healthy, as an instance cannot be launched:"
             raise _unhealthy(head, status, LAUNCH_REMEDY)
+        for rollout in stalled_rollouts(survey.pods) if status["healthy"] else ():
+            log.warning("%s", rollout.warning)
         return bool(status["healthy"])
 
     with contextlib.suppress(TimedOut):
