@@ -97,7 +97,6 @@ from ..module_utils._ansible.operation import Operation, plain
 from ..module_utils._ansible.options import CONNECTION, option
 from ..module_utils._common.data import Json, without_none
 from ..module_utils._operations.fleet.inventory import read_inventory
-from ..module_utils._operations.task import Task
 from ..plugin_utils.hosts import Host, cluster_hosts, group_names, instance_hosts
 from ..plugin_utils.masking import masked
 
@@ -158,7 +157,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         key = f"{self.get_cache_key(path)}_{hashlib.sha256(question.encode()).hexdigest()[:16]}"
         if may_reuse and self.get_option("cache") and (cached := self._cache.get(key)):
             return dict(cached)
-        found = _OPERATION.execute(Task(params), lambda line: self.display.vvv(masked(line, secrets)))
+        found = _OPERATION.execute(params, lambda line: self.display.vvv(masked(line, secrets)))
         if found.get("failed"):
             raise AnsibleParserError(masked(found["msg"], secrets))
         found["unreadable"] = masked(found["unreadable"], secrets)

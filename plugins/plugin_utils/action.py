@@ -25,7 +25,6 @@ from ..module_utils._common.data import Json
 from ..module_utils._common.environment import environment
 from ..module_utils._common.log import DETAIL
 from ..module_utils._common.processes import CAN_FORK
-from ..module_utils._operations.task import Task
 from .masking import masked
 
 display = Display()
@@ -120,9 +119,9 @@ class OperationAction(ActionBase):  # type: ignore[misc]
                 unsupported = "Unsupported parameters: " if checked.unsupported_parameters else ""
                 result = {"failed": True, "msg": unsupported + " ".join(checked.error_messages)}
             else:
-                task = Task(checked.validated_parameters, bool(self._task.check_mode), bool(self._task.diff))
+                check_mode, diff = bool(self._task.check_mode), bool(self._task.diff)
                 level = logging.WARNING if self._task.no_log else _shown_level()
-                result = self.operation.execute(task, progress, level)
+                result = self.operation.execute(checked.validated_parameters, progress, level, check_mode, diff)
         return dict(masked(result, secrets))
 
 

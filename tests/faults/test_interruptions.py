@@ -65,7 +65,7 @@ def test_an_error_before_or_after_the_changes_says_what_was_done(sandbox):
 
 @pytest.mark.parametrize("others_wrote", [True, False])
 def test_what_vanishes_while_another_writer_works_is_looked_for_again(tmp_path, others_wrote):
-    workspace, attempts = Workspace(Task({"state_store": str(tmp_path), "lock_timeout": 0})), []
+    workspace, attempts = Workspace(Task(state_store=str(tmp_path), lock_timeout=0)), []
 
     def propose(folder):
         attempts.append(folder.paths())

@@ -2,8 +2,6 @@
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._aws.fleet import AwsFleet
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.running import roll
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.module_utils._store.outdated import OUTDATED, update_marks
 from ansible_collections.kopsible.kops.plugins.modules.kops_rolling_update import OPERATION
 from support.manifests import NAME, cluster, group
@@ -64,7 +62,7 @@ def test_a_fleet_that_does_not_heal_gets_the_stored_spec_applied(sandbox, play, 
     monkeypatch.setattr(AwsFleet, "terminate", lambda self, instance, replace: terminate(self, instance, False))
     defaults = {option: rules.get("default") for option, rules in OPERATION.argument_spec.items()}
     options = {"mock": True, "name": NAME, "cloud_only": True, "force": True, "roles": ["Node"], "lock_timeout": 0}
-    (replaced,) = roll.rolling_update(Task(defaults | options))["replaced"]
+    (replaced,) = OPERATION.execute(defaults | options, print)["replaced"]
     (described,) = scaling.describe_auto_scaling_groups(AutoScalingGroupNames=[name])["AutoScalingGroups"]
     assert [each["InstanceId"] == replaced["id"] for each in described["Instances"]] == [False]
 

@@ -16,7 +16,7 @@ from ansible_collections.kopsible.kops.plugins.modules.kops_cluster import OPERA
 def plan_each_cloud():
     for options in json.load(sys.stdin):
         params = ArgumentSpecValidator(OPERATION.argument_spec).validate(options).validated_parameters
-        result = OPERATION.execute(Task(params, True), lambda line: look())
+        result = OPERATION.execute(params, lambda line: look(), check_mode=True)
         assert result["changed"] and not result.get("failed"), result
 """
 CHANGES = """
@@ -51,7 +51,11 @@ def look():
 
 plan_each_cloud()
 unverified = Endpoint("https://127.0.0.1", verify=False)
-Operation({}, lambda task: vars(Connection(unverified, Credentials()))).execute(Task({}), print)
+
+def connect(task: Task):
+    return vars(Connection(unverified, Credentials()))
+
+Operation({}, connect).execute({}, print)
 changed = [name for now in (during, functions()) for name in original if now.get(name) is not original[name]]
 print(json.dumps(changed + [name for name, value in settings().items() if value != before[name]]))
 """

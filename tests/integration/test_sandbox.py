@@ -12,8 +12,7 @@ import requests
 import yaml
 from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.sandbox import manage_sandbox
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.sandbox import SandboxTask, manage_sandbox
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import (
     control,
     sandbox_environment,
@@ -36,7 +35,7 @@ def processes_in_group(leader):
 def folder(tmp_path):
     with environment({"KOPS_SANDBOX_DIR": str(tmp_path / "sandbox")}):
         yield tmp_path / "sandbox"
-        manage_sandbox(Task({"state": "stopped"}))
+        manage_sandbox(SandboxTask(state="stopped", settings={}))
 
 
 def step(holds, check_mode=False, **options):
@@ -93,7 +92,7 @@ def test_a_killed_server_leaves_nothing_and_counts_as_stopped(folder, play):
 
 
 def test_a_mock_task_keeps_no_way_to_a_real_cloud(folder):
-    manage_sandbox(Task({"state": "started", **SETTINGS}))
+    manage_sandbox(SandboxTask(state="started", settings=SETTINGS))
     names = ["AWS_PROFILE", "AWS_ENDPOINT_URL_S3", "AWS_SESSION_TOKEN", "S3_ENDPOINT", "OS_CLOUD", "no_proxy"]
     names += ["GOOGLE_APPLICATION_CREDENTIALS", "ALL_PROXY", "AWS_ACCESS_KEY_ID", "AWS_CONFIG_FILE", "XDG_CACHE_HOME"]
     with environment(dict.fromkeys(names, "real")), environment(sandbox_environment()):

@@ -6,7 +6,6 @@ import shutil
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.modules import (
     kops_cluster,
     kops_cluster_info,
@@ -26,7 +25,7 @@ def run(module, check=False, fails=False, store="s3://kops-state", **options):
     given = {"mock": True, "state_store": store, **options}
     params = ArgumentSpecValidator(module.OPERATION.argument_spec).validate(given).validated_parameters
     progress = []
-    result = module.OPERATION.execute(Task(params, check, True), progress.append)
+    result = module.OPERATION.execute(params, progress.append, check_mode=check, diff=True)
     assert leaks([result, progress]) == []
     assert result.get("failed", False) == fails, result.get("msg")
     return result

@@ -4,8 +4,7 @@ import os
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.sandbox import manage_sandbox
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.sandbox import SandboxTask, manage_sandbox
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control, sandbox_environment
 
 from .playbooks import Player
@@ -19,11 +18,11 @@ def server(tmp_path_factory):
     """One sandbox for each test process. An environment without moto is given one that runs already."""
     variables = {"KOPS_SANDBOX_DIR": os.environ.get("STARTED_SANDBOX") or str(tmp_path_factory.mktemp("sandbox"))}
     with environment(variables):
-        manage_sandbox(Task({"state": "started", **SETTINGS}))
+        manage_sandbox(SandboxTask(state="started", settings=SETTINGS))
         variables |= sandbox_environment()
     yield variables
     with environment(variables):
-        manage_sandbox(Task({"state": "stopped"}))
+        manage_sandbox(SandboxTask(state="stopped", settings={}))
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import copy
 
 from ansible_collections.kopsible.kops.plugins.module_utils._common import yaml_text
 from ansible_collections.kopsible.kops.plugins.module_utils._openstack import api
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sessions import Sessions
 from ansible_collections.kopsible.kops.plugins.module_utils._store.stores import Stores
 from ansible_collections.kopsible.kops.plugins.modules import kops_cluster
@@ -41,7 +40,7 @@ def risk_names(result):
 def check_mode(module, **options):
     operation = module.OPERATION
     defaults = {name: spec.get("default") for name, spec in operation.argument_spec.items()}
-    return operation.execute(Task(defaults | {"mock": True} | options, check_mode=True), lambda message: None)
+    return operation.execute(defaults | {"mock": True} | options, lambda message: None, check_mode=True)
 
 
 class World:

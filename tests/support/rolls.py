@@ -17,7 +17,7 @@ _BUDGET = resource_path("policy/v1", "poddisruptionbudgets", "default", "web")
 
 
 def access(**options):
-    return open_access(Workspace(Task({"mock": True, **options})), NAME)
+    return open_access(Workspace(Task(mock=True, **options)), NAME)
 
 
 def deploy(client, replicas):

@@ -10,7 +10,6 @@ import traceback
 from unittest import mock
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.module_utils._store import lease
 
 KILLED = {"failed": True, "msg": "the task was killed"}
@@ -86,4 +85,4 @@ def run_here(module, check_mode=False, **options):
     operation = module.OPERATION
     checked = ArgumentSpecValidator(operation.argument_spec).validate({"mock": True, **options})
     assert not checked.error_messages, checked.error_messages
-    return operation.execute(Task(checked.validated_parameters, check_mode), lambda message: None)
+    return operation.execute(checked.validated_parameters, lambda message: None, check_mode=check_mode)

@@ -10,7 +10,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_type_hints
 from warnings import catch_warnings
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
@@ -23,6 +23,7 @@ from .._common.libraries import refuse_old
 from .._common.log import log
 from .._operations.task import Task
 from .._plan.redact import shown, shown_text
+from .typed import typed
 
 Progress = Callable[[str], None]
 
@@ -32,12 +33,16 @@ _threads_with_tasks: list[int] = []
 @dataclass(frozen=True)
 class Operation:
     argument_spec: Json
-    run: Callable[[Task], Json]
+    # The annotation of its parameter `task` names the subclass of `Task` that it is given.
+    run: Callable[[Any], Json]
     # AnsibleModule's rules between options, such as `mutually_exclusive`.
     rules: Json = field(default_factory=dict)
 
-    def execute(self, task: Task, progress: Progress, level: int = logging.DEBUG) -> Json:
+    def execute(
+        self, params: Json, progress: Progress, level: int = logging.DEBUG, check_mode: bool = False, diff: bool = False
+    ) -> Json:
         """The one edge where failures become results. `progress` hears of nothing below `level`."""
+        task = typed(get_type_hints(self.run)["task"], params | {"check_mode": check_mode, "diff": diff})
         warnings: list[str] = []
         try:
             with (
@@ -62,10 +67,8 @@ class Operation:
     def main(self) -> NoReturn:
         collect_garbage_rarely()
         module = _QuietModule(self.argument_spec, supports_check_mode=True, **self.rules)
-        task = Task(plain(module.params), module.check_mode, module._diff)
-
         level = logging.WARNING if module.no_log else logging.INFO
-        result = self.execute(task, module.log, level)
+        result = self.execute(plain(module.params), module.log, level, module.check_mode, module._diff)
         for warning in result.pop("warnings", ()):
             module.warn(warning)
         # A spec can hold secrets, so the options are not echoed.
@@ -89,7 +92,7 @@ def _without_secrets(failure: Json) -> Json:
 
 
 def _sandbox_variables(task: Task) -> dict[str, str | None]:
-    if not task.params.get("mock"):
+    if not task.mock:
         return {}
     from .._sessions.sandbox import sandbox_environment
 

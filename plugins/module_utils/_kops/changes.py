@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import NoReturn
+from dataclasses import replace
 
 from .._common.data import Json
 from .._plan.plan import Change, Plan
-from .._plan.resource import Found, Kind, Resource, Scope
+from .._plan.resource import Action, Found, Resource
 from .._plan.values import Key
 from .._spec.cluster import Cluster
 from .groups import GroupNames
@@ -26,31 +26,22 @@ _FREE_TEXT = {"Contents", "UserData", "CustomData", "Metadata", "Data"}
 _DISKS = ("volume", "disk")
 
 
-class KopsTask(Kind):
+class KopsTask(Action):
     """Only describes a change. kops makes all of them in one go."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.secret: set[str] = set(_FREE_TEXT)
-        self.in_place = _SIZES
+        self.in_place = self.sizes = _SIZES
         self.routes_traffic = name in _ROUTING
 
-    def observe(self, scope: Scope) -> Iterable[Found]:
-        return ()
-
     def create(self, resource: Resource) -> Json:
-        _left_to_kops()
-
-    def delete(self, found: Found) -> None:
-        _left_to_kops()
+        raise NotImplementedError("kops makes this change")
 
 
-def _left_to_kops() -> NoReturn:
-    raise NotImplementedError("kops makes this change")
-
-
-def add_steps(plan: Plan, steps: Iterable[Step], cluster: Cluster) -> None:
+def with_steps(plan: Plan, steps: Iterable[Step], cluster: Cluster) -> Plan:
     names, kinds = GroupNames(cluster), dict[str, KopsTask]()
+    changes, kept = [], []
     for step in sorted(steps, key=lambda step: (step.action == "delete", step.kind, step.name)):
         key, kind = Key(step.kind, step.name), kinds.setdefault(step.kind, KopsTask(step.kind))
         kind.secret.update(name for name, lines in step.fields.items() if len(lines) > 1)
@@ -58,13 +49,13 @@ def add_steps(plan: Plan, steps: Iterable[Step], cluster: Cluster) -> None:
         has_group = is_boot_config or step.kind in _TEMPLATES | _SCALERS
         group = names.group_of(step.name.removeprefix(_BOOT_CONFIG * is_boot_config)) if has_group else None
         if step.deferred:
-            plan.kept.append((key, "outdated instances may need it; it goes when the cluster is applied after a roll"))
+            kept.append((key, "outdated instances may need it; it goes when the cluster is applied after a roll"))
         elif step.action == "delete":
-            plan.changes.append(Change("delete", key, None, Found(step.name, group=group)))
+            changes.append(Change("delete", key, None, Found(step.name, group=group)))
         else:
             resource = Resource(*key, group=group, rolls=is_boot_config or outdates(step))
-            plan.changes.append(Change(step.action, key, resource, None, step.differences()))
-    plan.kinds = {**plan.kinds, **kinds}
+            changes.append(Change(step.action, key, resource, None, step.differences()))
+    return replace(plan, kinds={**plan.kinds, **kinds}).adding(changes, kept)
 
 
 def outdates(step: Step) -> bool:

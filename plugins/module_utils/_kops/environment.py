@@ -6,8 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._common.data import Json, dig, without_none
+from .._common.data import Json, without_none
 from .._common.errors import Problem, refuse
+from .._sessions.aws import AwsOptions
+from .._sessions.google import GoogleOptions
+from .._sessions.options import ConnectionOptions
 from .._sessions.sandbox import sandbox_environment
 from .._sessions.sessions import Sessions
 from .._spec.cluster import Cluster
@@ -30,39 +33,39 @@ _PROXIED_CLOUDS = ("aws", "gce")
 _UNPROXIED_PLACE = re.compile(r"""["'](swift|azureblob|do|hos|scw|linode|k8s|metadata)://""")
 
 
-def real_environment(params: Json, sessions: Sessions, cluster: Cluster, folder: Path) -> dict[str, str]:
+def real_environment(options: ConnectionOptions, sessions: Sessions, cluster: Cluster, folder: Path) -> dict[str, str]:
     """`folder` is private, and takes a key that kops reads only from a file."""
     store = cluster.config_base.partition("://")[0]
     uses_openstack = cluster.cloud == "openstack" or store == "swift"
     openstack = sessions.openstack.variables() if uses_openstack else {}
     variables: Json = {name: value for name, value in sessions.environment().items() if not _DROPPED.match(name)}
-    variables |= openstack | _aws(params.get("aws") or {})
-    if uses_openstack and (authorities := dig(params, "openstack.ca_cert") or variables.get("OS_CACERT")):
+    variables |= openstack | _aws(options.aws)
+    if uses_openstack and (authorities := options.openstack.ca_cert or variables.get("OS_CACERT")):
         variables["SSL_CERT_FILE"] = str(Path(authorities).absolute())
     if cluster.cloud == "gce" or store == "gs":
-        variables |= _google(params.get("gcp") or {}, folder)
+        variables |= _google(options.gcp, folder)
     return without_none(variables)
 
 
-def _aws(given: Json) -> Json:
+def _aws(given: AwsOptions) -> Json:
     """None removes a variable: keys in the environment would win over a profile, and spoil other keys."""
-    replaces_keys = given.get("access_key") or given.get("profile")
-    keys = {name: given.get(option) for name, option in _AWS_KEYS.items()} if replaces_keys else {}
-    settings = without_none({name: given.get(option) for name, option in _AWS_SETTINGS.items()})
-    return keys | settings | {"SKIP_REGION_CHECK": "1" if given.get("skip_region_check") else None}
+    replaces_keys = given.access_key or given.profile
+    keys = {name: getattr(given, option) for name, option in _AWS_KEYS.items()} if replaces_keys else {}
+    settings = without_none({name: getattr(given, option) for name, option in _AWS_SETTINGS.items()})
+    return keys | settings | {"SKIP_REGION_CHECK": "1" if given.skip_region_check else None}
 
 
-def _google(given: Json, folder: Path) -> Json:
+def _google(given: GoogleOptions, folder: Path) -> Json:
     remedy = "give a service account's key, or set GOOGLE_APPLICATION_CREDENTIALS"
     refuse(
         Problem(f"gcp.{option}", f"cannot be handed to kops; {remedy}")
         for option in ("access_token", "impersonate_service_account")
-        if given.get(option)
+        if getattr(given, option)
     )
-    key_file = given.get("service_account_file")
-    if contents := given.get("service_account_contents"):
-        key_file = folder / "google.json"
-        key_file.write_text(contents)
+    key_file = given.service_account_file
+    if contents := given.service_account_contents:
+        key_file = str(folder / "google.json")
+        Path(key_file).write_text(contents)
     return {"GOOGLE_APPLICATION_CREDENTIALS": str(Path(key_file).absolute())} if key_file else {}
 
 

@@ -18,6 +18,7 @@ from .._common.data import Json, dig
 from .._common.errors import KopsError
 from .._pki.ssh import fingerprint
 from .._plan.redact import hidden_texts
+from .._sessions.options import ConnectionOptions
 from .._sessions.sessions import Sessions
 from .._spec.cluster import Cluster
 from .._store.stored import CONFIG, GROUPS, OBJECTS
@@ -43,27 +44,27 @@ class Machine:
 
 
 @contextlib.contextmanager
-def open_kops(params: Json, sessions: Sessions, cluster: Cluster) -> Iterator[Kops]:
+def open_kops(options: ConnectionOptions, sessions: Sessions, cluster: Cluster) -> Iterator[Kops]:
     """`cluster` must have its `configBase`."""
     with tempfile.TemporaryDirectory(prefix="kopsible-") as name:
         folder = Path(name)
-        if params.get("mock"):
+        if options.mock:
             environment = mock_environment(cluster, folder)
         else:
-            environment = real_environment(params, sessions, cluster, folder)
-        yield Kops(params, cluster, folder, environment)
+            environment = real_environment(options, sessions, cluster, folder)
+        yield Kops(options, cluster, folder, environment)
 
 
 class Kops:
-    def __init__(self, params: Json, cluster: Cluster, folder: Path, environment: dict[str, str]) -> None:
-        self._cluster, self._folder, self._api_server = cluster, folder, params.get("api_server")
+    def __init__(self, options: ConnectionOptions, cluster: Cluster, folder: Path, environment: dict[str, str]) -> None:
+        self._cluster, self._folder, self._api_server = cluster, folder, options.api_server
         self._kubeconfig, no_settings = folder / "kubeconfig", folder / "kops.yaml"
         no_settings.touch()
-        own = {"KUBECONFIG": str(self._kubeconfig), "KOPS_FEATURE_FLAGS": ",".join(params.get("feature_flags") or ())}
+        own = {"KUBECONFIG": str(self._kubeconfig), "KOPS_FEATURE_FLAGS": ",".join(options.feature_flags)}
         common = (f"--config={no_settings}", f"--state=file://{folder}/store", f"--name={cluster.name}")
         # kops quotes the values that it rejects.
         secrets = hidden_texts([cluster.spec, *(group.spec for group in cluster.groups), *cluster.objects])
-        self.program = Program(find_binary(params["kops_binary"]), folder, environment | own, common, secrets)
+        self.program = Program(find_binary(options.kops_binary), folder, environment | own, common, secrets)
         self._show(cluster)
 
     def _write(self, path: str, text: str) -> None:

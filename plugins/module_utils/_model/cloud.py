@@ -37,6 +37,8 @@ class Cloud(ABC):
     lookup: Lookup
     # The kinds that `traces` reads, with those that they rely on.
     traced_kinds: tuple[str, ...]
+    # Whether its instances carry the generation that storing the spec gives it.
+    stamps_generations = False
 
     @abstractmethod
     def kinds(self, teardown: Teardown | None = None, earlier: Callable[[], Sequence[Cluster]] = tuple) -> list[Kind]:

@@ -70,6 +70,7 @@ def cloud_resources(cluster: Cluster, facts: Facts, user_data: Mapping[str, Any]
 class OpenStackCloud(Cloud):
     lookup: OpenStackLookup
     traced_kinds = (Servers.name, Volumes.name)
+    stamps_generations = True
 
     def __init__(self, session: OpenStackSession, cluster: Cluster) -> None:
         self.cluster = cluster

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import datetime
 import getpass
+from contextlib import AbstractContextManager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .._common.concurrency import WORKERS
 from .._common.errors import KopsError, Problem, Refused
@@ -16,11 +18,15 @@ from .._pki.certificates import Keypair, issue_client
 from .._pki.keyset import Keyset
 from .._pki.resources import CLUSTER_CA, read_keyset
 from .._spec.cluster import Cluster
+from .._spec.lookup import Lookup
+from .._spec.pins import with_pins
 from .._store.cluster_folder import ClusterFolder
 from .._store.progress import is_applied
-from .._store.stored import GROUPS, home_of, read_cluster, read_config
-from .engine import kops_engine
+from .._store.stored import GROUPS, home_of, read_cluster, read_config, read_settings
 from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .._kops.kops import Kops
 
 _LIFETIME = datetime.timedelta(hours=1)
 # Where the load balancer ends TLS itself, this port passes client certificates through.
@@ -36,7 +42,7 @@ class Access:
         # As stored, with its groups.
         self.cluster = cluster
         self.home = home_of(folder, cluster)
-        given = workspace.task.params.get("api_server")
+        given = workspace.task.api_server
         self._given_url = checked_url(given, "api_server") if given else None
 
     @property
@@ -53,6 +59,14 @@ class Access:
     def fleet(self) -> Fleet:
         return self.cloud.fleet()
 
+    def kops(self, cluster: Cluster | None = None) -> AbstractContextManager[Kops]:
+        """Opens the user's kops with this spec, or with another. Machine types and images stay as they are pinned."""
+        from .._kops.kops import open_kops
+
+        workspace, pins = self.workspace, read_settings(self.folder).pins
+        effective = with_pins(cluster or self.cluster, pins, workspace.state_store, Lookup())
+        return open_kops(workspace.task, workspace.sessions, effective)
+
     @cached_property
     def authority(self) -> Keyset:
         if keyset := read_keyset(self.home, self.cluster, CLUSTER_CA):
@@ -68,8 +82,9 @@ class Access:
         if internal:
             host = cluster.api_internal_name
         elif cluster.has("api.loadBalancer") or _has_only_machines(cluster):
-            if (kops := kops_engine(self.workspace.task.params)) and not self.workspace.cloud(cluster):
-                return kops.api_url(self)
+            if self.workspace.task.uses_kops and not self.workspace.cloud(cluster):
+                with self.kops() as kops:
+                    return kops.api_url
             host = self.fleet.api_host() or host
         ends_tls = cluster.get("api.loadBalancer.sslCertificate") and cluster.get("api.loadBalancer.class") == "Network"
         return f"https://{f'[{host}]' if ':' in host else host}" + (f":{_PASS_THROUGH_PORT}" if ends_tls else "")

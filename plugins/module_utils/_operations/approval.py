@@ -16,7 +16,7 @@ from .._plan.risks import Risk, risk_problems, unapproved, unknown_risk_problems
 from .._store.approved import Grant, read_grant, state_of
 from .._store.cluster_folder import ClusterFolder
 from .._store.kinds import SPEC
-from .clusters.scope import group_of, is_cloud_resource, resizes
+from .changes import group_of, is_cloud_resource
 from .task import Task
 
 
@@ -28,9 +28,8 @@ class Approval:
 
 
 def allowed_risks(task: Task) -> list[str]:
-    allowed = task.params.get("allow_risks") or []
-    refuse(unknown_risk_problems(allowed))
-    return list(allowed)
+    refuse(unknown_risk_problems(task.allow_risks))
+    return list(task.allow_risks)
 
 
 def bound_digest(place: str, intent: object) -> str:
@@ -70,12 +69,12 @@ def check_approval(
 
     With `covers_roll`, the digest also depends on the stored secrets and keys, as those outdate instances too.
     """
-    allowed, given = allowed_risks(task), task.params.get("plan_digest")
+    allowed, given = allowed_risks(task), task.plan_digest
     own = bound_digest(state_of(folder) if covers_roll else folder.base, digest(plan))
     if given == own:
         return Approval(own, _extended(Grant(own), plan, waiting) if plan.changes or waiting else None)
     grant = read_grant(folder, given) if given else None
-    is_wrong = given is not None and not (grant and all(_continues(grant, change) for change in plan.changes))
+    is_wrong = given is not None and not (grant and all(_continues(grant, plan, change) for change in plan.changes))
     if is_wrong or unapproved(plan.risks, allowed):
         result = report(plan, allowed, with_diff=False) | {"plan_digest": own}
         if is_wrong:
@@ -88,7 +87,7 @@ def _change_name(change: Change) -> str:
     return f"{change.action} {change.key}"
 
 
-def _continues(grant: Grant, change: Change) -> bool:
+def _continues(grant: Grant, plan: Plan, change: Change) -> bool:
     """Whether the change belongs to an upgrade's last stage, or makes an instance that a killed roll has ended."""
     group = group_of(change)
     if _change_name(change) in grant.postponed:
@@ -96,7 +95,7 @@ def _continues(grant: Grant, change: Change) -> bool:
     if change.key.kind == SPEC:
         return False
     if group in grant.waiting:
-        return group in grant.resized or not resizes(change)
+        return group in grant.resized or not plan.resizes(change)
     return group in grant.groups and change.action == "create" and is_cloud_resource(change)
 
 

@@ -1,23 +1,91 @@
-"""The one place that chooses who does a task's cloud work: the built-in engine, or the user's kops."""
+"""Who does a task's cloud work: the built-in engine, or the user's kops.
+
+Each part is imported when it is asked for, so that no task loads the other engine or a part that it does not use.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
 
 from .._common.data import Json
+from .access import Access
+from .task import Task
 
 if TYPE_CHECKING:
-    from .by_kops.engine import KopsEngine
+    from .orchestration.deletion import CloudDeletion
+    from .orchestration.planner import Planner
+    from .orchestration.roll import PlannedRoll
+
+# It gives the status as soon as the cluster is healthy, or else after that many seconds.
+HealthWatch = Callable[[Access, float], Json]
 
 
-def uses_kops(params: Json) -> bool:
-    return params.get("engine") == "kops"
+class Engine(Protocol):
+    @property
+    def planner(self) -> type[Planner]: ...
+
+    @property
+    def cloud_deletion(self) -> CloudDeletion: ...
+
+    @property
+    def planned_roll(self) -> type[PlannedRoll]: ...
+
+    @property
+    def watch_health(self) -> HealthWatch: ...
 
 
-def kops_engine(params: Json) -> type[KopsEngine] | None:
-    """None for the built-in engine. Most tasks use that, and should not pay for importing the other."""
-    if not uses_kops(params):
-        return None
-    from .by_kops.engine import KopsEngine
+def engine_of(task: Task) -> Engine:
+    return _Kops() if task.uses_kops else _Builtin()
 
-    return KopsEngine
+
+class _Builtin:
+    @property
+    def planner(self) -> type[Planner]:
+        from .builtin.planner import BuiltinPlanner
+
+        return BuiltinPlanner
+
+    @property
+    def cloud_deletion(self) -> CloudDeletion:
+        from .builtin.delete import cloud_deletion
+
+        return cloud_deletion
+
+    @property
+    def planned_roll(self) -> type[PlannedRoll]:
+        from .builtin.roll import BuiltinRoll
+
+        return BuiltinRoll
+
+    @property
+    def watch_health(self) -> HealthWatch:
+        from .builtin.status import watch_health
+
+        return watch_health
+
+
+class _Kops:
+    @property
+    def planner(self) -> type[Planner]:
+        from .by_kops.planner import KopsPlanner
+
+        return KopsPlanner
+
+    @property
+    def cloud_deletion(self) -> CloudDeletion:
+        from .by_kops.delete import cloud_deletion
+
+        return cloud_deletion
+
+    @property
+    def planned_roll(self) -> type[PlannedRoll]:
+        from .by_kops.roll import KopsRoll
+
+        return KopsRoll
+
+    @property
+    def watch_health(self) -> HealthWatch:
+        from .by_kops.status import watch_health
+
+        return watch_health

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,14 +26,20 @@ _SETTINGS = ("buckets", "kubernetes", "addons", "boot_time", "pod_stop_time")
 _PATIENCE = 60
 
 
-def manage_sandbox(task: Task) -> Json:
-    if task.params["state"] == "stopped":
+@dataclass(frozen=True, kw_only=True)
+class SandboxTask(Task):
+    state: str
+    settings: Json = field(metadata={"options": _SETTINGS})
+
+
+def manage_sandbox(task: SandboxTask) -> Json:
+    if task.state == "stopped":
         running = sandbox_is_alive()
         if running and not task.check_mode:
             with _turn():
                 _stop()
         return {"changed": running}
-    settings = {name: task.params[name] for name in _SETTINGS}
+    settings = task.settings
     refuse(_problems(settings))
     with contextlib.nullcontext() if task.check_mode else _turn():
         before = control("settings") if sandbox_state() else {}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from .._common.data import Json
 from .._common.errors import CloudError
 from .._store.buckets import Bucket, GcsBucket, S3Bucket, SwiftContainer
@@ -11,18 +13,25 @@ from .task import Task
 from .workspace import Workspace
 
 
-def manage_state_store(task: Task) -> Json:
+@dataclass(frozen=True, kw_only=True)
+class StateStoreTask(Task):
+    location: str | None
+    project: str | None
+    update: bool
+
+
+def manage_state_store(task: StateStoreTask) -> Json:
     workspace = Workspace(task)
     url = workspace.state_store
     created, missing = False, []
-    if bucket := _bucket(workspace, url):
+    if bucket := _bucket(workspace, task, url):
         prefix = bucket_and_key(url + "/")[1]
         holds_files = bucket.holds_files(prefix)
         created = holds_files is None
         if created:
             missing = list(bucket.protections)
         # An empty bucket may be what an interrupted run left.
-        elif task.params["update"] or not (holds_files or (prefix and _serves_others(bucket))):
+        elif task.update or not (holds_files or (prefix and _serves_others(bucket))):
             missing = bucket.missing_protections()
         if not task.check_mode:
             _converge(bucket, created, missing)
@@ -38,12 +47,12 @@ def manage_state_store(task: Task) -> Json:
     return result
 
 
-def _bucket(workspace: Workspace, url: str) -> Bucket | None:
-    params, scheme, name = workspace.task.params, scheme_of(url), bucket_and_key(url)[0]
+def _bucket(workspace: Workspace, task: StateStoreTask, url: str) -> Bucket | None:
+    scheme, name = scheme_of(url), bucket_and_key(url)[0]
     if scheme == "s3":
-        return S3Bucket(workspace.sessions.aws, name, params["location"])
+        return S3Bucket(workspace.sessions.aws, name, task.location)
     if scheme == "gs":
-        return GcsBucket(workspace.sessions.google, name, params["location"], params["project"])
+        return GcsBucket(workspace.sessions.google, name, task.location, task.project)
     return SwiftContainer(workspace.sessions.openstack, name) if scheme == "swift" else None
 
 

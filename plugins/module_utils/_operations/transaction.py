@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from .._common.data import Json
@@ -69,9 +69,9 @@ def transact(
     def approved(folder: ClusterFolder) -> tuple[Proposal, Approval]:
         proposal = propose(folder)
         if proposal.subject and proposal.plan.changes:  # so a run with nothing to do reads no more
-            from .identity.check import check_identity
+            from .identity.check import checked_for_identity
 
-            check_identity(proposal.subject, proposal.plan)
+            proposal = replace(proposal, plan=checked_for_identity(proposal.subject, proposal.plan))
         log.log(DETAIL, "%s: %d changes planned", name, len(proposal.plan.changes))
         waiting = proposal.result.get("waiting_groups", ())
         return proposal, check_approval(task, folder, proposal.plan, waiting, covers_roll)
@@ -85,7 +85,7 @@ def transact(
         if task.check_mode or error.status not in (400, 404) or not was_written_since_listing(folder):
             raise
     if proposal is None or ((proposal.plan.changes or proposal.tidies or approval.grant) and not task.check_mode):
-        with Lease(folder, "a change", task.params["lock_timeout"]) as lease:
+        with Lease(folder, "a change", task.lock_timeout) as lease:
             if proposal is None or lease.others_wrote:
                 proposal, approval = approved(workspace.folder(name))
             proposal.run(lease.check)

@@ -11,9 +11,6 @@ from .._common.concurrency import Memo
 from .._common.errors import Problem, Refused
 from .._common.shared_lists import SharedLists
 from .._model.cloud import Cloud
-from .._sessions.aws import AwsOptions
-from .._sessions.google import GoogleOptions
-from .._sessions.openstack import OpenStackOptions
 from .._sessions.sessions import Sessions
 from .._spec.channel import Channel
 from .._spec.cluster import Cluster
@@ -37,26 +34,22 @@ def is_cluster_name(name: str) -> bool:
 class Workspace:
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.sandboxed = bool(task.params.get("mock"))
-        self.flags = FeatureFlags(task.params.get("feature_flags") or ())
+        self.sandboxed = task.mock
+        self.flags = FeatureFlags(task.feature_flags)
         self.shared_lists: SharedLists | None = None
         self.connect()
 
     def connect(self) -> None:
         """With new sessions, which a forked process needs too."""
-        given = {} if self.sandboxed else self.task.params
-        self.sessions = Sessions(
-            AwsOptions(**given.get("aws") or {}),
-            GoogleOptions(**given.get("gcp") or {}),
-            OpenStackOptions.of(given.get("openstack") or {}),
-        )
+        task = self.task
+        self.sessions = Sessions() if self.sandboxed else Sessions(task.aws, task.gcp, task.openstack)
         self.stores = Stores(self.sessions)
         self.registries = Registries(self.sessions.http, os.environ)
         self.channel: Memo[str | None, Channel] = Memo(lambda location: Channel(location, self.read))
 
     @cached_property
     def state_store(self) -> str:
-        url = str(self.task.params.get("state_store") or (_SANDBOX_STORE if self.sandboxed else "")).strip()
+        url = (self.task.state_store or (_SANDBOX_STORE if self.sandboxed else "")).strip()
         url = f"file://{url}" if url.startswith("/") else url
         if not _STORE_URL.fullmatch(url) or scheme_of(url) not in SCHEMES:
             cause = f"{url!r} is not a store's address" if url else "is missing, and KOPS_STATE_STORE is not set"
@@ -78,6 +71,10 @@ class Workspace:
             return self.sessions.http.get(url)
         blob = self.stores.of(url).read(url)
         return blob.data if blob else None
+
+    def lookup(self, cluster: Cluster) -> Lookup:
+        cloud = self.cloud(cluster)
+        return cloud.lookup if cloud else Lookup()
 
     def cloud(self, cluster: Cluster) -> Cloud | None:
         """None for a provider that cannot be provisioned."""

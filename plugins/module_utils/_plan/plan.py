@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -31,19 +31,49 @@ class Change:
         return subject.group if subject else None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
+    """It never changes. Narrowing it, holding groups back and adding drains or risks each give a new one."""
+
     kinds: Mapping[str, Kind]
-    changes: list[Change] = field(default_factory=list)
+    changes: tuple[Change, ...] = ()
     # For each wanted resource: what it waits for, and the outputs that are already certain.
-    needs: dict[Key, set[Key]] = field(default_factory=dict)
-    outputs: dict[Key, Json] = field(default_factory=dict)
+    needs: Mapping[Key, Set[Key]] = field(default_factory=dict)
+    outputs: Mapping[Key, Json] = field(default_factory=dict)
     # What stays although it is not wanted, and why.
-    kept: list[tuple[Key, str]] = field(default_factory=list)
-    # Changes that a lifecycle holds back.
-    skipped: list[Change] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    risks: list[Risk] = field(default_factory=list)
+    kept: tuple[tuple[Key, str], ...] = ()
+    # Changes that are held back.
+    skipped: tuple[Change, ...] = ()
+    warnings: tuple[str, ...] = ()
+    risks: tuple[Risk, ...] = ()
+
+    def adding(
+        self,
+        changes: Iterable[Change] = (),
+        kept: Iterable[tuple[Key, str]] = (),
+        skipped: Iterable[Change] = (),
+        warnings: Iterable[str] = (),
+        risks: Iterable[Risk] = (),
+    ) -> Plan:
+        return replace(
+            self,
+            changes=(*self.changes, *changes),
+            kept=(*self.kept, *kept),
+            skipped=(*self.skipped, *skipped),
+            warnings=(*self.warnings, *warnings),
+            risks=(*self.risks, *risks),
+        )
+
+    def without(self, changes: Iterable[Change]) -> Plan:
+        leaving = set(map(id, changes))
+        return replace(self, changes=tuple(change for change in self.changes if id(change) not in leaving))
+
+    def skipping(self, changes: Sequence[Change]) -> Plan:
+        return self.without(changes).adding(skipped=changes)
+
+    def resizes(self, change: Change) -> bool:
+        sizes = self.kinds[change.key.kind].sizes
+        return change.action == "update" and not changed_fields(change.differences).isdisjoint(sizes)
 
     @property
     def rolls(self) -> dict[str, list[str]]:
@@ -80,30 +110,35 @@ class _Planner:
     def __init__(self, observation: Observation, lifecycles: Mapping[str, Lifecycle]) -> None:
         self.observation = observation
         self.lifecycles = lifecycles
-        self.plan = Plan(observation.kinds)
+        self.changes: list[Change] = []
+        self.outputs: dict[Key, Json] = {}
+        self.kept: list[tuple[Key, str]] = []
+        self.skipped: list[Change] = []
+        self.warnings: list[str] = []
         self.problems: list[Problem] = []
         self.held_back: set[Key] = set()
 
     def run(self, resources: list[Resource]) -> Plan:
-        wanted = self._by_key(resources)
+        wanted, needs = self._by_key(resources), {}
         for key, resource in wanted.items():
             refs = references([resource.fields, resource.settings])
-            self.plan.needs[key] = {ref.key for ref in refs} | {other for other in resource.after if other in wanted}
+            needs[key] = {ref.key for ref in refs} | {other for other in resource.after if other in wanted}
         existing: dict[Key, list[Found]] = {}
-        for kind in self.plan.kinds:
+        for kind in self.observation.kinds:
             for found in self.observation.found(kind):
                 existing.setdefault(Key(kind, found.name), []).append(found)
-        for key in graphlib.TopologicalSorter(self.plan.needs).static_order():
+        for key in graphlib.TopologicalSorter(needs).static_order():
             self._converge(wanted[key], existing.pop(key, []))
         handover = self.observation.handover()
-        self.plan.kept += handover.given.items()
+        self.kept += handover.given.items()
         spared = handover.spared()
         for key, unwanted in existing.items():
             for found in unwanted if key not in handover.given else ():
                 self._remove(key, replace(found, keep=found.keep or spared.get(key)))
         refuse(self.problems)
-        self.plan.changes.sort(key=lambda change: (change.action == "delete", change.key))
-        return self.plan
+        changes = sorted(self.changes, key=lambda change: (change.action == "delete", change.key))
+        plan = Plan(self.observation.kinds, needs=needs, outputs=self.outputs)
+        return plan.adding(changes, self.kept, self.skipped, self.warnings)
 
     def _by_key(self, resources: list[Resource]) -> dict[Key, Resource]:
         wanted: dict[Key, Resource] = {}
@@ -116,13 +151,13 @@ class _Planner:
         self.problems.append(Problem(str(key), message))
 
     def _converge(self, resource: Resource, matches: list[Found]) -> None:
-        key, kind = resource.key, self.plan.kinds[resource.kind]
+        key, kind = resource.key, self.observation.kinds[resource.kind]
         if len(matches) > 1:
             ids = ", ".join(str(found.outputs.get("id", found.name)) for found in matches)
             self._refuse(key, f"several exist ({ids}); delete those that are not in use")
         found = matches[0] if matches else None
-        self.plan.outputs[key] = dict(found.outputs) if found else {}
-        current = resolved(resource, self.plan.outputs)
+        self.outputs[key] = dict(found.outputs) if found else {}
+        current = resolved(resource, self.outputs)
         if found is None:
             fields = differences({}, kind.initial(current))
             self._propose(kind, resource, Change("create", key, resource, None, tuple(fields)))
@@ -134,7 +169,7 @@ class _Planner:
         lifecycle = self.lifecycles.get(kind.name, resource.lifecycle)
         fields = ", ".join(difference.field for difference in change.differences)
         if lifecycle is Lifecycle.IGNORE:
-            self.plan.skipped.append(change)
+            self.skipped.append(change)
             if missing:
                 self.held_back.add(key)
         elif missing and resource.shared:
@@ -144,8 +179,8 @@ class _Planner:
         elif lifecycle is Lifecycle.CHECK:
             self._refuse(key, f"it differs from the spec in {fields}, and its lifecycle is check; correct it first")
         elif lifecycle is Lifecycle.WARN:
-            self.plan.skipped.append(change)
-            self.plan.warnings.append(f"{key} differs from the spec in {fields}, and is left as it is.")
+            self.skipped.append(change)
+            self.warnings.append(f"{key} differs from the spec in {fields}, and is left as it is.")
         else:
             self._accept(kind, resource, change)
 
@@ -162,14 +197,14 @@ class _Planner:
                         f"{difference.field} cannot change from {before!r} to {after!r}; restore the old value",
                     )
             for output in kind.renewed(changed_fields(change.differences)):
-                self.plan.outputs[change.key].pop(output, None)
-        self.plan.changes.append(change)
+                self.outputs[change.key].pop(output, None)
+        self.changes.append(change)
 
     def _remove(self, key: Key, found: Found) -> None:
         if not found.owned:
             return
         lifecycle = self.lifecycles.get(key.kind, Lifecycle.SYNC)
         if reason := found.keep or (lifecycle is not Lifecycle.SYNC and f"its lifecycle is {lifecycle.value}"):
-            self.plan.kept.append((key, reason))
+            self.kept.append((key, reason))
         else:
-            self.plan.changes.append(Change("delete", key, None, found))
+            self.changes.append(Change("delete", key, None, found))

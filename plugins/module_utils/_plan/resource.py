@@ -87,6 +87,8 @@ class Kind(ABC):
     immutable: Collection[str] = ()
     # Fields whose change outdates no instance.
     in_place: Collection[str] = ()
+    # Fields that say how many instances a group has.
+    sizes: Collection[str] = ()
     # What to do about a shared one that is missing.
     if_missing = "check its ID and region"
     # Fields whose values are never shown.
@@ -99,6 +101,8 @@ class Kind(ABC):
     bulky = False
     # Decides how traffic leaves a subnet.
     routes_traffic = False
+    # Only a former spec may say where one is, so those specs stay on record for as long as one is kept.
+    lingers = False
 
     @abstractmethod
     def observe(self, scope: Scope) -> Iterable[Found]:
@@ -133,3 +137,13 @@ class Kind(ABC):
     def renewed(self, changed: Collection[str]) -> Collection[str]:
         """The outputs that an update of these fields replaces."""
         return ()
+
+
+class Action(Kind):
+    """Something that a plan does, and that leaves nothing to find or to delete."""
+
+    def observe(self, scope: Scope) -> Iterable[Found]:
+        return ()
+
+    def delete(self, found: Found) -> None:
+        raise NotImplementedError(f"no {self.name} is ever found")

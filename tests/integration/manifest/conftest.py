@@ -6,7 +6,6 @@ import logging
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.kopsible.kops.plugins.module_utils._common.environment import environment
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.task import Task
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control
 from ansible_collections.kopsible.kops.plugins.modules import kops_manifest, kops_manifest_info
 from support.kube_objects import namespace
@@ -45,7 +44,7 @@ class Kube:
         given = {"namespace": self.namespace, **(self.login if login is None else login), **options}
         checked = ArgumentSpecValidator(operation.argument_spec, **operation.rules).validate(given)
         assert not checked.error_messages
-        return operation.execute(Task(checked.validated_parameters, check, True), logging.info)
+        return operation.execute(checked.validated_parameters, logging.info, check_mode=check, diff=True)
 
     def attempt(self, *objects, check=False, login=None, **options):
         return self._run(kops_manifest, {"definition": list(objects), **options}, check, login)

@@ -2,7 +2,7 @@ import copy
 
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import Refused
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.clusters.unredact import unredacted
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.orchestration.unredact import unredacted
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.redact import shown
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.parse import Manifest

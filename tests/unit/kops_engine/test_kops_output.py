@@ -20,8 +20,7 @@ def parsed(documents):
 
 
 def reported(text, cloud=manifests):
-    plan = Plan({})
-    changes.add_steps(plan, output.update_steps(text), parsed(cloud.cluster()))
+    plan = changes.with_steps(Plan({}), output.update_steps(text), parsed(cloud.cluster()))
     return report(plan, (), with_diff=True)
 
 

@@ -1,8 +1,10 @@
 import os
 
 import pytest
+from ansible_collections.kopsible.kops.plugins.module_utils._ansible.typed import typed
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import KopsError, Refused
 from ansible_collections.kopsible.kops.plugins.module_utils._kops.kops import open_kops
+from ansible_collections.kopsible.kops.plugins.module_utils._sessions.options import ConnectionOptions
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sessions import Sessions
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster
 from support.stand_in import StandIn
@@ -10,7 +12,7 @@ from support.stand_in import StandIn
 
 def opened(kops, cloud="aws", **params):
     cluster = Cluster({"name": "a.k8s.local"}, {"cloudProvider": cloud, "configBase": "s3://b/a.k8s.local"})
-    return open_kops(kops.options | params, Sessions(), cluster)
+    return open_kops(typed(ConnectionOptions, kops.options | params), Sessions(), cluster)
 
 
 def test_credentials_go_by_environment_and_the_user_s_settings_have_no_part(tmp_path, monkeypatch):

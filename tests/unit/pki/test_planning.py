@@ -42,7 +42,7 @@ def root(created, tmp_path):
 def test_nothing_is_replaced_or_pruned_and_no_key_is_in_the_plan(root):
     assert len(contents(root)) == 6 + 9
     plan = plan_for(root)
-    assert plan.changes == []
+    assert plan.changes == ()
     assert "PRIVATE" not in repr(plan.outputs)
 
 
@@ -74,7 +74,7 @@ def test_moving_the_stores_keeps_keys_and_secrets(root, tmp_path):
     spec = {"keyStore": f"file://{moved}/pki", "secretStore": f"file://{moved}/secrets/"}
     apply_plan(plan_for(root, etcdClusters=[{"name": "main"}], **spec))
     assert contents(moved) == contents(root)
-    assert plan_for(root, **spec).changes == []
+    assert plan_for(root, **spec).changes == ()
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_an_applied_plan_leaves_an_empty_plan(seed):
     for _number in range(3):
         wanted = random_resources(rng)
         cloud.apply(*wanted)
-        assert cloud.plan(*wanted).changes == []
+        assert cloud.plan(*wanted).changes == ()
         assert set(cloud.items) == {resource.key for resource in wanted}
 
 
@@ -124,8 +124,8 @@ def test_a_failure_stops_what_depends_on_it_and_says_what_was_done():
 def test_lifecycles_hold_writes_back():
     cloud, bigger = Cloud(), Resource("vm", "one", {"size": 2})
     cloud.apply(NET, VM)
-    assert cloud.plan(NET, bigger, lifecycles={"vm": Lifecycle.IGNORE}).changes == []
-    assert cloud.plan(NET, lifecycles={"vm": Lifecycle.CHECK}).kept == [(VM.key, "its lifecycle is check")]
+    assert cloud.plan(NET, bigger, lifecycles={"vm": Lifecycle.IGNORE}).changes == ()
+    assert cloud.plan(NET, lifecycles={"vm": Lifecycle.CHECK}).kept == ((VM.key, "its lifecycle is check"),)
     assert "size" in cloud.plan(NET, bigger, lifecycles={"vm": Lifecycle.WARN}).warnings[0]
     with pytest.raises(Refused, match="differs from the spec in size"):
         cloud.plan(NET, bigger, lifecycles={"vm": Lifecycle.CHECK})

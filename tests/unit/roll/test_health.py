@@ -3,7 +3,7 @@
 import socket
 
 import pytest
-from ansible_collections.kopsible.kops.plugins.module_utils._operations.running import status
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.builtin import status
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.health import failures
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.survey import Surveyor
 from support.manifests import group

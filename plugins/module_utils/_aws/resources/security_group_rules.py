@@ -68,6 +68,8 @@ class SecurityGroupRules(Ec2Kind):
     name, tag_type = "security-group-rule", "security-group-rule"
     describe, listing = "describe_security_group_rules", "SecurityGroupRules"
     uses = ("security-group",)
+    # Only an earlier spec names the borrowed security group that a kept rule may be in.
+    lingers = True
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         groups = {group.outputs["id"]: group for group in scope.found("security-group")}

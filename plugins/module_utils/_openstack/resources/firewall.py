@@ -35,6 +35,7 @@ class Rules(RestKind):
     name = "security-group-rule"
     collection = api.RULES
     uses = (SecurityGroups.name,)
+    lingers = True
 
     def observe(self, scope: Scope) -> Iterator[Found]:
         """A group's rules go with it."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ..._common.data import Json
 from ..._common.errors import Problem, refuse
 from ..._plan.resource import Lifecycle
-from ..clusters.lifecycles import lifecycle_named
+from ..orchestration.lifecycles import lifecycle_named
+from ..task import Applying
 
 _LIFECYCLES = {
     Lifecycle.SYNC: "Sync",
@@ -18,10 +18,10 @@ _LIFECYCLES = {
 _TASK_NAME = re.compile(r"[A-Z][A-Za-z0-9]*")
 
 
-def update_flags(params: Json) -> list[str]:
-    flags = ["--allow-kops-downgrade"] if params["allow_kops_downgrade"] else []
+def update_flags(options: Applying) -> list[str]:
+    flags = ["--allow-kops-downgrade"] if options.allow_kops_downgrade else []
     problems = []
-    for name, value in (params["lifecycle_overrides"] or {}).items():
+    for name, value in (options.lifecycle_overrides or {}).items():
         path, lifecycle = f"lifecycle_overrides.{name}", lifecycle_named(value)
         if not _TASK_NAME.fullmatch(name):
             problems.append(Problem(path, "is no name that kops knows; spell it as kops's plan does, such as IAMRole"))

@@ -8,20 +8,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from ..._common.data import Json, dig
-from ..._common.errors import KopsError, Problem, Refused, refuse
+from ..._common.errors import KopsError, Problem, refuse
 from ..._kops.kops import Kops, Machine
 from ..._kube.drain import spare_unmanaged
 from ..._kube.errors import KubeError
 from ..._kube.objects import PODS, is_unmanaged
 from ..._roll.budget import is_held
-from ..._roll.selection import ROLES, Selection
-from ..._store.lease import Lease
-from ..access import Access, open_access
+from ..._roll.selection import ROLES
+from ..access import Access
 from ..identity.check import check_before_roll
+from ..orchestration.roll import PlannedRoll, RollTask
 from ..risks.pods import drain_options, unmanaged_pod_risks
-from ..running.approval import RollApproval
-from ..workspace import Workspace
-from .session import kops_for
 from .status import OUTDATED, marked_groups
 
 _COMMAND = "rolling-update cluster"
@@ -30,39 +27,25 @@ _BUILT_IN_ONLY = {"instances": None, "max_nodes": None, "max_duration": None, "p
 _LOOK_EVERY, _LOOK_SPACING = 1, 5
 
 
-def roll(workspace: Workspace, selection: Selection) -> Json:
-    params = workspace.task.params
-    refuse(_option_problems(params))
-    planned = _Planned(open_access(workspace, params["name"]), selection)
-    if workspace.task.check_mode or not planned.targets:
-        return planned.result(planned.targets)
-    with Lease(planned.access.folder, "a rolling update", params["lock_timeout"]) as lease:
-        if lease.others_wrote:
-            planned = _Planned(open_access(workspace, params["name"]), selection)
-        return planned.carry_out(lease.check) if planned.targets else planned.result([])
-
-
-def _option_problems(params: Json) -> Iterator[Problem]:
+def _option_problems(task: RollTask) -> Iterator[Problem]:
     for option, neutral in _BUILT_IN_ONLY.items():
-        if params[option] != neutral:
+        if getattr(task, option) != neutral:
             yield Problem(option, "has no counterpart in kops rolling-update; leave it out, or use the built-in engine")
 
 
-class _Planned:
-    def __init__(self, access: Access, selection: Selection) -> None:
-        self.access, self._params, cluster = access, access.workspace.task.params, access.cluster
-        refuse(selection.problems(cluster))
-        if not access.is_provisioned:
-            raise Refused([Problem("name", f"{cluster.name} is only stored; apply it with kops_cluster first")])
+class KopsRoll(PlannedRoll):
+    def __init__(self, access: Access, task: RollTask) -> None:
+        refuse(_option_problems(task))
+        super().__init__(access, task)
+        cluster, selection, cloud_only = access.cluster, task.selection, task.applying.cloud_only
         self._groups = {group.name: group for group in cluster.groups if selection.takes(group)}
-        self._approval = RollApproval(access.workspace.task, access.folder)
         marked = self._marked = marked_groups(access) & self._groups.keys()
-        with kops_for(access) as kops:
-            counts = kops.counts(self._params["cloud_only"])
+        with access.kops() as kops:
+            counts = kops.counts(cloud_only)
             due = {name for name in self._groups.keys() & counts if selection.force or counts[name]["NEEDUPDATE"]}
             machines = [machine for machine in kops.machines() if machine.group in due | marked] if due | marked else []
             # Without the API, kops counts only the instances that are detached or have an old template.
-            by_cloud = kops.counts() if machines and not self._params["cloud_only"] else counts
+            by_cloud = kops.counts() if machines and not cloud_only else counts
         self._old_templates = {name: numbers["NEEDUPDATE"] for name, numbers in by_cloud.items()}
         # kops can be forced only as a whole, and one run keeps the order of roles.
         self._force = selection.force or bool(marked - self._unapproved_groups(machines))
@@ -73,7 +56,8 @@ class _Planned:
         unapproved = self._unapproved_groups(self._selected)
         spared = unapproved | {name for name, group in self._groups.items() if is_held(cluster, group)}
         self.targets = [machine for machine in self._selected if machine.group not in spared]
-        self._nodes = set() if self._params["cloud_only"] else {each.node for each in self.targets if each.node}
+        self.has_work = bool(self.targets)
+        self._nodes = set() if cloud_only else {each.node for each in self.targets if each.node}
         self._check_approval([machine.id for machine in self._selected if machine.group in unapproved])
 
     def _wholly_old_groups(self, machines: list[Machine]) -> set[str]:
@@ -97,7 +81,7 @@ class _Planned:
 
     def _watching_pods(self, guard: Callable[[], None]) -> Callable[[], None]:
         """kops evicts any pod, so this guard stops it once one appears that must not be lost."""
-        may_lose, next_look = drain_options(self._params, self._approval.risks).may_lose, 0.0
+        may_lose, next_look = drain_options(self._task, self._task.applying, self._approval.risks).may_lose, 0.0
 
         def watch() -> None:
             nonlocal next_look
@@ -115,21 +99,24 @@ class _Planned:
         return ROLES.index(role) if role in ROLES else len(ROLES)
 
     def _flags(self, kops: Kops) -> list[str]:
-        params = self._params
+        task = self._task
         renamed = kops.program.accepts(_COMMAND, "--control-plane-interval")
         return [
             *(f"--instance-group={name}" for name in sorted({machine.group for machine in self.targets})),
-            *(["--cloudonly"] if params["cloud_only"] else kops.login(_COMMAND)),
+            *(["--cloudonly"] if task.applying.cloud_only else kops.login(_COMMAND)),
             *(["--force"] if self._force else []),
-            f"--drain-timeout={max(params['drain_timeout'], 1):f}s",  # 0 would mean for ever
-            f"--validation-timeout={params['health_timeout']:f}s",
-            f"--{'control-plane' if renamed else 'master'}-interval={params['control_plane_stable_time']:f}s",
+            f"--drain-timeout={max(task.applying.drain_timeout, 1):f}s",  # 0 would mean for ever
+            f"--validation-timeout={task.health_timeout:f}s",
+            f"--{'control-plane' if renamed else 'master'}-interval={task.control_plane_stable_time:f}s",
         ]
 
-    def carry_out(self, guard: Callable[[], None]) -> Json:
+    def preview(self) -> Json:
+        return self.result(self.targets)
+
+    def carry_out(self, guard: Callable[[], None], deadline: float) -> Json:
         guard()
         self._approval.remember()
-        with kops_for(self.access) as kops:
+        with self.access.kops() as kops:
             try:
                 kops.program.act(self._watching_pods(guard), _COMMAND, *self._flags(kops))
             except KopsError as error:
@@ -148,14 +135,6 @@ class _Planned:
 
     def result(self, replaced: list[Machine]) -> Json:
         gone = {machine.id for machine in replaced}
-        result = {
-            "changed": bool(replaced),
-            "name": self.access.cluster.name,
-            "replaced": list(map(self._report, replaced)),
-            "remaining": [self._report(machine) for machine in self._selected if machine.id not in gone],
-            "restored": [],
-            **self._approval.result,
-        }
-        if self.access.workspace.task.diff and replaced:
-            result["diff"] = {"prepared": "".join(f"-{machine.group} {machine.id}\n" for machine in replaced)}
-        return result
+        remaining = [self._report(machine) for machine in self._selected if machine.id not in gone]
+        lines = [f"{machine.group} {machine.id}" for machine in replaced]
+        return self._result(list(map(self._report, replaced)), remaining, lines)

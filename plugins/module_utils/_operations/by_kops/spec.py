@@ -9,7 +9,6 @@ from ..._common.data import Json, dig
 from ..._common.errors import Problem, refuse
 from ..._spec.cluster import Cluster, version_tuple
 from ..._spec.defaults import with_defaults
-from ..._spec.lookup import Lookup
 from ..._spec.validation.fields import GROUP_NAME
 from ..._spec.validation.formats import ssh_public_key
 from ..._store.kinds import with_generations
@@ -21,8 +20,7 @@ _RETENTION = "backupRetentionDays"
 def spec_to_store(workspace: Workspace, cluster: Cluster, stored: Cluster | None) -> Cluster:
     """With the defaults that every kOps stores, such as address ranges, which must never change by themselves."""
     refuse(_problems(cluster, stored))
-    cloud = workspace.cloud(cluster)
-    filled = with_defaults(cluster, stored, cloud.lookup if cloud else Lookup(), workspace.channel(None))
+    filled = with_defaults(cluster, stored, workspace.lookup(cluster), workspace.channel(None))
     before = {etcd.get("name"): etcd for etcd in stored.etcd_clusters} if stored else {}
     etcd_clusters = [_keeping_retention(etcd, before.get(etcd.get("name"))) for etcd in cluster.etcd_clusters]
     return replace(filled, spec=filled.spec | ({"etcdClusters": etcd_clusters} if etcd_clusters else {}))

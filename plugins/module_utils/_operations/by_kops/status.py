@@ -12,8 +12,7 @@ from ..._kops.kops import Kops, Machine
 from ..._roll.health import Failure
 from ..._store.outdated import read_marks
 from ..access import Access
-from ..running.status import status_of
-from .session import kops_for
+from ..orchestration.status import status_of
 
 OUTDATED = "it is older than a change to its group"
 
@@ -26,7 +25,7 @@ def marked_groups(access: Access) -> set[str]:
 
 
 def watch_health(access: Access, timeout: float) -> Json:
-    with kops_for(access) as kops:
+    with access.kops() as kops:
         url, verdict = kops.api_url, dict[str, Json]()
 
         def is_healthy() -> bool:

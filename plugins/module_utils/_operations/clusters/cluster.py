@@ -4,30 +4,34 @@ from __future__ import annotations
 
 from ..._common.data import Json
 from ..._store.cluster_folder import ClusterFolder
-from ..task import Task
+from ..engine import engine_of
+from ..orchestration.converge import propose_converge
+from ..orchestration.spec_update import Intent
 from ..transaction import Proposal, transact
 from ..workspace import Workspace
-from .converge import Intent, propose_converge
 from .delete import propose_delete
-from .request import cluster_request, cluster_to_delete, refuse_deleting_some_zones
+from .request import ClusterTask, cluster_request, cluster_to_delete, refuse_deleting_some_zones
 
 
-def manage_cluster(task: Task) -> Json:
-    workspace, params = Workspace(task), task.params
-    if params["state"] == "absent":
-        name = cluster_to_delete(params)
+def manage_cluster(task: ClusterTask) -> Json:
+    workspace = Workspace(task)
+    if task.state == "absent":
+        name = cluster_to_delete(task)
 
         def deletion(folder: ClusterFolder) -> Proposal:
-            refuse_deleting_some_zones(params, folder)
-            return propose_delete(workspace, folder)
+            refuse_deleting_some_zones(task, folder)
+            return propose_delete(workspace, task, folder)
 
         return transact(workspace, name, deletion)
-    request = cluster_request(workspace)
+    request = cluster_request(workspace, task)
     intent = Intent(
+        task.applying,
         request.manifest,
-        removes=lambda group: bool(params["purge_instance_groups"]),
-        deletion_protection=params["deletion_protection"],
+        removes=lambda group: task.purge_instance_groups,
+        deletion_protection=task.deletion_protection,
     )
-    return transact(
-        workspace, request.name, lambda folder: propose_converge(workspace, folder, intent), covers_roll=True
-    )
+
+    def convergence(folder: ClusterFolder) -> Proposal:
+        return propose_converge(engine_of(task).planner(workspace, folder, intent))
+
+    return transact(workspace, request.name, convergence, covers_roll=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from ..._common.data import Json, without_none
 from ..._common.errors import Problem, Refused, refuse
@@ -17,13 +17,13 @@ from ..._store.cluster_folder import ClusterFolder
 from ..._store.progress import is_applied
 from ..._store.stored import home_of, read_cluster
 from ..._store.superseded import superseded_specs
-from ..engine import uses_kops
-from ..task import Task
+from ..engine import engine_of
+from ..orchestration.converge import propose_converge, whole_plan
+from ..orchestration.spec_update import Intent
 from ..transaction import Proposal, transact
 from ..workspace import Workspace
-from .converge import Intent, convergence
-from .request import cluster_name, given_manifest, group_document
-from .scope import narrow
+from .narrowing import narrow
+from .request import SpecTask, cluster_name, given_manifest, group_document
 
 # The short form's options, and the fields that they set.
 SHORT_FORM = {
@@ -40,32 +40,38 @@ SHORT_FORM = {
 _GROUP_LABEL = "kops.k8s.io/instancegroup"
 
 
-def manage_instance_group(task: Task) -> Json:
-    request = _Request(Workspace(task))
+@dataclass(frozen=True, kw_only=True)
+class GroupTask(SpecTask):
+    cluster: str | None
+    short_form: Json = field(metadata={"options": [*SHORT_FORM, "set", "unset"]})
+
+
+def manage_instance_group(task: GroupTask) -> Json:
+    request = _Request(task)
     result = transact(request.workspace, request.cluster_name, request.propose)
     result.pop("omitted_groups", None)
     return result | {"cluster": request.cluster_name, "name": request.name}
 
 
 class _Request:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace, params = workspace, workspace.task.params
-        self._absent = params["state"] == "absent"
-        named = named_options(params, [*SHORT_FORM, "set", "unset"], may_be_empty=("node_labels", "taints"))
-        self._short = {field: named[option] for option, field in SHORT_FORM.items() if option in named}
+    def __init__(self, task: GroupTask) -> None:
+        self.workspace, self._task, self._engine = Workspace(task), task, engine_of(task)
+        self._absent = task.state == "absent"
+        named = named_options(task.short_form, task.short_form, may_be_empty=("node_labels", "taints"))
+        self._short = {key: named[option] for option, key in SHORT_FORM.items() if option in named}
         self._set, self._unset = named.get("set", {}), named.get("unset", ())
-        self._manifest = given_manifest(params)
-        if params["spec"] is not None:
-            document = group_document({"name": params["name"], "spec": params["spec"]})
-            self._manifest = parse_documents([document], keep_unknown=uses_kops(params))
+        self._manifest = given_manifest(task)
+        if task.spec is not None:
+            document = group_document({"name": task.name, "spec": task.spec})
+            self._manifest = parse_documents([document], keep_unknown=task.uses_kops)
         if self._manifest:
             remedy = "belongs to the short form; put the setting into the spec, or use the short form alone"
             refuse(Problem(option, remedy) for option in named)
         if self._absent and (self._set or self._unset):
             remedy = "use state: present to change its fields, or leave out set and unset to remove it"
             raise Refused([Problem("state", f"absent removes the whole group; {remedy}")])
-        self.name: str = _only_group(self._manifest, params["name"]).name if self._manifest else params["name"]
-        self.cluster_name = cluster_name(params["cluster"], self._manifest, "cluster")
+        self.name = _only_group(self._manifest, task.name).name if self._manifest else task.name or ""
+        self.cluster_name = cluster_name(task.cluster, self._manifest, "cluster")
 
     def propose(self, folder: ClusterFolder) -> Proposal:
         stored = read_cluster(folder)
@@ -74,27 +80,29 @@ class _Request:
                 return Proposal(Plan({}), {"drained": [], "waiting_groups": []})
             remedy = "check the name and state_store, or create it with kops_cluster"
             raise Refused([Problem("cluster", f"no cluster is stored in {folder.base}; {remedy}")])
-        if self.workspace.task.params["apply"] and not is_applied(home_of(folder, stored)):
+        if self._task.applying.apply and not is_applied(home_of(folder, stored)):
             remedy = "apply it with kops_cluster first, or only store the group with apply: false"
             raise Refused([Problem("cluster", f"{stored.name} is only stored; {remedy}")])
 
         def plan_without_task() -> Plan:
             """With the group as it was last applied, so that an interrupted run's remains are no stranger's."""
             applied = next(iter(superseded_specs(folder)), stored)
-            return convergence(self.workspace, folder, self._intent(applied.groups_by_name.get(self.name))).plan()
+            as_applied = self._intent(applied.groups_by_name.get(self.name))
+            return whole_plan(self._engine.planner(self.workspace, folder, as_applied))
 
         intent = self._intent(None if self._absent else self._wanted(stored))
         intent = replace(intent, narrow=lambda plan: narrow(plan, self.name, plan_without_task))
-        return convergence(self.workspace, folder, intent).propose()
+        return propose_converge(self._engine.planner(self.workspace, folder, intent))
 
     def _intent(self, group: Group | None) -> Intent:
-        return Intent(lambda stored: Manifest(groups=(group,) if group else ()), removes=lambda name: name == self.name)
+        manifest = Manifest(groups=(group,) if group else ())
+        return Intent(self._task.applying, lambda stored: manifest, removes=lambda name: name == self.name)
 
     def _wanted(self, cluster: Cluster) -> Group:
         stored = cluster.groups_by_name.get(self.name)
         if self._manifest:
             group = self._manifest.groups[0]
-            inline = stored and self.workspace.task.params["spec"] is not None  # which cannot speak of the metadata
+            inline = stored and self._task.spec is not None  # which cannot speak of the metadata
             return replace(group, metadata=stored.metadata) if stored and inline else group
         if not (stored or self._short):
             remedy = "describe it with src, definition, spec or an option such as min_size"
@@ -102,7 +110,7 @@ class _Request:
         base = stored or _new_group(cluster, self.name, self._short)
         given = parse_documents([group_document({"name": self.name, "spec": self._short})]).groups[0].spec
         # An empty list or map clears its field.
-        spec = {field: value for field, value in base.spec.items() if field not in self._short} | given
+        spec = {key: value for key, value in base.spec.items() if key not in self._short} | given
         if cluster.cloud != "gce" and given.get("zones") and "subnets" not in self._short:
             spec["subnets"] = _subnets_in(given["zones"], cluster, base)
         if "nodeLabels" in self._short and _GROUP_LABEL in base.get("nodeLabels", {}):
@@ -112,9 +120,9 @@ class _Request:
     def _with_overrides(self, group: Group) -> Group:
         spec = overridden(group.spec, self._set, self._unset, "InstanceGroupSpec")
         refuse(
-            Problem("unset", f"{field} is never chosen afresh for a stored group; name the one that it is to have")
-            for field in MACHINE_FIELDS
-            if group.has(field) and field not in spec
+            Problem("unset", f"{key} is never chosen afresh for a stored group; name the one that it is to have")
+            for key in MACHINE_FIELDS
+            if group.has(key) and key not in spec
         )
         return replace(group, spec=as_stored(replace(group, spec=spec).document())["spec"])
 

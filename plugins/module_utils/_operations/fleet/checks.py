@@ -12,12 +12,13 @@ from ..._common.errors import KopsError
 from ..._pki.stored import stored_keysets
 from ..._plan.plan import changed_fields
 from ..._release.known import RELEASES
-from ..._spec.parse import Manifest
 from ..._store.stored import KOPS_VERSION_FILE
 from ..access import Access
-from ..clusters.converge import Intent, propose_converge
+from ..engine import engine_of
 from ..keys.info import described_keypair
-from ..running.status import watch_health
+from ..orchestration.converge import propose_converge
+from ..orchestration.spec_update import Intent
+from ..task import Applying
 
 # etcd-manager writes this after the data, so only a finished backup has it.
 _BACKUP_MARK = "/_etcd_backup.meta"
@@ -40,7 +41,8 @@ def drift(access: Access) -> Json:
     """What `kops_cluster` would do, given the name alone."""
     if (version := applied_by(access)) not in RELEASES:
         raise KopsError(f"kOps {version} last applied it, and only {', '.join(RELEASES)} can be compared.")
-    plan = propose_converge(access.workspace, access.folder, Intent(lambda _stored: Manifest())).plan
+    planner = engine_of(access.workspace.task).planner(access.workspace, access.folder, Intent(Applying()))
+    plan = propose_converge(planner).plan
     changes = [
         {
             "action": change.action,
@@ -54,7 +56,7 @@ def drift(access: Access) -> Json:
 
 
 def health(access: Access) -> Json:
-    status = watch_health(access, timeout=0)
+    status = engine_of(access.workspace.task).watch_health(access, 0)
     instances = [instance for instance in status["instances"] if instance["state"] != "warm"]
     groups = status["instance_groups"]
     return {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ..._common.concurrency import background
@@ -10,26 +11,32 @@ from ..._model.fleet import Instance
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
 from ..access import Access
-from ..survey import survey_store
+from ..store_scan import scan_store
 from ..task import Task
 from ..workspace import is_cluster_name
 from .shared_workspace import SharedWorkspace
 
 
-def read_inventory(task: Task) -> Json:
-    workspace, params = SharedWorkspace(task), task.params
+@dataclass(frozen=True, kw_only=True)
+class InventoryTask(Task):
+    hosts: str
+    clusters: list[str]
+
+
+def read_inventory(task: InventoryTask) -> Json:
+    workspace = SharedWorkspace(task)
     store = workspace.state_store
 
     def look(folder: ClusterFolder, cluster: Cluster) -> Json:
         access = Access(workspace.for_cluster(cluster), folder, cluster)
-        wanted = params["hosts"] == "instances" and access.is_provisioned
+        wanted = task.hosts == "instances" and access.is_provisioned
         return {"variables": _cluster_variables(access), **(_machines(access) if wanted else {"instances": []})}
 
     stored = filter(is_cluster_name, workspace.stores.of(store).folders(store))
-    names = [name for name in stored if any(fnmatchcase(name, pattern) for pattern in params["clusters"])]
-    survey = survey_store(workspace, look, names)
+    names = [name for name in stored if any(fnmatchcase(name, pattern) for pattern in task.clusters)]
+    scan = scan_store(workspace, look, names)
     connection = {"state_store": store, "mock": workspace.sandboxed}
-    return {"connection": connection, "clusters": survey.found, "unreadable": survey.errors}
+    return {"connection": connection, "clusters": scan.found, "unreadable": scan.errors}
 
 
 def _cluster_variables(access: Access) -> Json:

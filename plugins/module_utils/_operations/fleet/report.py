@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ..._common.concurrency import parallel
 from ..._common.data import Json
 from ..._common.errors import KopsError, Problem, refuse
@@ -10,40 +12,47 @@ from ..._kube.connection import checked_url
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
 from ..access import Access
-from ..survey import survey_store
+from ..store_scan import scan_store
 from ..task import Task
 from .checks import CHECKS, applied_by, now, timestamp
 from .findings import LEVELS, judged
 from .shared_workspace import SharedWorkspace
 
-# The options of `kops_cluster` that planning reads. Nothing is applied.
-_PLANNING = {"apply": True, "cloud_only": False, "lifecycle_overrides": None, "drain_timeout": 0, "settle_timeout": 0}
+
+@dataclass(frozen=True, kw_only=True)
+class FleetTask(Task):
+    clusters: list[str] | None
+    checks: list[str]
+    api_servers: Json
+    expiry_days: int
+    max_backup_age: int
+    parallel: int
 
 
-def fleet_info(task: Task) -> Json:
-    params = task.params
-    refuse(Problem(name, "is too small; give 1 or more") for name in ("parallel", "max_backup_age") if params[name] < 1)
-    servers = {name: checked_url(str(url), f"api_servers[{name}]") for name, url in params["api_servers"].items()}
+def fleet_info(task: FleetTask) -> Json:
+    amounts = {"parallel": task.parallel, "max_backup_age": task.max_backup_age}
+    refuse(Problem(name, "is too small; give 1 or more") for name, amount in amounts.items() if amount < 1)
+    servers = {name: checked_url(str(url), f"api_servers[{name}]") for name, url in task.api_servers.items()}
     shared = SharedWorkspace(task)
 
     def look(folder: ClusterFolder, cluster: Cluster) -> Json:
-        workspace = shared.for_cluster(cluster, **_PLANNING, api_server=servers.get(cluster.name))
-        facts = _facts(Access(workspace, folder, cluster), params["checks"])
-        entry = judged(facts, params["expiry_days"], params["max_backup_age"])
+        workspace = shared.for_cluster(cluster, api_server=servers.get(cluster.name))
+        facts = _facts(Access(workspace, folder, cluster), task.checks)
+        entry = judged(facts, task.expiry_days, task.max_backup_age)
         log.info("%s: %s", cluster.name, entry["status"])
         return entry
 
-    survey = survey_store(shared, look, params["clusters"], params["parallel"])
-    absent = (name for name in params["clusters"] or () if name not in survey.found)
-    errors = dict.fromkeys(absent, f"No such cluster is stored in {shared.state_store}.") | survey.errors
+    scan = scan_store(shared, look, task.clusters, task.parallel)
+    absent = (name for name in task.clusters or () if name not in scan.found)
+    errors = dict.fromkeys(absent, f"No such cluster is stored in {shared.state_store}.") | scan.errors
     for name, message in errors.items():
         log.warning("%s cannot be read: %s", name, message)
-    statuses = [entry["status"] for entry in survey.found.values()]
+    statuses = [entry["status"] for entry in scan.found.values()]
     return {
         "state_store": shared.state_store,
         "checked_at": timestamp(now()),
         "summary": {level: statuses.count(level) for level in LEVELS} | {"unreadable": len(errors)},
-        "clusters": list(survey.found.values()),
+        "clusters": list(scan.found.values()),
         "unreadable": [{"name": name, "message": message} for name, message in sorted(errors.items())],
     }
 

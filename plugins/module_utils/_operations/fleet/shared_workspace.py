@@ -17,10 +17,10 @@ class SharedWorkspace(Workspace):
         self.stores = SharingStores(self.sessions)
         self.sessions = with_shared_reads(self.sessions)
 
-    def for_cluster(self, cluster: Cluster, **params: object) -> Workspace:
-        """As a task for that one cluster would have it, with `params` among its options."""
+    def for_cluster(self, cluster: Cluster, api_server: str | None = None) -> Workspace:
+        """Returns the workspace that a task for this one cluster would have."""
         workspace = copy.copy(self)
-        workspace.task = replace(self.task, params=self.task.params | params)
+        workspace.task = replace(self.task, api_server=api_server)
         # An OpenStack session takes its TLS setting from the spec, and puts its credentials into what the nodes get.
         if cluster.cloud == "openstack":
             workspace.sessions = Workspace(self.task).sessions

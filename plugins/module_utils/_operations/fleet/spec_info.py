@@ -9,17 +9,16 @@ from ..._plan.redact import shown
 from ..._spec.cluster import API_VERSION, CLUSTER_LABEL, Cluster
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.stored import COMPLETED, KOPS_VERSION_FILE, home_of, read_config, read_settings
-from ..survey import listing
-from ..task import Task
+from ..store_scan import InfoTask, listing
 from ..workspace import Workspace
 
 
-def cluster_info(task: Task) -> Json:
+def cluster_info(task: InfoTask) -> Json:
     def look(folder: ClusterFolder, cluster: Cluster) -> list[Json]:
         home = home_of(folder, cluster)
         definition = _visible(task, _documents(cluster))
         spec = definition[0]["spec"]
-        if task.params["completed"]:
+        if task.completed:
             completed = read_config(home, COMPLETED)
             spec = _visible(task, completed.spec) if completed else None
         return [
@@ -35,23 +34,23 @@ def cluster_info(task: Task) -> Json:
             }
         ]
 
-    return listing(Workspace(task), task.params["name"], "clusters", look)
+    return listing(Workspace(task), task.name, "clusters", look)
 
 
-def instance_group_info(task: Task) -> Json:
+def instance_group_info(task: InfoTask) -> Json:
     def look(_folder: ClusterFolder, cluster: Cluster) -> list[Json]:
-        wanted = (group for group in cluster.groups if task.params["name"] in (None, group.name))
+        wanted = (group for group in cluster.groups if task.name in (None, group.name))
         documents = ((group, _visible(task, group.document())) for group in wanted)
         return [
             {"cluster": cluster.name, "name": group.name, "role": group.role, "spec": each["spec"], "definition": each}
             for group, each in documents
         ]
 
-    return listing(Workspace(task), task.params["cluster"], "instance_groups", look)
+    return listing(Workspace(task), task.cluster, "instance_groups", look)
 
 
-def _visible(task: Task, value: Any) -> Any:
-    return value if task.params["reveal"] else shown(value)
+def _visible(task: InfoTask, value: Any) -> Any:
+    return value if task.reveal else shown(value)
 
 
 def _documents(cluster: Cluster) -> list[Json]:

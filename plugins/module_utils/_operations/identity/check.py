@@ -10,7 +10,7 @@ from ..._store.progress import is_applied
 from ..._store.stored import COMPLETED, CONFIG
 from ..._store.superseded import former_specs
 from ..access import Access
-from ..risks.losses import losses
+from .losses import losses
 from .places import lies_in, normal_url
 from .subject import Purpose, Subject
 
@@ -18,21 +18,21 @@ _OWN_PLACE = "give this cluster a location of its own, or leave the field out"
 _IF_GONE = "If that cluster no longer exists, delete its files there first."
 
 
-def check_identity(subject: Subject, plan: Plan) -> None:
+def checked_for_identity(subject: Subject, plan: Plan) -> Plan:
     """Refuses what is another cluster's, which nothing can allow. What the cluster has lost joins the plan's risks."""
     if subject.purpose is not Purpose.DELETE:  # whose plan holds only what is the cluster's
         refuse(_store_problems(subject))
-        _spare_former_places(subject, plan)
+        plan = _sparing_former_places(subject, plan)
         if subject.purpose is Purpose.STORE or (subject.purpose is Purpose.KEYS and not subject.is_applied):
-            return
+            return plan
         refuse(_cloud_problems(subject))
-    plan.risks += losses(subject, plan)
+    return plan.adding(risks=losses(subject, plan))
 
 
 def check_before_roll(access: Access) -> None:
     """A new instance could not boot without what is lost, and an old one may hold the last copy of it."""
-    subject, plan = Subject(access.workspace, access.folder, Purpose.ROLL, access.cluster, access.cluster), Plan({})
-    check_identity(subject, plan)
+    subject = Subject(access.workspace, access.folder, Purpose.ROLL, access.cluster, access.cluster)
+    plan = checked_for_identity(subject, Plan({}))
     remedy = "To go on without it, run kops_cluster with {} in allow_risks first."
     refuse(Problem(risk.resource, f"{risk.message} {remedy.format(risk.hazard.value)}") for risk in plan.risks)
 
@@ -54,14 +54,14 @@ def _cloud_problems(subject: Subject) -> Iterator[Problem]:
         )
 
 
-def _spare_former_places(subject: Subject, plan: Plan) -> None:
+def _sparing_former_places(subject: Subject, plan: Plan) -> Plan:
     """Files go from a location that leaves the spec, unless it was another cluster's all along."""
     leaving = [change for change in plan.changes if change.action == "delete" and "://" in change.key.name]
     if not (leaving and subject.stored):
-        return
+        return plan
     for spec in (*former_specs(subject.folder), subject.stored):
         for taken in subject.places.taken(spec):
             for change in leaving:
                 if change in plan.changes and lies_in(normal_url(change.key.name), taken.place.url):
-                    plan.changes.remove(change)
-                    plan.kept.append((change.key, str(taken)))
+                    plan = plan.without([change]).adding(kept=[(change.key, str(taken))])
+    return plan

@@ -21,7 +21,7 @@ from ..._store.own_files import own_bytes, own_content
 from ..._store.progress import is_applied
 from ..._store.stored import COMPLETED, CONFIG, GROUPS, home_of, read_config, read_parsed
 from ..._store.stores import SCHEMES, scheme_of
-from ..survey import survey_store
+from ..store_scan import scan_store
 from ..workspace import Workspace
 
 T = TypeVar("T")
@@ -217,8 +217,8 @@ class Places:
     @cached_property
     def _neighbours(self) -> list[Cluster]:
         """The store's other clusters. One that cannot be read has no say."""
-        survey = survey_store(self._workspace, lambda _folder, cluster: cluster, read=read_config)
-        return [cluster for name, cluster in survey.found.items() if name != self._name]
+        scan = scan_store(self._workspace, lambda _folder, cluster: cluster, read=read_config)
+        return [cluster for name, cluster in scan.found.items() if name != self._name]
 
     def _sharers(self, place: Place) -> Iterator[Cluster]:
         for other in self._neighbours:

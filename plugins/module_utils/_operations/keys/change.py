@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
@@ -23,6 +23,12 @@ from ..workspace import Workspace
 
 # By group.
 Reasons = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeysTask(Task):
+    cluster: str
+    state: str
 
 
 class KeyFiles(Kind):
@@ -51,8 +57,8 @@ class KeyFiles(Kind):
             self._home.delete([location])
 
 
-def change_keys(task: Task, propose: Callable[[Access], Proposal]) -> Json:
-    workspace, name = Workspace(task), task.params["cluster"]
+def change_keys(task: KeysTask, propose: Callable[[Access], Proposal]) -> Json:
+    workspace, name = Workspace(task), task.cluster
 
     def propose_for(folder: ClusterFolder) -> Proposal:
         if cluster := read_cluster(folder):
@@ -70,7 +76,7 @@ def proposal(access: Access, plan: Plan, rolls: Reasons, marked: Reasons, **resu
     """`rolls` holds the groups that the plan outdates, and `marked` those whose instances nothing else would tell."""
     if not (plan.changes and access.is_provisioned):
         return Proposal(plan, result)
-    plan.risks += outdated_groups(rolls)
+    plan = plan.adding(risks=outdated_groups(rolls))
 
     def mark() -> None:
         if marked and access.workspace.cloud(access.cluster):

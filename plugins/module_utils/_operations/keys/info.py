@@ -15,24 +15,21 @@ from ..._pki.stored import stored_keysets, stored_secret_names
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.stored import home_of, read_config, read_parsed, ssh_key_files
-from ..survey import listing
-from ..task import Task
+from ..store_scan import InfoTask, listing
 from ..workspace import Workspace
 
 
-def keypair_info(task: Task) -> Json:
-    params = task.params
-
+def keypair_info(task: InfoTask) -> Json:
     def look(folder: ClusterFolder, cluster: Cluster) -> list[Json]:
         return [
             {"cluster": cluster.name, **described_keypair(keyset, item)}
-            | ({"private_key": item.private_key or None} if params["reveal"] else {})
+            | ({"private_key": item.private_key or None} if task.reveal else {})
             for keyset in stored_keysets(home_of(folder, cluster), cluster).values()
-            if params["name"] in (None, keyset.name)
+            if task.name in (None, keyset.name)
             for item in keyset.items
         ]
 
-    return listing(Workspace(task), params["cluster"], "keypairs", look, read_config)
+    return listing(Workspace(task), task.cluster, "keypairs", look, read_config)
 
 
 def described_keypair(keyset: Keyset, item: Item) -> Json:
@@ -54,21 +51,17 @@ def described_keypair(keyset: Keyset, item: Item) -> Json:
     }
 
 
-def secret_info(task: Task) -> Json:
-    params = task.params
-
+def secret_info(task: InfoTask) -> Json:
     def look(folder: ClusterFolder, cluster: Cluster) -> list[Json]:
         home = home_of(folder, cluster)
 
         def described(name: str) -> Json:
-            value = read_secret(home, cluster, name) if params["reveal"] else None
+            value = read_secret(home, cluster, name) if task.reveal else None
             return {"cluster": cluster.name, "name": name} | ({} if value is None else _revealed(value))
 
-        return parallel(
-            described, (name for name in stored_secret_names(home, cluster) if params["name"] in (None, name))
-        )
+        return parallel(described, (name for name in stored_secret_names(home, cluster) if task.name in (None, name)))
 
-    return listing(Workspace(task), params["cluster"], "secrets", look, read_config)
+    return listing(Workspace(task), task.cluster, "secrets", look, read_config)
 
 
 def _revealed(value: bytes) -> Json:
@@ -79,7 +72,7 @@ def _revealed(value: bytes) -> Json:
     return {"content": text, "content_base64": base64.b64encode(value).decode()}
 
 
-def ssh_key_info(task: Task) -> Json:
+def ssh_key_info(task: InfoTask) -> Json:
     def look(folder: ClusterFolder, cluster: Cluster) -> list[Json]:
         keys = parallel(lambda path: read_parsed(folder, path, bytes.decode), ssh_key_files(folder, cluster))
         return [
@@ -87,4 +80,4 @@ def ssh_key_info(task: Task) -> Json:
             for key in filter(None, keys)
         ]
 
-    return listing(Workspace(task), task.params["cluster"], "ssh_keys", look, read_config)
+    return listing(Workspace(task), task.cluster, "ssh_keys", look, read_config)

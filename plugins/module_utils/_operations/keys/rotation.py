@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..._common.concurrency import Memo
+from ..._common.data import Json
 from ..._common.errors import Problem
 from ..._node.resources import signing_keysets
 from ..._pki.keyset import Keyset, parse_time
@@ -20,10 +21,10 @@ from ..._pki.resources import DISCOVERY_CA, WEB_KEYS_FILE
 from ..._plan.plan import Plan
 from ..._roll.survey import Surveyor
 from ..._spec.cluster import Group
-from ..._spec.parse import Manifest
 from ..._store.outdated import read_marks
 from ..access import Access
-from ..task import Task
+from ..engine import engine_of
+from ..task import Applying
 from ..workspace import Workspace
 from .change import Reasons, instances
 
@@ -61,7 +62,8 @@ def _distrust_reason(keyset: str) -> str:
 
 
 class Rotation:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, lifecycle_overrides: Json | None) -> None:
+        self._lifecycle_overrides = lifecycle_overrides
         self._access, self._cluster = access, access.cluster
         self._listed = Memo(instances)
 
@@ -140,8 +142,11 @@ class Rotation:
     @cached_property
     def _pending(self) -> Plan:
         """What applying the stored spec would change."""
-        from ..clusters.converge import Intent, convergence
+        from ..orchestration.converge import whole_plan
+        from ..orchestration.spec_update import Intent
 
-        options = dict.fromkeys(("apply", "cloud_only", "allow_kops_upgrade", "allow_kops_downgrade"), True)
-        workspace = Workspace(Task(self._access.workspace.task.params | options))
-        return convergence(workspace, self._access.folder, Intent(lambda stored: Manifest())).plan()
+        task, overrides = self._access.workspace.task, self._lifecycle_overrides
+        options = Applying(
+            cloud_only=True, lifecycle_overrides=overrides, allow_kops_upgrade=True, allow_kops_downgrade=True
+        )
+        return whole_plan(engine_of(task).planner(Workspace(task), self._access.folder, Intent(options)))

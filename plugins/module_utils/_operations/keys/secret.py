@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..._common.data import Json
 from ..._common.errors import KopsError, Problem, Refused
@@ -15,34 +15,40 @@ from ..._plan.resource import Found, Resource
 from ..._plan.risks import Hazard
 from ..access import Access
 from ..risks.secrets import secret_risks
-from ..task import Task
 from ..transaction import Proposal
-from .change import KeyFiles, change_keys, proposal
+from .change import KeyFiles, KeysTask, change_keys, proposal
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._-]{0,252}")
 _ALLOWED_BY_FORCE = [Hazard.ENCRYPTION_DROPPED.value, Hazard.SECRET_REMOVED.value]
 
 
-def manage_secret(task: Task) -> Json:
-    name = task.params["name"]
+@dataclass(frozen=True, kw_only=True)
+class SecretTask(KeysTask):
+    name: str
+    content: str | None
+    content_base64: str | None
+    force: bool
+
+
+def manage_secret(task: SecretTask) -> Json:
+    name = task.name
     if not _NAME.fullmatch(name):
         raise Refused([Problem("name", "cannot name a secret; use letters, digits and any of : . _ -")])
-    value = _given_value(task.params) if task.params["state"] == "present" else None
-    if task.params["force"]:
-        allowed = [*(task.params["allow_risks"] or ()), *_ALLOWED_BY_FORCE]
-        task = replace(task, params=task.params | {"allow_risks": allowed})
+    value = _given_value(task) if task.state == "present" else None
+    if task.force:
+        task = replace(task, allow_risks=[*task.allow_risks, *_ALLOWED_BY_FORCE])
     return change_keys(task, lambda access: _propose(access, name, value)) | {"name": name}
 
 
-def _given_value(params: Json) -> bytes:
-    if params["content"] is not None:
-        value: bytes = params["content"].encode()
+def _given_value(task: SecretTask) -> bytes:
+    if task.content is not None:
+        value = task.content.encode()
     else:
         try:
-            value = base64.b64decode("".join(params["content_base64"].split()), validate=True)
+            value = base64.b64decode("".join((task.content_base64 or "").split()), validate=True)
         except ValueError:
             raise Refused([Problem("content_base64", "is not base64; encode it, or give it as content")]) from None
-    if flaw := user_secrets.flaw(params["name"], value):
+    if flaw := user_secrets.flaw(task.name, value):
         raise Refused([Problem("content", flaw)])
     return value
 
@@ -60,8 +66,7 @@ def _propose(access: Access, name: str, value: bytes | None) -> Proposal:
     # Only this one has its digest in the nodes' configuration.
     marked = {} if name == user_secrets.ENCRYPTION else rolls
     plan = KeyFiles(SECRET, access.home, found).plan(wanted)
-    plan.risks += secret_risks(access, name, before, value)
-    return proposal(access, plan, rolls, marked)
+    return proposal(access, plan.adding(risks=secret_risks(access, name, before, value)), rolls, marked)
 
 
 def _stored_value(name: str, data: bytes) -> bytes:

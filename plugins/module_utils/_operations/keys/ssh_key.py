@@ -2,38 +2,45 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused
 from ..._pki.ssh import fingerprint
 from ..._plan.resource import Found, Resource
 from ..._store.stored import ssh_key_files, ssh_key_folder
 from ..access import Access
-from ..task import Task
 from ..transaction import Proposal
-from .change import KeyFiles, change_keys, proposal
+from .change import KeyFiles, KeysTask, change_keys, proposal
 
 _KIND = "ssh-key"
 _ONE_KEY_ONLY = ("aws", "openstack")
 
 
-def manage_ssh_key(task: Task) -> Json:
-    key = task.params["public_key"].strip()
+@dataclass(frozen=True, kw_only=True)
+class SshKeyTask(KeysTask):
+    public_key: str
+    exclusive: bool
+
+
+def manage_ssh_key(task: SshKeyTask) -> Json:
+    key = task.public_key.strip()
     if "\n" in key:
         raise Refused([Problem("public_key", "has several lines; give one public key, such as id_ed25519.pub")])
     try:
         name = fingerprint(key)
     except ValueError as error:
         raise Refused([Problem("public_key", str(error))]) from None
-    return change_keys(task, lambda access: _propose(access, name, key)) | {"fingerprint": name}
+    return change_keys(task, lambda access: _propose(access, task, name, key)) | {"fingerprint": name}
 
 
-def _propose(access: Access, name: str, key: str) -> Proposal:
-    params, cluster, folder = access.workspace.task.params, access.cluster, access.folder
-    present, own = params["state"] == "present", name.replace(":", "")
+def _propose(access: Access, task: SshKeyTask, name: str, key: str) -> Proposal:
+    cluster, folder = access.cluster, access.folder
+    present, own = task.state == "present", name.replace(":", "")
     found = []
     for location, data in folder.read_all(ssh_key_files(folder, cluster)).items():
         file = location.rpartition("/")[2]
-        owned = file == own or (present and params["exclusive"])
+        owned = file == own or (present and task.exclusive)
         found.append(Found(file, {"public_key": data.decode().strip()}, {"locations": [location]}, owned))
     if present and cluster.cloud in _ONE_KEY_ONLY and not all(each.owned for each in found):
         cause = f"instances on {cluster.cloud} take one SSH key, and another one is stored"
@@ -46,6 +53,6 @@ def _propose(access: Access, name: str, key: str) -> Proposal:
     )
     groups = cluster.groups
     if plan.changes and access.is_provisioned and cluster.cloud in _ONE_KEY_ONLY and cluster.has("sshKeyName"):
-        plan.warnings.append("spec.sshKeyName decides which key instances get, so the stored key does not reach them.")
-        groups = ()
+        warning = "spec.sshKeyName decides which key instances get, so the stored key does not reach them."
+        plan, groups = plan.adding(warnings=[warning]), ()
     return proposal(access, plan, {group.name: ["the SSH keys changed"] for group in groups}, {})

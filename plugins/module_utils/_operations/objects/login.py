@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from ..._common.data import Json
 from ..._common.errors import Problem, Refused, refuse
 from ..._kube.client import Client
 from ..._kube.connection import Credentials, Endpoint, checked_url
@@ -19,42 +20,54 @@ _GOES_WITH = {
 }
 
 
-def log_in(task: Task) -> tuple[Client, str]:
+@dataclass(frozen=True, kw_only=True)
+class LoginTask(Task):
+    cluster: str | None
+    kubeconfig: Any
+    context: str | None
+    host: str | None
+    token: str | None
+    username: str | None
+    password: str | None
+    client_cert: str | None
+    client_key: str | None
+    ca_cert: str | None
+    validate_certs: bool
+
+
+def log_in(task: LoginTask) -> tuple[Client, str]:
     """With the namespace for objects that name none."""
-    params = task.params
-    refuse(_problems(params))
-    if params["cluster"]:
+    refuse(_problems(task))
+    if task.cluster:
         from ..access import open_api_access
         from ..workspace import Workspace
 
-        return open_api_access(Workspace(task), params["cluster"]).client, "default"
-    if params["host"]:
-        endpoint = Endpoint(
-            checked_url(params["host"], "host"), _pem(params, "ca_cert"), verify=params["validate_certs"]
-        )
-        secrets = (params["token"], params["username"], params["password"])
-        credentials = Credentials(_pem(params, "client_cert"), _pem(params, "client_key"), *secrets)
+        return open_api_access(Workspace(task), task.cluster).client, "default"
+    if task.host:
+        endpoint = Endpoint(checked_url(task.host, "host"), _pem(task, "ca_cert"), verify=task.validate_certs)
+        secrets = (task.token, task.username, task.password)
+        credentials = Credentials(_pem(task, "client_cert"), _pem(task, "client_key"), *secrets)
         return Client(endpoint, lambda: credentials), "default"
     from ..._kube.kubeconfig import Kubeconfig
 
-    config = Kubeconfig(params["kubeconfig"], params["context"])
+    config = Kubeconfig(task.kubeconfig, task.context)
     return Client(config.endpoint(), config.credentials), config.namespace
 
 
-def _problems(params: Json) -> Iterator[Problem]:
-    given = {name for name, value in params.items() if value}
-    ways = given & {"cluster", "host", "kubeconfig"} or ({"kubeconfig"} if params["context"] else set())
+def _problems(task: LoginTask) -> Iterator[Problem]:
+    given = {name for name, value in vars(task).items() if value}
+    ways = given & {"cluster", "host", "kubeconfig"} or ({"kubeconfig"} if task.context else set())
     if not ways:
         yield Problem("cluster", "is missing; name the cluster, or give kubeconfig, context or host")
     for name, way in _GOES_WITH.items():
         if name in given and way not in ways:
             yield Problem(name, f"counts only with {way}; remove it, or connect by {way}")
-    if not params["validate_certs"] and "host" not in ways:
+    if not task.validate_certs and "host" not in ways:
         yield Problem("validate_certs", "can be turned off only with host; remove it")
 
 
-def _pem(params: Json, name: str) -> str | None:
-    value: str | None = params[name]
+def _pem(task: LoginTask, name: str) -> str | None:
+    value: str | None = getattr(task, name)
     if not value or "-----BEGIN" in value:
         return value
     try:

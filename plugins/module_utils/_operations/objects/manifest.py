@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from typing import Any
 
 from ..._common.data import Json, dig
 from ..._common.errors import KopsError, Problem, refuse
@@ -21,20 +22,35 @@ from ..._kube.step import Identity, Step
 from ..._plan.risks import Risk, described_risks
 from ..approval import allowed_risks, bound_digest, check_risks, wrong_digest
 from ..risks.objects import pruning_risks, recreation_risks
-from ..task import Task
-from .login import log_in
+from .login import LoginTask, log_in
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 # A digest's first half stands for what the task asks, and its second for the changes that this takes.
 _HALF = 32
 
 
-def manage_manifests(task: Task) -> Json:
-    documents = read_manifests(task.params["definition"])
+@dataclass(frozen=True, kw_only=True)
+class ManifestTask(LoginTask):
+    definition: Any
+    state: str
+    namespace: str | None
+    set: str | None
+    set_namespace: str
+    field_manager: str
+    force_conflicts: bool
+    recreate: bool
+    retry_timeout: float
+    wait: bool
+    wait_timeout: float
+    wait_conditions: Json | None
+
+
+def manage_manifests(task: ManifestTask) -> Json:
+    documents = read_manifests(task.definition)
     steps = [Step(document.origin, document.body) for document in documents]
-    refuse([*_option_problems(task.params, steps), *duplicates(steps)])
+    refuse([*_option_problems(task, steps), *duplicates(steps)])
     run = _Run(task, steps)
-    run.plan(empty_sources(task.params["definition"], documents))
+    run.plan(empty_sources(task.definition, documents))
     run.check_approval()
     if not task.check_mode:
         try:
@@ -45,36 +61,36 @@ def manage_manifests(task: Task) -> Json:
     return run.result(finished=True)
 
 
-def _option_problems(params: Json, steps: list[Step]) -> Iterator[Problem]:
+def _option_problems(task: ManifestTask, steps: list[Step]) -> Iterator[Problem]:
     for name in ("namespace", "set", "set_namespace"):
-        if params[name] is not None and not _DNS_LABEL.fullmatch(params[name]):
+        if getattr(task, name) is not None and not _DNS_LABEL.fullmatch(getattr(task, name)):
             yield Problem(name, "is not a valid name; use up to 63 lower-case letters, digits and inner hyphens")
     for name in ("retry_timeout", "wait_timeout"):
-        if params[name] < 0:
+        if getattr(task, name) < 0:
             yield Problem(name, "is negative; give 0 or more seconds")
-    if not steps and params["state"] == "present":
-        if params["set"]:
+    if not steps and task.state == "present":
+        if task.set:
             yield Problem("set", "the manifests are empty, so all of it would be pruned; for that, use state: absent")
         else:
             log.warning("The manifests hold no object.")
 
 
 class _Run:
-    def __init__(self, task: Task, steps: list[Step]) -> None:
-        self._task, params = task, task.params
+    def __init__(self, task: ManifestTask, steps: list[Step]) -> None:
+        self._task = task
         self._allowed = allowed_risks(task)
         self._client, namespace = log_in(task)
         self._discovery = Discovery(self._client)
-        given = {option.name: params[option.name] for option in fields(ApplyOptions)}
-        given["namespace"] = params["namespace"] or namespace
+        given = {option.name: getattr(task, option.name) for option in fields(ApplyOptions)}
+        given["namespace"] = task.namespace or namespace
         self._options = ApplyOptions(**given)
-        name = params["set"]
-        self._set = NamedSet(self._client, self._discovery, name, params["set_namespace"]) if name else None
+        name = task.set
+        self._set = NamedSet(self._client, self._discovery, name, task.set_namespace) if name else None
         self._applier = Applier(self._client, self._discovery, self._options, self._set.marked if self._set else dict)
-        self._wanted, self._unwanted = (steps, []) if params["state"] == "present" else ([], steps)
+        self._wanted, self._unwanted = (steps, []) if task.state == "present" else ([], steps)
         self._spared: dict[Step, str] = {}
         self._risks: list[Risk] = []
-        asked = [params["state"], name, params["set_namespace"], given["namespace"], [step.body for step in steps]]
+        asked = [task.state, name, task.set_namespace, given["namespace"], [step.body for step in steps]]
         self._digest = self._half_digest(asked)
 
     def _half_digest(self, intent: object) -> str:
@@ -114,7 +130,7 @@ class _Run:
 
     def check_approval(self) -> None:
         """Once its changes are made, a digest still fits the same manifests."""
-        given = self._task.params["plan_digest"]
+        given = self._task.plan_digest
         if given is None:
             if self._risks:
                 check_risks(self._task, self._risks, None, self.result(finished=True))
@@ -124,12 +140,12 @@ class _Run:
             self._allowed += [risk.hazard.value for risk in self._risks]
 
     def write(self) -> None:
-        params, named_set = self._task.params, self._set
+        task, named_set = self._task, self._set
         self._applier.write(self._wanted, named_set.widen if named_set else lambda steps: None)
         # Before pruning, so that what was renamed goes on serving until its successor does.
-        if params["wait"]:
-            wait_until_ready(self._client, self._wanted, params["wait_timeout"], params["wait_conditions"])
-        remove_all(self._client, self._unwanted, params["wait_timeout"], params["wait"])
+        if task.wait:
+            wait_until_ready(self._client, self._wanted, task.wait_timeout, task.wait_conditions)
+        remove_all(self._client, self._unwanted, task.wait_timeout, task.wait)
         if named_set:
             named_set.narrow([*self._wanted, *self._spared])
 

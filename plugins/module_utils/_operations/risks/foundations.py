@@ -45,7 +45,7 @@ def issuer_changed(move: Transition) -> Iterator[Risk]:
 def _issuer(move: Transition, cluster: Cluster) -> str:
     if cluster.get(_ISSUER):
         return str(cluster.get(_ISSUER))
-    cloud = move.situation.workspace.cloud(cluster) if move.situation.applies else None
+    cloud = move.situation.workspace.cloud(cluster) if move.situation.options.apply else None
     try:
         return issuer_of(cluster, cloud.lookup if cloud else Lookup())
     except Refused:  # The store's address is unknown, so only another store counts as a change.

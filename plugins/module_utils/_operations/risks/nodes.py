@@ -10,7 +10,7 @@ from .situation import Situation
 
 
 def groups_removed(situation: Situation) -> Iterator[Risk]:
-    if situation.stored is None or not situation.applies:
+    if situation.stored is None or not situation.options.apply:
         return
     deleted = {change.group for change in situation.plan.changes if change.action == "delete" and change.group}
     for name in sorted(deleted - situation.after.groups_by_name.keys()):
@@ -18,7 +18,7 @@ def groups_removed(situation: Situation) -> Iterator[Risk]:
 
 
 def nodes_drained(situation: Situation) -> Iterator[Risk]:
-    how = "ended without a drain" if situation.workspace.task.params["cloud_only"] else "drained and ended"
+    how = "ended without a drain" if situation.options.cloud_only else "drained and ended"
     for name, count in Counter(instance["group"] for instance in situation.drained).items():
         message = f"{count} of its instances {'is' if count == 1 else 'are'} {how}."
         yield Risk(Hazard.NODES_DRAINED, f"InstanceGroup[{name}]", message)

@@ -9,6 +9,7 @@ from ..._kube.client import Client
 from ..._kube.objects import PODS, SAFE_TO_EVICT, is_unmanaged, name_of
 from ..._plan.risks import Hazard, Risk
 from ..._roll.retire import DrainOptions
+from ..task import Applying, Task
 
 _HAZARD = Hazard.UNMANAGED_POD_EVICTED
 
@@ -22,12 +23,12 @@ def unmanaged_pod_risks(client: Client, node_names: Collection[str]) -> list[Ris
     return list(map(_risk, client.items(PODS, keep=would_be_lost))) if node_names else []
 
 
-def drain_options(params: Json, approved: Iterable[Risk]) -> DrainOptions:
+def drain_options(task: Task, options: Applying, approved: Iterable[Risk]) -> DrainOptions:
     """`approved` holds the risks of the plan that is carried out. Only `allow_risks` covers a pod that comes later."""
     named = {risk.resource for risk in approved if risk.hazard is _HAZARD}
-    allows_any = _HAZARD.value in (params.get("allow_risks") or ())
+    allows_any = _HAZARD.value in task.allow_risks
     return DrainOptions(
-        params["drain_timeout"], params["settle_timeout"], lambda pod: allows_any or _risk(pod).resource in named
+        options.drain_timeout, options.settle_timeout, lambda pod: allows_any or _risk(pod).resource in named
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from ..._plan.plan import Plan
 from ..._plan.risks import Risk
 from . import exposure, foundations, ignored_keys, network, nodes
 from .situation import Situation
@@ -33,6 +34,16 @@ _TRANSITION_RULES: tuple[Callable[[Transition], Iterable[Risk]], ...] = (
 )
 
 
-def risks_of(situation: Situation) -> list[Risk]:
-    found = [risk for rule in _RULES for risk in rule(situation)]
-    return found + risks_of_transition(situation, _TRANSITION_RULES)
+def plan_with_risks(situation: Situation) -> Plan:
+    """A spec that is only stored harms nothing yet, so the risks of moving to it are warnings."""
+    plan = situation.plan.adding(risks=[risk for rule in _RULES for risk in rule(situation)])
+    of_moving = risks_of_transition(situation, _TRANSITION_RULES)
+    if situation.options.apply:
+        return plan.adding(risks=of_moving)
+    return plan.adding(
+        warnings=[
+            f"Applying this spec will need approval of {risk.hazard.value}. {risk.resource}: {risk.message}"
+            for risk in of_moving
+            if risk.hazard.needs_approval
+        ]
+    )

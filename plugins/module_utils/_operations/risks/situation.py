@@ -11,6 +11,7 @@ from ..._plan.plan import Plan
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.superseded import last_applied
+from ..task import Applying
 from ..workspace import Workspace
 
 
@@ -22,13 +23,9 @@ class Situation:
     # The spec that is stored now, or None if the cluster has never been applied.
     stored: Cluster | None
     after: Cluster
+    options: Applying
     # The instances that the plan ends, each with its `id` and `group`.
     drained: Sequence[Json] = ()
-
-    @property
-    def applies(self) -> bool:
-        """False if the task only stores the spec."""
-        return bool(self.workspace.task.params["apply"])
 
     @cached_property
     def before(self) -> Cluster | None:

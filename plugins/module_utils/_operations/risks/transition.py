@@ -33,20 +33,11 @@ class Transition:
 
 
 def risks_of_transition(situation: Situation, rules: Iterable[Callable[[Transition], Iterable[Risk]]]) -> list[Risk]:
-    """A spec that is only stored harms nothing yet, so its risks are warnings."""
     plan = situation.plan
     if not plan.changes or situation.before is None:
         return []
     after = replace(situation.after, spec=_coming_spec(plan, situation.before, situation.after))
-    risks = [risk for rule in rules for risk in rule(Transition(situation, situation.before, after))]
-    if situation.applies:
-        return risks
-    plan.warnings += [
-        f"Applying this spec will need approval of {risk.hazard.value}. {risk.resource}: {risk.message}"
-        for risk in risks
-        if risk.hazard.needs_approval
-    ]
-    return []
+    return [risk for rule in rules for risk in rule(Transition(situation, situation.before, after))]
 
 
 def _coming_spec(plan: Plan, before: Cluster, wanted: Cluster) -> Json:

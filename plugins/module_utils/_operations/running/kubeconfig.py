@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import stat
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -28,12 +28,23 @@ _LONGEST_LIFETIME = 10 * 365 * 24 * 3600
 _PATIENCE = 60
 
 
-def export_kubeconfig(task: Task) -> Json:
-    refuse(_option_problems(task.params))
-    export = _Export(open_api_access(Workspace(task), task.params["name"]))
-    if task.params["dest"] is None:
+@dataclass(frozen=True, kw_only=True)
+class KubeconfigTask(Task):
+    name: str
+    dest: str | None
+    context: str | None
+    use_context: bool
+    lifetime: int
+    renew_before: int | None
+    internal: bool
+
+
+def export_kubeconfig(task: KubeconfigTask) -> Json:
+    refuse(_option_problems(task))
+    export = _Export(open_api_access(Workspace(task), task.name), task)
+    if task.dest is None:
         return export.returned()
-    path = Path(task.params["dest"]).resolve()
+    path = Path(task.dest).resolve()
 
     def merged() -> Json | None:
         with contextlib.suppress(Conflict):  # a play's other hosts may be adding their clusters
@@ -43,31 +54,28 @@ def export_kubeconfig(task: Task) -> Json:
     return wait_until(merged, f"others to stop changing {path}", _PATIENCE, longest_pause=0.5)
 
 
-def _option_problems(params: Json) -> Iterator[Problem]:
-    if not 0 < params["lifetime"] <= _LONGEST_LIFETIME:
+def _option_problems(task: KubeconfigTask) -> Iterator[Problem]:
+    if not 0 < task.lifetime <= _LONGEST_LIFETIME:
         yield Problem("lifetime", "is out of range; give seconds, from 1 up to ten years")
-    elif not 0 <= (params["renew_before"] or 0) <= params["lifetime"]:
-        yield Problem(
-            "renew_before", f"is out of range; give seconds, from 0 up to the lifetime of {params['lifetime']}"
-        )
-    if params["dest"] is not None and Path(params["dest"]).is_dir():
+    elif not 0 <= (task.renew_before or 0) <= task.lifetime:
+        yield Problem("renew_before", f"is out of range; give seconds, from 0 up to the lifetime of {task.lifetime}")
+    if task.dest is not None and Path(task.dest).is_dir():
         yield Problem("dest", "is a folder; name a file, such as ~/.kube/config")
 
 
-def _endpoint(access: Access) -> Endpoint:
+def _endpoint(access: Access, task: KubeconfigTask) -> Endpoint:
     """Other tools do not go through the sandbox's proxy, so they get its address on loopback."""
-    params = access.workspace.task.params
-    endpoint = access.endpoint(params["internal"])
-    direct = access.workspace.sandboxed and not params["api_server"] and api_address(access.cluster.name)
+    endpoint = access.endpoint(task.internal)
+    direct = access.workspace.sandboxed and not task.api_server and api_address(access.cluster.name)
     return replace(endpoint, url=direct) if direct else endpoint
 
 
 class _Export:
-    def __init__(self, access: Access) -> None:
-        self._access, self._task = access, access.workspace.task
-        self._context = self._task.params["context"] or access.cluster.name
-        self._lifetime = timedelta(seconds=self._task.params["lifetime"])
-        self._endpoint = _endpoint(access)
+    def __init__(self, access: Access, task: KubeconfigTask) -> None:
+        self._access, self._task = access, task
+        self._context = self._task.context or access.cluster.name
+        self._lifetime = timedelta(seconds=self._task.lifetime)
+        self._endpoint = _endpoint(access, task)
 
     def _described(self, keypair: Keypair) -> Json:
         expires = f"{facts(keypair.certificate).not_after:%Y-%m-%dT%H:%M:%SZ}"
@@ -89,7 +97,7 @@ class _Export:
         refuse(existing.problems())
         kept = self._still_good(existing)
         keypair = kept or self._access.admin_keypair(self._lifetime)
-        document = existing.merged(self._endpoint, keypair, self._task.params["use_context"])
+        document = existing.merged(self._endpoint, keypair, self._task.use_context)
         mode = stat.S_IMODE(path.stat().st_mode) if blob else _MODE
         if not self._task.check_mode:
             if document != existing.document:
@@ -105,7 +113,7 @@ class _Export:
         return {"changed": bool(lines), "dest": str(path), **self._described(keypair), **diff}
 
     def _still_good(self, existing: AdminConfig) -> Keypair | None:
-        renew_before = self._task.params["renew_before"]
+        renew_before = self._task.renew_before
         margin = self._lifetime / 2 if renew_before is None else timedelta(seconds=renew_before)
         try:
             keypair = existing.keypair()

@@ -14,7 +14,7 @@ from ..._pki.resources import CLUSTER_CA, keyset_names, read_keyset
 from ..._pki.user_secrets import ENCRYPTION
 from ..._plan.plan import Change, Plan
 from ..._plan.risks import Hazard, Risk
-from ..identity.subject import Purpose, Subject
+from .subject import Purpose, Subject
 
 _RESTORE = "Restore its earlier version in the bucket, or copy it from a backup of the state store."
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from ..._common import yaml_text
 from ..._common.errors import Problem, Refused
 from ..._pki.ssh import fingerprint
-from ..._plan.plan import Change, Plan
+from ..._plan.observe import Observation
+from ..._plan.plan import Change, Plan, make_plan
 from ..._plan.resource import Resource
 from ..._spec.cluster import CLUSTER_LABEL, Cluster, Group
 from ..._spec.parse import Manifest
@@ -26,6 +27,7 @@ from ..._store.stored import (
     ssh_key_files,
     ssh_key_folder,
 )
+from ..task import Applying
 from .unredact import unredacted
 
 _LABELS = ("content", "metadata", "labels")
@@ -34,13 +36,16 @@ _OBJECTS = Format(yaml_text.load_all, yaml_text.dump_all)
 
 @dataclass(frozen=True)
 class Intent:
+    """With only its options, it asks for the spec that is stored."""
+
+    options: Applying
     # What the task says, given what is stored. Without a Cluster in it, the stored one holds.
-    manifest: Callable[[Cluster | None], Manifest]
+    manifest: Callable[[Cluster | None], Manifest] = lambda stored: Manifest()
     # Whether a stored group that the manifest omits is to go.
     removes: Callable[[str], bool] = lambda group: False
     deletion_protection: bool | None = None
-    # Skips the changes that are none of the task's business, and returns whether there were any.
-    narrow: Callable[[Plan], bool] = lambda plan: False
+    # Skips the changes that are none of the task's business. If there are none, it returns the same plan.
+    narrow: Callable[[Plan], Plan] = lambda plan: plan
 
 
 class SpecUpdate:
@@ -108,7 +113,10 @@ class SpecUpdate:
         if (settings := self._new_settings(pins)) != Settings():
             yield spec_file(SETTINGS, settings.document(), JSON)
 
-    def drop_lone_defaults(self, plan: Plan) -> None:
+    def plan_to_store(self, cluster: Cluster) -> Plan:
+        return make_plan(Observation([self.kind()]), lambda: self.files(cluster, self.settings.pins))
+
+    def without_lone_defaults(self, plan: Plan) -> Plan:
         """Taking over a cluster writes nothing, so pins, and defaults and labels that kOps omits, wait for a change."""
         given, stored = self.manifest.cluster, self.stored
         can_wait = {SETTINGS} if self._new_settings(self.settings.pins) == self.settings else set()
@@ -116,7 +124,8 @@ class SpecUpdate:
             can_wait.add(CONFIG)
         can_wait.update(change.key.name for change in plan.changes if _only_labels_a_group(change))
         if all(change.key.kind == SPEC and change.key.name in can_wait for change in plan.changes):
-            plan.changes.clear()
+            return plan.without(plan.changes)
+        return plan
 
 
 def _only_labels_a_group(change: Change) -> bool:

@@ -19,9 +19,9 @@ from ..task import Task
 class RollApproval:
     """A `plan_digest` is either the roll's own, or that of the cluster's plan which the roll follows."""
 
-    def __init__(self, task: Task, folder: ClusterFolder) -> None:
-        self._task, self._folder = task, folder
-        self._given, self._named = task.params.get("plan_digest"), task.params.get("approved_instances") or ()
+    def __init__(self, task: Task, folder: ClusterFolder, named: Collection[str], settings: object) -> None:
+        self._task, self._folder, self._settings = task, folder, settings
+        self._given, self._named = task.plan_digest, named
         self._allowed, self._state = allowed_risks(task), state_of(folder)
         if self._named and self._given is None:
             refuse([Problem("approved_instances", "has no effect without plan_digest; give that, or use instances")])
@@ -50,8 +50,7 @@ class RollApproval:
         `singled_out` holds the IDs of the instances that have a reason of their own.
         """
         gravest = sorted(risk_name(risk) for risk in risks if risk.hazard.needs_approval)
-        options = [self._task.params[name] for name in ("force", "cloud_only", "max_nodes")]
-        intent = ["roll", sorted(set(groups)), sorted(singled_out), gravest, options]
+        intent = ["roll", sorted(set(groups)), sorted(singled_out), gravest, self._settings]
         self.risks = risks
         self.result = {"plan": described_risks(risks, self._allowed), "plan_digest": bound_digest(self._state, intent)}
 

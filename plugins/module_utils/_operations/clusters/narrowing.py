@@ -1,4 +1,4 @@
-"""Which instance group a change concerns, and narrowing a plan to one group."""
+"""Narrowing a cluster's plan to one instance group."""
 
 from __future__ import annotations
 
@@ -10,59 +10,31 @@ from ..._plan.values import Key, references
 from ..._store.files import FILE
 from ..._store.kinds import SPEC
 from ..._store.stored import COMPLETED
+from ..changes import group_of
 
 _MOST_NAMED = 5
 
 
-def group_of(change: Change) -> str | None:
-    """A file that is no longer wanted tells its group only by its path."""
-    if change.key.kind == FILE and change.key.name.startswith("igconfig/"):
-        return change.key.name.split("/")[-2]
-    return change.group
-
-
-def is_cloud_resource(change: Change) -> bool:
-    return change.key.kind not in (FILE, SPEC)
-
-
-def resizes(change: Change) -> bool:
-    """Every cloud has "Size" at the end of the fields that count a group's instances."""
-    return change.action == "update" and any(name.endswith("Size") for name in changed_fields(change.differences))
-
-
-def shrinking_groups(plan: Plan) -> set[str]:
-    """Those that the plan may take instances from."""
-    risky = (change for change in plan.changes if change.action == "delete" or resizes(change))
-    return {change.group for change in risky if change.group and is_cloud_resource(change)}
-
-
-def skip(plan: Plan, changes: Sequence[Change]) -> None:
-    leaving = set(map(id, changes))
-    plan.changes = [change for change in plan.changes if id(change) not in leaving]
-    plan.skipped.extend(changes)
-
-
-def narrow(plan: Plan, group: str, plan_without_task: Callable[[], Plan]) -> bool:
-    """Skips the changes outside the group that were pending anyway, and returns whether there were any.
+def narrow(plan: Plan, group: str, plan_without_task: Callable[[], Plan]) -> Plan:
+    """Skips the changes outside the group that were pending anyway. If there are none, it returns the same plan.
 
     What the group's own change calls for, such as a role or an add-on's list of groups, stays.
     """
     outside = [change for change in plan.changes if group_of(change) != group and change.key.kind != SPEC]
     if not outside:
-        return False
+        return plan
     pending = {(change.action, change.key): change.differences for change in plan_without_task().changes}
     unrelated = [change for change in outside if (change.action, change.key) in pending]
     if not unrelated:
-        return False
-    skip(plan, unrelated)
+        return plan
+    narrowed = plan.skipping(unrelated)
     mixed = [change.key for change in unrelated if pending[change.action, change.key] != change.differences]
-    if tied := sorted({*mixed, *_ties(plan, unrelated)}):
+    if tied := sorted({*mixed, *_ties(narrowed, unrelated)}):
         cause = f"the cluster has other changes pending, which this one cannot be parted from: {_named(tied)}"
         remedy = "review and apply them with kops_cluster first, or only store the group with apply: false"
         refuse([Problem(f"InstanceGroup[{group}]", f"{cause}; {remedy}")])
     others = _named([change.key for change in unrelated])
-    plan.warnings.append(f"Other changes are pending, and are left for kops_cluster to apply: {others}.")
-    return True
+    return narrowed.adding(warnings=[f"Other changes are pending, and are left for kops_cluster to apply: {others}."])
 
 
 def _ties(plan: Plan, skipped: Sequence[Change]) -> Iterator[Key]:

@@ -15,6 +15,7 @@ from .._common.shared_lists import SharedLists
 from .._spec.cluster import Cluster
 from .._store.cluster_folder import ClusterFolder
 from .._store.stored import read_cluster
+from .task import Task
 from .workspace import Workspace, is_cluster_name
 
 T = TypeVar("T")
@@ -28,32 +29,42 @@ _WORTH_A_PROCESS = 25
 _WORTH_SHARING = 4
 
 
+@dataclass(frozen=True, kw_only=True)
+class InfoTask(Task):
+    """The options of the modules that list what is stored."""
+
+    cluster: str | None = None
+    name: str | None = None
+    reveal: bool = False
+    completed: bool = False
+
+
 @dataclass
-class StoreSurvey(Generic[T]):
+class StoreScan(Generic[T]):
     # Both by the cluster's name, in order.
     found: dict[str, T] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
 
 
-def survey_store(
+def scan_store(
     workspace: Workspace,
     look: Callable[[ClusterFolder, Cluster], T],
     names: Collection[str] | None = None,
     workers: int = WORKERS,
     read: Reader = read_cluster,
-) -> StoreSurvey[T]:
+) -> StoreScan[T]:
     """What `look` says of each stored cluster, or of the named ones. A folder without a spec is no cluster."""
-    survey: StoreSurvey[T] = StoreSurvey()
+    scan: StoreScan[T] = StoreScan()
 
     def visit(name: str) -> None:
         folder = workspace.folder(name)
         try:
             if cluster := read(folder):
-                survey.found[name] = look(folder, cluster)
+                scan.found[name] = look(folder, cluster)
         except (KopsError, OSError) as error:
-            survey.errors[name] = str(error)
+            scan.errors[name] = str(error)
         except _MALFORMED as error:
-            survey.errors[name] = f"A file in {folder.base} is malformed ({type(error).__name__}). Restore it."
+            scan.errors[name] = f"A file in {folder.base} is malformed ({type(error).__name__}). Restore it."
 
     if names is None:
         store = workspace.state_store
@@ -61,18 +72,18 @@ def survey_store(
     listed = list(names)
     processes = max(1, min(usable_processes(), workers, len(listed) // _WORTH_A_PROCESS))
 
-    def visit_share(number: int) -> StoreSurvey[T]:
+    def visit_share(number: int) -> StoreScan[T]:
         if number:
             workspace.connect()
         share = listed[number::processes]
         workspace.shared_lists = SharedLists(len(share)) if len(share) >= _WORTH_SHARING else None
         parallel(visit, share, workers // processes)
-        return survey
+        return scan
 
     for share in in_processes(visit_share, processes)[1:]:
-        survey.found |= share.found
-        survey.errors |= share.errors
-    return StoreSurvey(dict(sorted(survey.found.items())), dict(sorted(survey.errors.items())))
+        scan.found |= share.found
+        scan.errors |= share.errors
+    return StoreScan(dict(sorted(scan.found.items())), dict(sorted(scan.errors.items())))
 
 
 def listing(
@@ -83,12 +94,12 @@ def listing(
     read: Reader = read_cluster,
 ) -> Json:
     """An info module's result. Only a cluster that the task names fails it by being unreadable."""
-    survey = survey_store(workspace, look, None if name is None else [name], read=read)
-    if name in survey.errors:
-        raise KopsError(survey.errors[name])
-    for broken, message in survey.errors.items():
+    scan = scan_store(workspace, look, None if name is None else [name], read=read)
+    if name in scan.errors:
+        raise KopsError(scan.errors[name])
+    for broken, message in scan.errors.items():
         log.warning("%s is left out: %s", broken, message)
     return {
-        key: [entry for entries in survey.found.values() for entry in entries],
-        "unreadable": [{"name": broken, "message": message} for broken, message in survey.errors.items()],
+        key: [entry for entries in scan.found.values() for entry in entries],
+        "unreadable": [{"name": broken, "message": message} for broken, message in scan.errors.items()],
     }

@@ -23,9 +23,10 @@ from ..._store.cluster_folder import ClusterFolder
 from ..._store.kinds import GeneratedFiles
 from ..._store.stored import COMPLETED, read_config
 from ..._store.stores import scheme_of
+from ..orchestration.release import release_problems
+from ..task import Applying
 from ..workspace import Workspace
 from .ordering import in_telling_order
-from .release import release_problems
 
 
 class Provisioner:
@@ -40,12 +41,12 @@ class Provisioner:
         self.cloud = cloud
         self.earlier = earlier
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self, options: Applying) -> Iterator[Problem]:
         yield from missing_groups(self.cluster)
         if scheme_of(self.home.base) == "file":
             remedy = "use a bucket, or only store the spec with apply: false"
             yield Problem("state_store", f"nodes cannot read {self.home.base}; {remedy}")
-        yield from release_problems(self.workspace.task.params, self.home, self.cluster.kops_version)
+        yield from release_problems(options, self.home, self.cluster.kops_version)
 
     def kinds(self) -> list[Kind]:
         @functools.cache
