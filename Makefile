@@ -12,7 +12,7 @@ export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
 # Or each of the tests' playbooks compiles the engine again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup docs demo molecule test lint unit goldens pytest faults sanity
+.PHONY: setup docs demo molecule test lint unit goldens pytest thorough faults sanity
 
 setup: $(VENV)/installed $(LINK)
 
@@ -62,9 +62,13 @@ goldens: setup
 pytest: setup $(PROGRAMS)/installed
 	pytest -n 2 --dist worksteal
 
+# The tests that do not fit into CI. Most repeat another test on a further cloud.
+thorough: setup $(PROGRAMS)/installed
+	pytest -n 2 --dist worksteal -m thorough
+
 # More seeds and clouds, and a kill after every write.
 faults: setup $(PROGRAMS)/installed
-	THOROUGH_FAULTS=1 pytest -n 2 --dist worksteal tests/faults
+	THOROUGH_FAULTS=1 pytest -n 2 --dist worksteal -m '' tests/faults
 
 # ansible-test downloads this script unless it finds one here.
 $(GET_PIP):
