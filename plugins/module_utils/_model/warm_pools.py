@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from .._spec.cluster import Cluster, Group
 
 _HOOK_TIMEOUT = 600
+# On the others, kOps stores a group's warmPool and never reads it.
+_CLOUDS_WITH_POOLS = ("aws",)
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,14 @@ class WarmPool:
     hook_timeout: int | None
 
 
+def mentions_warm_pool(cluster: Cluster, group: Group) -> bool:
+    """True even of a pool that is switched off, or that the group's role cannot have."""
+    return cluster.cloud in _CLOUDS_WITH_POOLS and (cluster.has("warmPool") or group.has("warmPool"))
+
+
 def warm_pool(cluster: Cluster, group: Group) -> WarmPool | None:
+    if not mentions_warm_pool(cluster, group):
+        return None
     own = group.get("warmPool")
     inherited = cluster.get("warmPool") if group.role in ("Node", "APIServer") else None
     if own is None and inherited is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._assets.catalog import Assets
 from .._common.data import Json, merged, without_empty, without_none
-from .._model.warm_pools import warm_pool
+from .._model.warm_pools import mentions_warm_pool, warm_pool
 from .._spec.cluster import Cluster, Group
 from .._spec.completion.nodes import GVISOR_DEFAULTS
 from . import components
@@ -17,13 +17,14 @@ from .static_pods import CHANNELS, HEALTH_CHECK, HEALTH_CHECK_PATH
 
 _AWS_SETTINGS = ("disableSecurityGroupIngress", "elbSecurityGroup", "nlbSecurityGroupMode", "nodeIPFamilies")
 _GCE_SETTINGS = ("multizone", "nodeTags", "nodeInstancePrefix")
+_KUBE_PROXY = "registry.k8s.io/kube-proxy:"
 # A warm instance pulls these in advance, as they run on every node.
 _WARM_IMAGES = (
     "quay.io/calico/",
     "quay.io/cilium/",
     "quay.io/coreos/flannel:",
     "quay.io/weaveworks/",
-    "registry.k8s.io/kube-proxy:",
+    _KUBE_PROXY,
     "registry.k8s.io/provider-aws/",
     "registry.k8s.io/sig-storage/csi-node-driver-registrar:",
     "registry.k8s.io/sig-storage/livenessprobe:",
@@ -132,8 +133,10 @@ def _has_warm_pool_hook(cluster: Cluster, group: Group) -> bool:
 
 def warm_pool_images(cluster: Cluster, group: Group, assets: Assets) -> list[str]:
     """Complete only once the add-ons have asked for their images."""
-    if group.is_control_plane or not (cluster.has("warmPool") or group.has("warmPool")):
+    if group.is_control_plane or not mentions_warm_pool(cluster, group):
         return []
     prefixes = tuple(map(assets.relocated, _WARM_IMAGES))
     images = {image for image in assets.images if image.startswith(prefixes)}
-    return sorted(images.union(map(assets.relocated, group.get("warmPool.additionalImages", ()))))
+    # kOps lists the standard kube-proxy even if the spec names another, and any other list would replace the nodes.
+    further = [f"{_KUBE_PROXY}v{cluster.spec['kubernetesVersion']}", *group.get("warmPool.additionalImages", ())]
+    return sorted(images.union(map(assets.relocated, further)))

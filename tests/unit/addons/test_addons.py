@@ -115,6 +115,13 @@ def test_an_unused_dns_controller_is_pruned_but_namespaces_never_are():
     assert not kinds & {"Namespace", "CustomResourceDefinition"}
 
 
+@pytest.mark.parametrize("setting", [True, False, None])
+@pytest.mark.parametrize("name", ["kops-controller", "openstack-cloud-provider"])
+def test_the_hosts_certificates_are_mounted_whenever_the_field_is_set(name, setting):
+    pod = Built(OPENSTACK, {"useHostCertificates": setting}).pod("DaemonSet", name)
+    assert ("etc-ssl-certs" in [volume["name"] for volume in pod["volumes"]]) == (setting is not None)
+
+
 VARIATIONS = [
     ROLES,
     {"nonMasqueradeCIDR": "::/0"},

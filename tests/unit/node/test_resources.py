@@ -31,6 +31,7 @@ etcdClusters:
 CONTROL_PLANE = "igconfig/control-plane/cp/nodeupconfig.yaml"
 WORKER = "igconfig/node/work/nodeupconfig.yaml"
 ETCD = "manifests/etcd/main-cp.yaml"
+STANDARD_PROXY = "registry.k8s.io/kube-proxy:v1.34.3"
 
 
 class ReleaseHosts(list):
@@ -155,7 +156,18 @@ def test_oidc_settings_move_to_where_nodeup_reads_them():
 def test_a_warm_pool_lists_images_that_add_ons_ask_for_later():
     built = Built(worker={"warmPool": {"additionalImages": ["app:1"]}})
     built.assets.image("quay.io/cilium/cilium:v1")
-    assert built.content(WORKER)["warmPoolImages"] == ["app:1", "quay.io/cilium/cilium:v1"]
+    assert built.content(WORKER)["warmPoolImages"] == ["app:1", "quay.io/cilium/cilium:v1", STANDARD_PROXY]
+
+
+def test_a_warm_pool_lists_the_standard_kube_proxy_whichever_the_spec_names():
+    built = Built({"kubeProxy": {"image": "registry.k8s.io/kube-proxy:v1.34.0"}, "warmPool": {}})
+    assert built.content(WORKER)["warmPoolImages"] == [STANDARD_PROXY]
+
+
+@pytest.mark.parametrize("cloud", ["gce", "openstack"])
+def test_a_warm_pool_changes_no_node_on_a_cloud_that_has_none(cloud):
+    pool = {"warmPool": {"enableLifecycleHook": True, "additionalImages": ["app:1"]}}
+    assert Built({"cloudProvider": cloud}, pool).content(WORKER) == Built({"cloudProvider": cloud}).content(WORKER)
 
 
 def test_openstack_credentials_reach_only_the_control_plane_and_are_not_shown():

@@ -21,8 +21,8 @@ def karpenter_tolerations(cluster: Cluster) -> list[Json]:
 
 
 def host_certificates(cluster: Cluster) -> tuple[Json | None, Json | None]:
-    """The mount and the volume, if the spec asks for the host's CA certificates."""
-    if not cluster.get("useHostCertificates"):
+    """The mount and the volume for the host's CA certificates. kOps's templates take even false for yes."""
+    if not cluster.has("useHostCertificates"):
         return None, None
     name, path = "etc-ssl-certs", "/etc/ssl/certs"
     return mount(name, path, True), host_volume(name, path, "DirectoryOrCreate")
