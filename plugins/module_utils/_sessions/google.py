@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,10 @@ _REPLY_TIMEOUT = 150
 _TRANSIENT = (0, 408, 429, 500, 502, 503, 504)
 # Compute reports throttling as a 403.
 _THROTTLED = ("rateLimitExceeded", "userRateLimitExceeded")
+# These pass as well, whatever their status says (terraform-provider-google, error_retry_predicates.go).
+_TOO_MANY_OPERATIONS = "CONCURRENT_OPERATIONS_QUOTA_EXCEEDED"
+_BUSY = (_TOO_MANY_OPERATIONS, "operationInProgress")
+_QUOTA_OF_A_MINUTE = re.compile(r"Quota exceeded for quota metric .* and limit '[^']* per minute")
 
 
 @dataclass(frozen=True)
@@ -84,9 +89,16 @@ def _refusal(what: str, reply: requests.Response) -> CloudError:
     try:
         error = reply.json()["error"]
         message, code = error["message"], (error.get("errors") or [{}])[0].get("reason") or error.get("status", "")
+        if any(detail.get("reason") == _TOO_MANY_OPERATIONS for detail in error.get("details", ())):
+            code = _TOO_MANY_OPERATIONS
     except (ValueError, KeyError, TypeError):  # downloads and proxies answer in plain text
         message, code = reply.text[:300] or reply.reason, ""
     return CloudError(f"{what}: {reply.status_code} {code}: {message}", code, reply.status_code)
+
+
+def _is_passing(error: CloudError) -> bool:
+    is_throttled = error.code in (*_THROTTLED, *_BUSY) or _QUOTA_OF_A_MINUTE.search(str(error))
+    return error.status in _TRANSIENT or bool(is_throttled)
 
 
 class GoogleSession:
@@ -115,7 +127,7 @@ class GoogleSession:
         """`content` holds `json`, or `data` and `headers`. Parameters that are None are left out."""
         return persevere(
             lambda: self._send(method, url, params=without_none(query or {}), **content),
-            lambda error: error.status in _TRANSIENT or error.code in _THROTTLED,
+            _is_passing,
             unanswered=UNANSWERED,
         )
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..._common.concurrency import parallel, wait_until
+from ..._common.concurrency import TimedOut, parallel, wait_until
 from ..._common.data import Json, dig, without_none
 from ..._common.errors import CloudError
 from ..._common.retries import persevere
@@ -34,6 +35,8 @@ _NOT_YET = (
 _GONE = ("not found", "no lifecycle hook found", "no warm pool found", "not part of the group", "pending delet")
 _BUSY = ("ScalingActivityInProgress", "ResourceInUse", "ResourceContention", "ServiceLinkedRoleFailure")
 _DELETION_TIMEOUT = 1800
+# A scaling activity or a draining balancer holds a removal up (terraform-provider-aws, autoscaling/group.go).
+_REMOVES_WITHIN = 600
 _PAGE, _NAMES_PER_CALL, _BALANCERS_PER_CALL, _TAGS_PER_CALL = 100, 50, 10, 25
 _SETTINGS = {
     "minSize": "MinSize",
@@ -184,6 +187,18 @@ class AutoScalingGroups(ClaimedKind):
         self._set_processes(name, before["suspendedProcesses"], after["suspendedProcesses"])
         if "metrics" in changed:
             self._set_metrics(name, before["metrics"], after["metrics"])
+        for field, (_calls, listing) in _BALANCERS.items():
+            if detached := before[field] - after[field]:
+                self._await_detached(name, listing, detached)
+
+    def _await_detached(self, name: str, listing: str, detached: set[str]) -> None:
+        """While they drain, the next run would detach them again."""
+
+        def are_gone() -> bool:
+            return all(detached.isdisjoint(group.get(listing, ())) for group in self._named([name]))
+
+        with contextlib.suppress(TimedOut):
+            wait_until(are_gone, f"{name} to leave its load balancers", _REMOVES_WITHIN)
 
     def _set_hooks(self, group: str, before: Json, after: Json) -> None:
         for hook, settings in after.items():
@@ -221,7 +236,7 @@ class AutoScalingGroups(ClaimedKind):
 
     def _remove(self, operation: str, group: str, **params: Any) -> None:
         try:
-            self.api.call(operation, _BUSY, AutoScalingGroupName=group, **params)
+            self.api.call(operation, _BUSY, _REMOVES_WITHIN, AutoScalingGroupName=group, **params)
         except CloudError as error:
             if not _says(error, _GONE):
                 raise

@@ -14,6 +14,8 @@ from .tagged import TaggedKind, batches
 NOT_YET = frozenset(
     {"SubnetNotFound", "InvalidSubnet", "InvalidSecurityGroup", "LoadBalancerNotFound", "TargetGroupNotFound"}
 )
+# A certificate that was uploaded a moment ago is unknown too (terraform-provider-aws, elbv2/listener.go).
+NOT_YET |= {"CertificateNotFound"}
 GONE = frozenset({"LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound"})
 
 _TAGS_PER_CALL = 20

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any
 
 from ..._common.concurrency import parallel
 from ..._common.data import Json, without_none
+from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from ..tags import to_list
 from .balancing import GONE, NOT_YET, BalancingKind
+
+# A port or zone that was just given up counts as taken for a while (terraform-provider-aws, elb/load_balancer.go).
+_PORT_TAKEN = "DuplicateListener"
+_ZONE_TAKEN = "multiple subnets in the same AZ"
 
 
 class ClassicLoadBalancers(BalancingKind):
@@ -60,8 +66,8 @@ class ClassicLoadBalancers(BalancingKind):
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         fields = resource.fields
 
-        def call(operation: str, **params: Any) -> None:
-            self.api.call(operation, NOT_YET, LoadBalancerName=found.outputs["id"], **params)
+        def call(operation: str, *not_yet: str, **params: Any) -> None:
+            self.api.call(operation, NOT_YET.union(not_yet), LoadBalancerName=found.outputs["id"], **params)
 
         if "subnets" in changed:
             self._move(found.outputs["id"], found.fields["subnets"], fields["subnets"])
@@ -76,7 +82,7 @@ class ClassicLoadBalancers(BalancingKind):
                 call("set_load_balancer_listener_ssl_certificate", LoadBalancerPort=443, SSLCertificateId=certificate)
             else:
                 call("delete_load_balancer_listeners", LoadBalancerPorts=[443])
-                call("create_load_balancer_listeners", Listeners=[without_none(fields["listener"])])
+                call("create_load_balancer_listeners", _PORT_TAKEN, Listeners=[without_none(fields["listener"])])
         if "health_check" in changed:
             call("configure_health_check", HealthCheck=fields["health_check"])
         if "attributes" in changed:
@@ -91,7 +97,10 @@ class ClassicLoadBalancers(BalancingKind):
         ]
         for operation, subnets in steps if before & after else reversed(steps):
             if subnets:
-                self.api.call(operation, NOT_YET, LoadBalancerName=name, Subnets=sorted(subnets))
+                persevere(
+                    partial(self.api.call, operation, NOT_YET, LoadBalancerName=name, Subnets=sorted(subnets)),
+                    lambda error: before & after and _ZONE_TAKEN in str(error),
+                )
 
     def remove_tags(self, holder: str, keys: Iterable[str]) -> None:
         self.api.call("remove_tags", LoadBalancerNames=[holder], Tags=[{"Key": key} for key in keys])

@@ -87,7 +87,9 @@ class DnsRecords(AwsKind):
 
     def _change(self, zone: str, action: str, record: Json) -> None:
         batch = {"Changes": [{"Action": action, "ResourceRecordSet": record}]}
-        self.api.call("change_resource_record_sets", ["PriorRequestNotComplete"], HostedZoneId=zone, ChangeBatch=batch)
+        # A new zone may be unknown for a minute (terraform-provider-aws, route53/record.go).
+        not_yet = ["PriorRequestNotComplete", *([] if action == "DELETE" else ["NoSuchHostedZone"])]
+        self.api.call("change_resource_record_sets", not_yet, HostedZoneId=zone, ChangeBatch=batch)
 
     def _write(self, resource: Resource, action: str) -> None:
         settings, alias = resource.settings, resource.fields["alias"]

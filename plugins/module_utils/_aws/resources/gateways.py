@@ -154,7 +154,8 @@ class NatGateways(Ec2Kind):
         borrowed = _named_as_egress(self.cluster, "nat-")
         for item in self.tagged_or_named("NatGatewayId", "nat-gateway-id", borrowed):
             identity, tags = item["NatGatewayId"], tags_of(item)
-            address: Json = next((a for a in item.get("NatGatewayAddresses", ()) if a.get("IsPrimary", True)), {})
+            # A gateway's only address is not always marked as primary (terraform-provider-aws, vpc_nat_gateway.go).
+            address: Json = max(item.get("NatGatewayAddresses") or [{}], key=lambda each: each.get("IsPrimary", False))
             fields = {"subnet": item.get("SubnetId"), "elastic_ip": address.get("AllocationId"), "tags": tags}
             outputs = {"id": identity, "interface": address.get("NetworkInterfaceId")}
             owned, usable = identity not in borrowed and self.owns(tags), item["State"] in ("pending", "available")

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from ..._common.concurrency import background, parallel
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError
 from ..._common.names import truncated
+from ..._common.retries import persevere
 from ..._model.aws_names import IAM_NAME_LIMIT, IAM_PREFIXES, instance_role_name, service_account_role_name
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
@@ -21,6 +23,11 @@ ABSENT = ("NoSuchEntity",)
 # IAM takes one change of an entity at a time, and a new entity shows only after some seconds.
 BUSY = ("ConcurrentModification",)
 NOT_YET = (*ABSENT, *BUSY)
+
+
+def _misses_principal(error: CloudError) -> bool:
+    """A trust policy is refused until IAM knows whom it names (terraform-provider-aws, iam/role.go)."""
+    return error.code == "MalformedPolicyDocument" and "Invalid principal in policy" in str(error)
 
 
 class IamKind(ClaimedKind):
@@ -126,7 +133,8 @@ class Roles(IamKind):
     def create(self, resource: Resource) -> Json:
         fields = resource.fields
         # It exists already if the reply to an earlier attempt was lost.
-        self.api.optional(
+        create_role = partial(
+            self.api.optional,
             "create_role",
             ["EntityAlreadyExists"],
             retry_on=BUSY,
@@ -135,13 +143,18 @@ class Roles(IamKind):
             PermissionsBoundary=fields["permissionsBoundary"],
             Tags=to_list(fields["tags"]),
         )
+        persevere(create_role, _misses_principal)
         self._set_policies(resource.name, {"policies": {}, "attachedPolicies": []}, fields)
         return {"id": resource.name}
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         role, fields = resource.name, resource.fields
         if "trustPolicy" in changed:
-            self.api.call("update_assume_role_policy", RoleName=role, PolicyDocument=as_text(fields["trustPolicy"]))
+            trust = as_text(fields["trustPolicy"])
+            persevere(
+                lambda: self.api.call("update_assume_role_policy", BUSY, RoleName=role, PolicyDocument=trust),
+                _misses_principal,
+            )
         if "permissionsBoundary" in changed:
             if boundary := fields["permissionsBoundary"]:
                 self.api.call("put_role_permissions_boundary", RoleName=role, PermissionsBoundary=boundary)
@@ -179,4 +192,4 @@ class Roles(IamKind):
         except CloudError as error:
             if error.code not in ABSENT:
                 raise
-        self.api.optional("delete_role", ABSENT, retry_on=(*BUSY, "DeleteConflict"), patience=30, RoleName=role)
+        self.api.optional("delete_role", ABSENT, retry_on=(*BUSY, "DeleteConflict"), RoleName=role)

@@ -62,8 +62,10 @@ class InstanceProfiles(IamKind):
 
     def _add_role(self, name: str, role: str) -> None:
         """A profile holds one role, so a repeated call exceeds that limit."""
+        # A new profile's name may also be called invalid (terraform-provider-aws, iam/instance_profile.go).
+        not_yet = (*NOT_YET, "InvalidParameterValue")
         write_once(
-            lambda: self.api.call("add_role_to_instance_profile", NOT_YET, InstanceProfileName=name, RoleName=role),
+            lambda: self.api.call("add_role_to_instance_profile", not_yet, InstanceProfileName=name, RoleName=role),
             lambda: (found := self._read(name)) and found.fields["role"] == role,
             ("LimitExceeded", "EntityAlreadyExists"),
         )

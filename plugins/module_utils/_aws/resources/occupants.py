@@ -12,6 +12,7 @@ from ..._plan.resource import Found, Resource, Scope
 from ..account import Account
 from ..lag import once_shown
 from ..tags import GROUP_TAG, LEGACY_KEY, filter_by, is_owned, owned_filter, tags_of, to_map
+from . import guard_duty
 from .tagged import GONE, TaggedKind, side_by_side
 
 _LIVE = ("pending", "running", "stopping", "stopped")
@@ -19,6 +20,8 @@ _LIVE = ("pending", "running", "stopping", "stopped")
 _DRAINS_WITHIN = 20 * 60
 # With nothing in sight that drains, a refusal is either a lagging view or here to stay. These take two minutes.
 _UNEXPLAINED_REFUSALS = 32
+# A security group may be refused with either code (terraform-provider-aws, vpc_security_group.go).
+_OCCUPIED = ("DependencyViolation", "InvalidGroup.InUse")
 # How Amazon's VPC plugin and Cilium mark the interfaces that they make.
 _PLUGIN_KEYS = ("cluster.k8s.amazonaws.com/name", "io.cilium/cluster-name")
 
@@ -55,7 +58,7 @@ def delete_when_vacant(
 
     def is_being_vacated() -> bool:
         draining[:], named = side_by_side(lambda: interfaces(account, occupied) if occupied else [], others)
-        blockers[:] = [*filter(None, parallel(lambda item: _blocker(account, item), draining)), *named]
+        blockers[:] = [*filter(None, parallel(lambda item: _blocker(account, item, occupied), draining)), *named]
         return not blockers
 
     def attempt() -> bool:
@@ -65,7 +68,7 @@ def delete_when_vacant(
             account.api("ec2").optional(operation, GONE | {"Gateway.NotAttached"}, **params)
         except CloudError as error:
             refusals.extend([] if draining else [error])
-            if error.code != "DependencyViolation" or len(refusals) > _UNEXPLAINED_REFUSALS:
+            if error.code not in _OCCUPIED or len(refusals) > _UNEXPLAINED_REFUSALS:
                 raise
             return False
         return True
@@ -80,7 +83,7 @@ def _is_ours(account: Account, interface: Json) -> bool:
     return is_owned(tags, name) or any(tags.get(key) == name for key in _PLUGIN_KEYS)
 
 
-def _blocker(account: Account, interface: Json) -> str | None:
+def _blocker(account: Account, interface: Json, occupied: Json | None) -> str | None:
     """None if it is on its way out. One that the cluster has left lying is deleted here."""
     identity, description = interface["NetworkInterfaceId"], interface.get("Description") or ""
     if instance := dig(interface, "Attachment.InstanceId"):
@@ -92,6 +95,11 @@ def _blocker(account: Account, interface: Json) -> str | None:
         account.api("ec2").optional(
             "delete_network_interface", GONE | {"InvalidNetworkInterface.InUse"}, NetworkInterfaceId=identity
         )
+        stays = False
+    elif endpoint := guard_duty.endpoint_of(account.api("ec2"), interface):
+        # It has no public address, so it holds up nothing but its subnet.
+        if occupied == filter_by("subnet-id", interface["SubnetId"]):
+            guard_duty.leave_subnet(account.api("ec2"), endpoint, interface["SubnetId"])
         stays = False
     else:
         stays = interface["Status"] != "detaching" and not _of_ending_nat_gateway(account, interface)

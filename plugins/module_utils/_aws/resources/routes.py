@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from ..._common.concurrency import wait_until
 from ..._common.data import Json, dig
+from ..._common.errors import CloudError
 from ..._common.retries import persevere
 from ..._plan.resource import Found, Resource, Scope
 from ..account import AwsKind
@@ -25,6 +26,8 @@ _TARGET_KEYS = {
     "i": "InstanceId",
     "eni": "NetworkInterfaceId",
 }
+# These pass too when a route is written or deleted (terraform-provider-aws, vpc_route.go).
+_UNSETTLED = ("InvalidParameterException", "InvalidTransitGatewayID.NotFound")
 
 
 def _routes(table: Json) -> dict[str, str | None]:
@@ -130,7 +133,7 @@ class Routes(AwsKind):
     def _when_attached(self, operation: str, harmless: Collection[str], request: Json) -> Json | None:
         """Until a gateway's attachment shows, EC2 says that it and the table belong to different networks."""
         return persevere(
-            lambda: self.api.optional(operation, harmless, retry_on=NOT_YET, **request),
+            lambda: self.api.optional(operation, harmless, retry_on=NOT_YET.union(_UNSETTLED), **request),
             lambda error: "belong to different networks" in str(error),
         )
 
@@ -139,7 +142,8 @@ class Routes(AwsKind):
 
     def delete(self, found: Found) -> None:
         table, destination = found.outputs["route_table"], _destination(found.outputs["destination"])
-        self.api.optional("delete_route", GONE | {"InvalidRoute.NotFound"}, RouteTableId=table, **destination)
+        absent = GONE | {"InvalidRoute.NotFound"}
+        self.api.optional("delete_route", absent, retry_on=_UNSETTLED, RouteTableId=table, **destination)
 
 
 class RouteTableAssociations(AwsKind):
@@ -168,7 +172,13 @@ class RouteTableAssociations(AwsKind):
         return {}
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
-        self._move(resource.settings["subnet"], found.outputs["id"], resource.fields["route_table"])
+        try:
+            self._move(resource.settings["subnet"], found.outputs["id"], resource.fields["route_table"])
+        except CloudError as error:
+            # One that has ended meanwhile is made anew (terraform-provider-aws, vpc_route_table_association.go).
+            if error.code != "InvalidAssociationID.NotFound":
+                raise
+            self.create(resource)
 
     def _tables_of(self, subnet: str) -> dict[str, str]:
         """The ID of the association with its one table, if it has any."""

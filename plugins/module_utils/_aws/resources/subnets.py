@@ -112,8 +112,8 @@ class Subnets(Ec2Kind):
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         subnet, attributes, ipv6 = found.outputs["id"], found.fields["attributes"], resource.fields["ipv6_cidr"]
         if "ipv6_cidr" in changed:
-            # AWS keeps a range for as long as an attribute relies on it.
-            unused = {_ASSIGN_IPV6: False, "EnableResourceNameDnsAAAARecordOnLaunch": False}
+            # AWS keeps a range for as long as an attribute relies on it (terraform-provider-aws, vpc_subnet.go).
+            unused = {_ASSIGN_IPV6: False, "EnableDns64": False, "EnableResourceNameDnsAAAARecordOnLaunch": False}
             self._set_attributes(subnet, attributes, unused)
             attributes = attributes | unused
             for association in found.outputs["ipv6_associations"]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ..._common.concurrency import background, parallel, wait_until
+from ..._common.concurrency import TimedOut, background, parallel, wait_until
 from ..._common.data import Json, dig
 from ..._common.errors import CloudError
 from ..._common.retries import persevere
@@ -25,7 +26,8 @@ _NO_QUEUE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
 _JUST_DELETED = ("QueueDeletedRecently", "AWS.SimpleQueueService.QueueDeletedRecently")
 _NO_RULE = ("ResourceNotFoundException",)
 _BUSY = ("ConcurrentModificationException",)
-_QUEUE_GOES_WITHIN = 120
+# In seconds, as terraform-provider-aws allows them (sqs/queue.go and events/rule.go).
+_ATTRIBUTES_SHOW_WITHIN, _QUEUE_GOES_WITHIN, _TARGETS_GO_WITHIN = 120, 180, 300
 
 
 class Queues(ClaimedKind):
@@ -44,13 +46,8 @@ class Queues(ClaimedKind):
         tag_reply = tagged.result()
         if described is None or tag_reply is None:
             return []
-        attributes, tags = described["Attributes"], tag_reply.get("Tags", {})
-        fields = {
-            "policy": canonical(json.loads(attributes.get("Policy") or "null")),
-            "retention": int(attributes["MessageRetentionPeriod"]),
-            "tags": {key: value for key, value in tags.items() if not key.startswith("aws:")},
-        }
-        return [Found(name, fields, {"id": url}, self.owns(tags))]
+        tags = {key: value for key, value in tag_reply.get("Tags", {}).items() if not key.startswith("aws:")}
+        return [Found(name, _queue_fields(described["Attributes"]) | {"tags": tags}, {"id": url}, self.owns(tags))]
 
     def _locate(self) -> Json | None:
         return self.api.optional("get_queue_url", _NO_QUEUE, QueueName=queue_name(self.cluster))
@@ -69,20 +66,27 @@ class Queues(ClaimedKind):
         }
 
     def create(self, resource: Resource) -> Json:
+        attributes, tags = self._attributes(resource), resource.fields["tags"]
         # A queue's name stays blocked for 60 s after its deletion.
-        reply = self.api.call(
-            "create_queue",
-            _JUST_DELETED,
-            QueueName=resource.name,
-            Attributes=self._attributes(resource),
-            tags=resource.fields["tags"],
-        )
+        reply = self.api.call("create_queue", _JUST_DELETED, QueueName=resource.name, Attributes=attributes, tags=tags)
+        self._await_attributes(reply["QueueUrl"], attributes)
         return {"id": reply["QueueUrl"]}
+
+    def _await_attributes(self, url: str, attributes: Json) -> None:
+        """Until they show, the next run would write them again."""
+
+        def are_shown() -> bool:
+            reply = self.api.optional("get_queue_attributes", _NO_QUEUE, QueueUrl=url, AttributeNames=["All"])
+            return _queue_fields(dig(reply, "Attributes", {})) == _queue_fields(attributes)
+
+        with contextlib.suppress(TimedOut):
+            wait_until(are_shown, "the queue to show its settings", _ATTRIBUTES_SHOW_WITHIN)
 
     def configure(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         if "policy" in changed or "retention" in changed:
             attributes = self._attributes(resource, found.fields["policy"])
             self.api.call("set_queue_attributes", QueueUrl=found.outputs["id"], Attributes=attributes)
+            self._await_attributes(found.outputs["id"], attributes)
 
     def add_tags(self, holder: str, tags: Mapping[str, str]) -> None:
         self.api.call("tag_queue", QueueUrl=holder, Tags=tags)
@@ -96,6 +100,13 @@ class Queues(ClaimedKind):
     def await_deleted(self, gone: Sequence[Found]) -> None:
         """It may show for another minute, and a run in that time would not make a new one."""
         wait_until(lambda: not self._locate(), "the queue to be deleted", _QUEUE_GOES_WITHIN)
+
+
+def _queue_fields(attributes: Json) -> Json:
+    return {
+        "policy": canonical(json.loads(attributes.get("Policy") or "null")),
+        "retention": int(attributes.get("MessageRetentionPeriod", 0)),
+    }
 
 
 def _with_others(wanted: Json, present: Json | None) -> Json:
@@ -195,7 +206,8 @@ class EventRules(ClaimedKind):
     def delete(self, found: Found) -> None:
         self._remove_targets(found)
         has_targets = "ValidationException"  # until their removal shows
-        self.api.optional("delete_rule", _NO_RULE, retry_on=(*_BUSY, has_targets), patience=30, Name=found.name)
+        not_yet = (*_BUSY, has_targets)
+        self.api.optional("delete_rule", _NO_RULE, retry_on=not_yet, patience=_TARGETS_GO_WITHIN, Name=found.name)
 
 
 def _change_targets(call: Callable[[], Json | None]) -> None:

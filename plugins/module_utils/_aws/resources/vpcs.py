@@ -17,6 +17,7 @@ from ..account import AwsKind
 from ..handover import handover_of
 from ..lag import write_once
 from ..tags import filter_by, is_owned, tags_of
+from . import guard_duty
 from .occupants import delete_when_vacant
 from .tagged import GONE, NOT_YET, Ec2Kind
 
@@ -149,7 +150,7 @@ class Vpcs(Ec2Kind):
         delete_when_vacant(self.account, "delete_vpc", None, lambda: self._tenants(vpc), VpcId=vpc)
 
     def _tenants(self, vpc: str) -> list[str]:
-        """What others have put into the VPC, or tied to it."""
+        """What others have put into the VPC, or tied to it. If all of that is GuardDuty's, it is deleted here."""
         inside = filter_by("vpc-id", vpc)
         peering = ("vpc_peering_connections", "VpcPeeringConnection")
         searches = [
@@ -161,17 +162,21 @@ class Vpcs(Ec2Kind):
             (*peering, [filter_by("accepter-vpc-info.vpc-id", vpc)]),
         ]
 
-        def search(entry: tuple[str, str, list[Json]]) -> list[str]:
+        def search(entry: tuple[str, str, list[Json]]) -> dict[str, Json]:
             things, noun, filters = entry
             items = self.api.items(f"describe_{things}", f"{noun}s", Filters=filters)
             label = things.replace("_", " ").removesuffix("s")
-            return [
-                f"{label} {item.get('GroupId') or item[noun + 'Id']}"
+            return {
+                f"{label} {item.get('GroupId') or item[noun + 'Id']}": item
                 for item in items
                 if _is_tenant(item, vpc) and not self.owns(tags_of(item))
-            ]
+            }
 
-        return sorted({name for names in parallel(search, searches) for name in names})
+        tenants = {name: item for found in parallel(search, searches) for name, item in found.items()}
+        staying = sorted(name for name, item in tenants.items() if not guard_duty.is_managed(item))
+        if not staying:
+            guard_duty.leave_vpc(self.api, vpc, tenants.values())
+        return staying
 
 
 def _is_tenant(item: Json, vpc: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from urllib.parse import quote
 
 from ..._common.concurrency import Memo, parallel
@@ -22,6 +23,7 @@ from .templates import used_by_instances
 # Older versions hide the conditions of bindings, and writing such a policy back would drop them.
 _POLICY_VERSION = 3
 _OWN_DOMAIN = ".iam.gserviceaccount.com"
+_SHOWS_WITHIN = 120
 
 
 def _made_accounts(project: Project) -> set[str]:
@@ -61,6 +63,10 @@ class ServiceAccounts(GceKind):
         except CloudError as error:
             if error.status != 409:  # a new account is hidden from reads for a while
                 raise
+        # Until it shows, the next run would make it again. Meanwhile a read is answered with 404, or even with 403
+        # (terraform-provider-google, resource_google_service_account.go).
+        read = partial(self.project.session.call, "GET", self._address(resource.name))
+        unless_missing(lambda: persevere(read, lambda error: error.status in (403, 404), _SHOWS_WITHIN))
         return {}
 
     def update(self, resource: Resource, found: Found, changed: Collection[str]) -> None:

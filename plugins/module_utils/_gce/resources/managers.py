@@ -6,9 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..._common.data import Json
+from ..._common.retries import persevere
 from ..._model.gce_names import suffixed
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource
+from ..compute import is_in_use
 from ..members import group_of, retire_template
 from ..place import last
 from ..project import cluster_of
@@ -67,3 +69,7 @@ class Managers(ComputeKind):
         if "instanceTemplate" in changed and found.owned:
             siblings = [each for each in self.project.managers if self.found(each).group == found.group]
             retire_template(self.compute, self.project.template_of(found.fields)["selfLink"], siblings)
+
+    def delete(self, found: Found) -> None:
+        # A backend service lets go of it late. terraform-provider-google repeats this delete for 40 seconds too.
+        persevere(lambda: self.compute.delete(found.outputs["link"]), is_in_use, 40)
