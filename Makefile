@@ -12,7 +12,7 @@ export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
 # Or each of the tests' playbooks compiles the engine again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup docs demo molecule test lint unit goldens pytest thorough faults sanity
+.PHONY: setup docs demo molecule test lint unit goldens pytest thorough faults matrix lowest newest sanity
 
 setup: $(VENV)/installed $(LINK)
 
@@ -53,14 +53,16 @@ lint: setup
 
 # The quick tests, the golden output among them. They need no Kubernetes.
 unit: setup
-	pytest -n 2 --dist loadfile tests/unit
+	pytest -n 2 --dist loadfile tests/unit $(UNIT_OPTIONS)
 
 # Read the diff afterwards: each changed line changes users' clusters.
 goldens: setup
 	REWRITE_GOLDENS=1 pytest tests/unit/golden
 
-pytest: setup $(PROGRAMS)/installed
-	pytest -n 2 --dist worksteal
+# Only the quick tests count towards the coverage floor in pyproject.toml, since measuring slows a test down.
+pytest: UNIT_OPTIONS = --cov
+pytest: unit $(PROGRAMS)/installed
+	pytest -n 2 --dist worksteal --ignore tests/unit --ignore tests/matrix
 
 # The tests that do not fit into CI. Most repeat another test on a further cloud.
 thorough: setup $(PROGRAMS)/installed
@@ -69,6 +71,18 @@ thorough: setup $(PROGRAMS)/installed
 # More seeds and clouds, and a kill after every write.
 faults: setup $(PROGRAMS)/installed
 	THOROUGH_FAULTS=1 pytest -n 2 --dist worksteal -m '' tests/faults
+
+# The unit tests and a life cycle on each cloud, at both ends of the versions that we allow.
+matrix:
+	$(MAKE) -j 2 --output-sync lowest newest
+
+lowest newest: %: .dev/%/installed setup $(PROGRAMS)/installed
+	tools/test-in .dev/$@ -q tests/unit tests/matrix
+
+.PRECIOUS: .dev/%/installed
+.dev/%/installed: requirements.txt meta/runtime.yml tests/config.yml | $(VENV)/installed
+	python tools/make_environment.py $* $(@D)
+	touch $@
 
 # ansible-test downloads this script unless it finds one here.
 $(GET_PIP):

@@ -3,11 +3,15 @@
 import json
 import os
 import signal
+import sys
+from pathlib import Path
 
+import pexpect
 import pytest
 from ansible_collections.kopsible.kops.plugins.modules import kops_cluster
 from support.examples import load
 from support.manifests import cluster
+from support.playbooks import CHECKOUT
 from support.runs import run_here
 from support.sandbox import eventually
 from support.selftest import Selftest
@@ -52,6 +56,26 @@ def test_nothing_is_made_without_consent_for_this_account(sandbox, selftest, ans
     assert cause in message and "selftest_confirm=123456789012/eu-west-1" in message
     assert "2 autoscaling-group" in run.output and "open to 198.51.100.7/32" in run.output
     assert sandbox.writes() == []
+
+
+def at_a_terminal(selftest, **variables):
+    flags = selftest.flags(selftest_confirm="", selftest_delete="selftest-a1b2c3d4.k8s.local", **variables)
+    return pexpect.spawn(
+        str(Path(sys.executable).with_name("ansible-playbook")),
+        ["kopsible.kops.selftest", *flags],
+        env=os.environ | {"ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".dev")},
+        timeout=300,
+    )
+
+
+def test_a_person_is_asked_and_a_job_in_awx_is_not(selftest):
+    with at_a_terminal(selftest) as person:
+        person.expect("Type yes to go ahead in 123456789012/us-east-1")
+        # Ansible discards what is typed before it has taken over the terminal.
+        while person.expect(["All went well", pexpect.TIMEOUT], timeout=1):
+            person.send("yes\r")
+    with at_a_terminal(selftest, awx_job_id=7) as job:
+        assert job.expect(["nobody typed yes", "Type yes"]) == 0
 
 
 def test_a_failed_create_is_cleaned_up_beside_another_cluster(sandbox, selftest):
