@@ -88,4 +88,4 @@ def test_a_switch_that_is_off_is_refused_only_if_its_flag_is_gone():
 
 def test_the_docs_are_current():
     page = runpy.run_path(str(ROOT / "tools/generate_spec_docs.py"))["page"]
-    assert page() == (ROOT / "docs/spec.md").read_text(), "run tools/generate_spec_docs.py"
+    assert page() == (ROOT / "docs/reference/spec/fields.md").read_text(), "run tools/generate_spec_docs.py"
