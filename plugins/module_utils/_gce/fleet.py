@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from .._common.concurrency import background, parallel
 from .._common.data import Json, dig
 from .._common.errors import CloudError
 from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
-from .._model.gce_names import suffixed
+from .._model.gce_names import suffixed, zone_shares
 from .._model.surplus import size_limits
 from .._spec.cluster import Cluster
 from .compute import Compute
@@ -47,6 +48,10 @@ class GceFleet(Fleet):
         self._ended: set[str] = set()
         # The group of each template that neither a manager nor an instance has.
         self._unused: dict[str, str] = {}
+
+    @staticmethod
+    def shares_by_zone(zones: Sequence[str], size: int) -> dict[str, int]:
+        return dict(zip(zones, zone_shares(size, len(zones)), strict=True))
 
     def groups(self) -> dict[str, CloudGroup]:
         project = Project(self._compute, self._cluster)

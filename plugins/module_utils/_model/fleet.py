@@ -83,6 +83,11 @@ class Fleet(ABC):
         """Why a group of the last `groups` lacks running instances. It makes no call for one that lacks none."""
         return ()
 
+    @staticmethod
+    def shares_by_zone(zones: Sequence[str], size: int) -> dict[str, int] | None:
+        """How many of a group's instances each zone gets, on a cloud that fixes that."""
+        return None
+
     def bastion_host(self) -> str | None:
         """The name or address of the bastions' load balancer, if they have one."""
         return None

@@ -5,25 +5,24 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from .._spec.cluster import Cluster, Group
-from .fleet import Instance
-from .gce_names import zone_shares
+from .fleet import Fleet, Instance
 
 
-def surplus(cluster: Cluster, name: str, instances: Sequence[Instance], deleted: Collection[str]) -> list[Instance]:
+def surplus(
+    fleet: Fleet, cluster: Cluster, name: str, instances: Sequence[Instance], deleted: Collection[str]
+) -> list[Instance]:
     """Of a group that has left the spec, all that can hold pods. `deleted` holds the IDs that a plan deletes."""
     live = [instance for instance in instances if instance.state in ("pending", "running")]
     if (group := cluster.groups_by_name.get(name)) is None:
         return live
     members = [instance for instance in live if not instance.detached]
-    most = size_limits(group)[1]
-    if cluster.cloud == "openstack":  # each server is a resource of its own
+    if not fleet.heals:  # No scaling group stands between the plan and the instances.
         return [instance for instance in members if instance.id in deleted]
-    if cluster.cloud == "gce":  # each zone has its own share
-        zones = cluster.zones_of(group)
-        shares = dict(zip(zones, zone_shares(most, len(zones)), strict=True))
-        by_zone = {zone: [each for each in members if each.zone == zone] for zone in sorted({m.zone for m in members})}
-        return [each for zone, some in by_zone.items() for each in _beyond(some, shares.get(zone, 0))]
-    return _beyond(members, most)
+    most = size_limits(group)[1]
+    if (shares := fleet.shares_by_zone(cluster.zones_of(group), most)) is None:
+        return _beyond(members, most)
+    by_zone = {zone: [each for each in members if each.zone == zone] for zone in sorted({m.zone for m in members})}
+    return [each for zone, some in by_zone.items() for each in _beyond(some, shares.get(zone, 0))]
 
 
 def size_limits(group: Group) -> tuple[int, int]:

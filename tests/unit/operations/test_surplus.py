@@ -1,9 +1,14 @@
 import random
 from collections import Counter
 
+from ansible_collections.kopsible.kops.plugins.module_utils._aws.fleet import AwsFleet
+from ansible_collections.kopsible.kops.plugins.module_utils._gce.fleet import GceFleet
 from ansible_collections.kopsible.kops.plugins.module_utils._model.fleet import Instance
 from ansible_collections.kopsible.kops.plugins.module_utils._model.surplus import surplus
+from ansible_collections.kopsible.kops.plugins.module_utils._openstack.fleet import OpenStackFleet
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster, Group
+
+FLEETS = {"aws": AwsFleet, "gce": GceFleet, "openstack": OpenStackFleet}
 
 
 def cluster(cloud, **spec):
@@ -15,7 +20,7 @@ def instance(name, zone="a", state="running", **more):
 
 
 def going(cluster, instances, name="g", deleted=()):
-    return sorted(each.id for each in surplus(cluster, name, instances, deleted))
+    return sorted(each.id for each in surplus(FLEETS[cluster.cloud], cluster, name, instances, deleted))
 
 
 def test_a_removed_group_loses_all_that_can_hold_pods():
@@ -38,7 +43,7 @@ def test_shrinking_leaves_the_size_and_takes_from_the_fullest_zones():
         chance = random.Random(seed)
         members = [instance(str(index), chance.choice("abc")) for index in range(chance.randrange(15))]
         most = chance.randrange(12)
-        gone = surplus(cluster("aws", minSize=0, maxSize=most), "g", members, ())
+        gone = surplus(AwsFleet, cluster("aws", minSize=0, maxSize=most), "g", members, ())
         left = Counter(each.zone for each in members if each not in gone)
         assert left.total() == min(most, len(members))
         assert all(left[each.zone] >= max(left.values(), default=0) - 1 for each in gone)

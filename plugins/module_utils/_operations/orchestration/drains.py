@@ -47,7 +47,7 @@ class Drains:
         going: list[Instance] = []
         for group in groups:
             left = [instance for instance in group.instances if _described(instance) not in ended]
-            going += surplus(self._planner.cluster, group.name, left, self._deleted)
+            going += surplus(self._fleet, self._planner.cluster, group.name, left, self._deleted)
         return going
 
     def assessed_in(self, plan: Plan) -> Plan:
