@@ -112,6 +112,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+summary:
+  description: The changes as Markdown for a pull request, in at most 40 lines. The task prints it if there are any.
+  returned: success
+  type: str
 name:
   description: The cluster's name.
   returned: success
@@ -160,6 +164,11 @@ omitted_groups:
   returned: success and O(state=present)
   type: list
   elements: str
+outdated_instances:
+  description: For each group in RV(needs_roll), how many instances the next roll replaces because of these changes.
+  returned: success and O(state=present)
+  type: dict
+  sample: {"nodes": 3}
 waiting_groups:
   description:
     - The groups of workers that wait for the control plane to be upgraded. Their changes are in RV(plan.skipped).

@@ -123,6 +123,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+summary:
+  description: The changes as Markdown for a pull request, in at most 40 lines. The task prints it if there are any.
+  returned: success
+  type: str
 cluster:
   description: The cluster's name.
   returned: success
@@ -145,6 +149,11 @@ needs_roll:
   description: The groups whose instances these changes outdate, each with a list of reasons.
   returned: success
   type: dict
+outdated_instances:
+  description: For each group in RV(needs_roll), how many instances the next roll replaces because of these changes.
+  returned: success and O(state=present)
+  type: dict
+  sample: {"nodes": 3}
 waiting_groups:
   description: The groups of workers that wait for the control plane to be upgraded.
   returned: success

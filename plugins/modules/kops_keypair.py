@@ -80,6 +80,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+summary:
+  description: The changes as Markdown for a pull request, in at most 40 lines. The task prints it if there are any.
+  returned: success
+  type: str
 cluster:
   description: The cluster's name.
   returned: success

@@ -117,6 +117,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+summary:
+  description: The changes as Markdown for a pull request, in at most 40 lines. The task prints it if there are any.
+  returned: success
+  type: str
 plan:
   description: What was done, or in check mode what would be.
   returned: unless the task was refused

@@ -129,6 +129,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+summary:
+  description: The changes as Markdown for a pull request, in at most 40 lines. The task prints it if there are any.
+  returned: success
+  type: str
 name:
   description: The cluster's name.
   returned: success
@@ -145,6 +149,10 @@ remaining:
   returned: success, or when the roll stops midway
   type: list
   elements: dict
+finished:
+  description: Whether no selected instance is left. A roll that stops at O(max_nodes) or O(max_duration) also warns.
+  returned: success, or when the roll stops midway
+  type: bool
 restored:
   description: The nodes that stay, and from which an interrupted run's taint or cordon was removed.
   returned: success, or when the roll stops midway

@@ -41,6 +41,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+summary:
+  description: The changes as Markdown for a pull request, in at most 40 lines. The task prints it if there are any.
+  returned: success
+  type: str
 state_store:
   description: The store's address.
   returned: success

@@ -72,12 +72,20 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         # Paths are relative to the playbook, but nobody's files belong inside the installed collection.
         if Path(self._loader.get_basedir()).resolve() == _OWN_PLAYBOOKS:
             self._loader.set_basedir(os.getcwd())
-        result: Json = super().run(tmp, task_vars)
+        result: Json = super().run(tmp, task_vars) | self._result(task_vars)
+        summary = result.get("summary")
+        has_news = result.get("changed") or result.get("failed")
+        if isinstance(summary, str) and has_news and not self._task.no_log:
+            # On stderr, as progress is.
+            display.display(summary, stderr=True)
+        return result
+
+    def _result(self, task_vars: Json) -> Json:
         arguments = self._without_null_choices(self.arguments(task_vars))
         if self._is_this_process(task_vars):
-            return result | self._run_here(arguments)
+            return self._run_here(arguments)
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
-        result |= self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=wrap_async)
+        result: Json = self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=wrap_async)
         result.pop("invocation", None)
         if not wrap_async:
             self._remove_tmp_path(self._connection._shell.tmpdir)

@@ -9,6 +9,7 @@ from .._common.errors import CloudError
 from .._store.buckets import Bucket, GcsBucket, S3Bucket, SwiftContainer
 from .._store.store import bucket_and_key
 from .._store.stores import scheme_of
+from .summary.summary import with_summary
 from .task import Task
 from .workspace import Workspace
 
@@ -44,7 +45,7 @@ def manage_state_store(task: StateStoreTask) -> Json:
             "before": before,
             "after": dict.fromkeys(missing, True),
         }
-    return result
+    return with_summary(url, result, planned=task.check_mode)
 
 
 def _bucket(workspace: Workspace, task: StateStoreTask, url: str) -> Bucket | None:

@@ -17,6 +17,7 @@ from .._store.approved import write_grant
 from .._store.cluster_folder import ClusterFolder
 from .._store.lease import Lease, was_written_since_listing
 from .approval import Approval, allowed_risks, check_approval
+from .summary.summary import summary_of, with_summary
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -74,7 +75,12 @@ def transact(
             proposal = replace(proposal, plan=checked_for_identity(proposal.subject, proposal.plan))
         log.log(DETAIL, "%s: %d changes planned", name, len(proposal.plan.changes))
         waiting = proposal.result.get("waiting_groups", ())
-        return proposal, check_approval(task, folder, proposal.plan, waiting, covers_roll)
+        try:
+            return proposal, check_approval(task, folder, proposal.plan, waiting, covers_roll)
+        except KopsError as refusal:
+            if "plan" in refusal.result:
+                refusal.result["summary"] = summary_of(name, [refusal.result | proposal.result], planned=True)
+            raise
 
     folder = workspace.folder(name)
     proposal = None
@@ -97,4 +103,4 @@ def transact(
     for warning in proposal.plan.warnings:
         log.warning("%s", warning)
     reported = report(proposal.plan, allowed_risks(task), task.diff) | {"plan_digest": approval.digest}
-    return {"name": name, **reported, **proposal.result}
+    return with_summary(name, {"name": name, **reported, **proposal.result}, planned=task.check_mode)

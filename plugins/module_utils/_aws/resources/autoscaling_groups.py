@@ -114,6 +114,9 @@ class AutoScalingGroups(ClaimedKind):
         owned = self.owns(tags) and bool(self.account.teardown or GROUP_TAG in tags)
         return Found(name, fields, {"id": name, "instances": serving}, owned, tags.get(GROUP_TAG))
 
+    def instance_count(self, found: Found) -> int:
+        return len(found.outputs["instances"])
+
     def rival(self, tags: Mapping[str, str]) -> str | None:
         return super().rival({key: value.removesuffix(_NOT_PROPAGATED) for key, value in tags.items()})
 

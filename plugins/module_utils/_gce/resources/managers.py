@@ -50,6 +50,9 @@ class Managers(ComputeKind):
         found = super().found({"targetSize": 0, **item})
         return replace(found, group=group_of(self.project.template_of(item))) if found.owned else found
 
+    def instance_count(self, found: Found) -> int:
+        return int(found.fields.get("targetSize", 0))
+
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
         wanted = resource.fields | {"targetSize": _size(resource, found), "targetPools": self._pools(resource, found)}
         return super().compare(replace(resource, fields=wanted), found)

@@ -109,6 +109,9 @@ class Servers(SlowKind):
         owned = place not in self.project.spare_places()
         return Found(place, metadata, {"id": item["id"], "item": item}, owned, metadata.get(names.GROUP_KEY))
 
+    def instance_count(self, found: Found) -> int:
+        return 1
+
     def initial(self, resource: Resource) -> Json:
         return {name: resource.fields[name] for name in ("flavor", "image", "zone")}
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,7 @@ class BuiltinPlanner(Planner):
         if intent.options.apply:
             folder.prefetch(filter(_READ_BY_EVERY_PLAN.match, folder.paths()))
         self._drain_steps: DrainSteps | None = None
+        self._seen = Observation(())
         self._settle_spec()
         # It is None if the spec is only stored.
         self.provisioner = self._checked_provisioner()
@@ -130,7 +132,7 @@ class BuiltinPlanner(Planner):
         lifecycles = lifecycle_overrides(self.options.lifecycle_overrides, kinds)
         if hold.groups:  # No override may undo the hold.
             lifecycles = {kind: lifecycle for kind, lifecycle in lifecycles.items() if lifecycle is not Lifecycle.SYNC}
-        seen = Observation(kinds)
+        seen = self._seen = Observation(kinds)
         self.subject.look = lambda: provisioner.cloud.traces(seen)
         plan = make_plan(seen, wanted, lifecycles)
         return plan.adding(skipped=_waiting_templates(plan, resources, hold))
@@ -145,6 +147,14 @@ class BuiltinPlanner(Planner):
 
         self._drain_steps = DrainSteps(self, plan, groups)
         return self._drain_steps.postponed_in(plan) if hold.new_groups else self._drain_steps.added_to(plan)
+
+    def instance_counts(self) -> Mapping[str, int]:
+        counts: Counter[str] = Counter()
+        for kind in self._seen.kinds.values():
+            for found in self._seen.found(kind.name):
+                if found.group and (count := kind.instance_count(found)) is not None:
+                    counts[found.group] += count
+        return counts
 
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:
         if self._drain_steps:

@@ -48,6 +48,7 @@ class BuiltinRoll(PlannedRoll):
         if not self._survey.api_error:
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
         self._check_approval()
+        self.exceeds_max_nodes = bool(self.work.postponed)
         self.has_work = bool(self.work or access.fleet.remnants())
 
     def _is_approved(self, instance: Instance) -> bool:

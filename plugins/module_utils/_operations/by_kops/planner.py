@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from ..._common.data import dig
@@ -117,6 +117,13 @@ class KopsPlanner(Planner):
             self._removal_drains = Drains(self, RemovedGroups(former, removed), removed)
             plan = self._removal_drains.assessed_in(plan)
         return plan
+
+    def instance_counts(self) -> Mapping[str, int]:
+        try:
+            with self.access.kops(self.stored) as kops:
+                return {name: each["NEEDUPDATE"] + each["READY"] for name, each in kops.counts().items()}
+        except KopsError:  # A group that kops cannot list may be the very thing that this change mends.
+            return {}
 
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:
         """A removed group's file goes last, so that a run that fails before can be repeated."""

@@ -22,6 +22,7 @@ from ..._kube.step import Identity, Step
 from ..._plan.risks import Risk, described_risks
 from ..approval import allowed_risks, bound_digest, check_risks, wrong_digest
 from ..risks.objects import pruning_risks, recreation_risks
+from ..summary.summary import with_summary
 from .login import LoginTask, log_in
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
@@ -58,7 +59,7 @@ def manage_manifests(task: ManifestTask) -> Json:
         except KopsError as error:
             error.result |= run.result(finished=False)
             raise
-    return run.result(finished=True)
+    return run.result(finished=True, planned=task.check_mode)
 
 
 def _option_problems(task: ManifestTask, steps: list[Step]) -> Iterator[Problem]:
@@ -133,9 +134,9 @@ class _Run:
         given = self._task.plan_digest
         if given is None:
             if self._risks:
-                check_risks(self._task, self._risks, None, self.result(finished=True))
+                check_risks(self._task, self._risks, None, self.result(finished=True, planned=True))
         elif given != self._digest and (self._changing or given[:_HALF] != self._digest[:_HALF]):
-            raise wrong_digest(self.result(finished=True))
+            raise wrong_digest(self.result(finished=True, planned=True))
         else:
             self._allowed += [risk.hazard.value for risk in self._risks]
 
@@ -149,10 +150,11 @@ class _Run:
         if named_set:
             named_set.narrow([*self._wanted, *self._spared])
 
-    def result(self, finished: bool) -> Json:
+    def result(self, finished: bool, planned: bool = False) -> Json:
         result = report(self._wanted + self._unwanted, self._spared, finished, self._task.diff)
         result["plan"] |= described_risks(self._risks, self._allowed)
-        return result | {"plan_digest": self._digest}
+        name = self._task.cluster or self._client.endpoint.url
+        return with_summary(name, result | {"plan_digest": self._digest}, planned)
 
 
 def _intent(step: Step) -> tuple[Identity, str, str | None, list[object]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 
 from ..._common.errors import Problem, refuse
@@ -42,6 +43,7 @@ def propose_converge(planner: Planner) -> Proposal:
             "omitted_groups": [group.name for group in update.omitted],
             "waiting_groups": sorted(hold.groups),
             "drained": planner.drained,
+            "outdated_instances": _outdated_instances(planner, plan),
         },
         prepare=records.remember,
         carry_out=planner.carry_out,
@@ -49,6 +51,14 @@ def propose_converge(planner: Planner) -> Proposal:
         tidies=bool(records.obsolete),
         subject=planner.subject,
     )
+
+
+def _outdated_instances(planner: Planner, plan: Plan) -> dict[str, int]:
+    """By group, how many the next roll replaces because of the plan. Those that the plan ends do not count."""
+    if not (groups := plan.rolls):
+        return {}
+    counts, ended = planner.instance_counts(), Counter(instance["group"] for instance in planner.drained)
+    return {group: max(counts[group] - ended[group], 0) for group in sorted(groups) if group in counts}
 
 
 def _plan_stage(planner: Planner) -> tuple[Plan, Hold]:

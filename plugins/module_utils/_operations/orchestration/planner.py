@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from ..._common.data import Json
@@ -81,6 +81,10 @@ class Planner(ABC):
     @abstractmethod
     def with_drains(self, plan: Plan, hold: Hold) -> Plan:
         """Finds the groups that lose instances, and hands those to `Drains`."""
+
+    @abstractmethod
+    def instance_counts(self) -> Mapping[str, int]:
+        """How many instances each group has now, where that is known. It is asked only if the plan outdates some."""
 
     @abstractmethod
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:

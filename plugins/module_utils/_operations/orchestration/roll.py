@@ -75,6 +75,8 @@ class PlannedRoll(ABC):
 
     # A subclass sets it when it is made.
     has_work: bool
+    # Whether `max_nodes` leaves instances for a later run.
+    exceeds_max_nodes = False
 
     def __init__(self, access: Access, task: RollTask) -> None:
         self.access, self._task = access, task

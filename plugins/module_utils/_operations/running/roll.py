@@ -6,22 +6,39 @@ import math
 import time
 
 from ..._common.data import Json
-from ..._common.errors import refuse
+from ..._common.errors import KopsError, refuse
+from ..._common.log import log
 from ..._store.lease import Lease
 from ..access import open_access
 from ..engine import engine_of
-from ..orchestration.roll import RollTask
+from ..orchestration.roll import PlannedRoll, RollTask
+from ..summary.ending import budget_warning
+from ..summary.summary import with_summary
 from ..workspace import Workspace
 
 
 def rolling_update(task: RollTask) -> Json:
     refuse(task.problems())
     deadline = math.inf if task.max_duration is None else time.monotonic() + task.max_duration
+    try:
+        roll, result = _roll(task, deadline)
+    except KopsError as error:
+        if "replaced" in error.result:
+            error.result = with_summary(task.name, error.result, planned=task.check_mode) | {"finished": False}
+        raise
+    is_late = time.monotonic() >= deadline and not task.check_mode
+    if result["remaining"] and (is_late or roll.exceeds_max_nodes):
+        budget = f"max_duration ({task.max_duration:g} s)" if is_late else f"max_nodes ({task.max_nodes})"
+        log.warning("%s", budget_warning(task.name, budget, result["remaining"], task.check_mode))
+    return with_summary(task.name, result | {"finished": not result["remaining"]}, planned=task.check_mode)
+
+
+def _roll(task: RollTask, deadline: float) -> tuple[PlannedRoll, Json]:
     workspace, engine = Workspace(task), engine_of(task)
     roll = engine.planned_roll(open_access(workspace, task.name), task)
     if task.check_mode or not roll.has_work:
-        return roll.preview()
+        return roll, roll.preview()
     with Lease(roll.access.folder, "a rolling update", task.lock_timeout) as lease:
         if lease.others_wrote:
             roll = engine.planned_roll(open_access(workspace, task.name), task)
-        return roll.carry_out(lease.check, deadline) if roll.has_work else roll.preview()
+        return roll, roll.carry_out(lease.check, deadline) if roll.has_work else roll.preview()
