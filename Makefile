@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 CLOUD ?= aws
+NEXT_VERSION ?= 0.2.0
 
 LINK := .dev/ansible_collections/kopsible/kops
 GET_PIP := $(HOME)/.ansible/test/cache/get_pip_24_2.py
@@ -12,7 +13,7 @@ export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
 # Or each of the tests' playbooks compiles the engine again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup docs demo molecule test lint unit goldens pytest thorough faults matrix lowest newest sanity
+.PHONY: setup docs docsite changelog demo molecule test lint unit goldens pytest thorough faults matrix lowest newest sanity
 
 setup: $(VENV)/installed $(LINK)
 
@@ -35,6 +36,12 @@ docs: setup
 	python tools/generate_reference.py
 	PYTHONPATH=.dev python tools/generate_spec_docs.py
 
+docsite: setup
+	tools/make-docsite
+
+changelog: setup
+	tools/make-changelog $(NEXT_VERSION)
+
 demo: setup $(PROGRAMS)/installed
 	KOPS_SANDBOX_DIR=$(CURDIR)/.dev/demo-sandbox ansible-playbook kopsible.kops.demo -e cloud=$(CLOUD)
 
@@ -50,6 +57,7 @@ lint: setup
 	PYTHONPATH=.dev lint-imports --no-cache
 	ansible-lint --offline
 	tools/in-copy antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+	antsibull-changelog lint
 
 # The quick tests, the golden output among them. They need no Kubernetes.
 unit: setup
