@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import getpass
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from .._kops.kops import Kops
 
+ADMIN_GROUP = "system:masters"
 _LIFETIME = datetime.timedelta(hours=1)
 # Where the load balancer ends TLS itself, this port passes client certificates through.
 _PASS_THROUGH_PORT = 8443
@@ -92,8 +94,12 @@ class Access:
     def endpoint(self, internal: bool = False) -> Endpoint:
         return Endpoint(self.api_url(internal), self.authority.bundle, self.cluster.api_internal_name)
 
-    def admin_keypair(self, lifetime: datetime.timedelta = _LIFETIME) -> Keypair:
-        return issue_client(self.authority.signer, _user_name(), ["system:masters"], lifetime)
+    def client_keypair(self, user: str | None, groups: Sequence[str], lifetime: datetime.timedelta) -> Keypair:
+        """Without a user, it is named after whoever runs the task."""
+        return issue_client(self.authority.signer, user or _user_name(), groups, lifetime)
+
+    def admin_keypair(self) -> Keypair:
+        return self.client_keypair(None, [ADMIN_GROUP], _LIFETIME)
 
     @cached_property
     def client(self) -> Client:

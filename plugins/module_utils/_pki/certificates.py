@@ -43,6 +43,8 @@ class Keypair:
 class CertificateFacts:
     serial: int
     common_name: str
+    # Kubernetes takes them for the groups.
+    organizations: frozenset[str]
     subject: str
     issuer: str
     not_before: datetime.datetime
@@ -118,9 +120,11 @@ def facts(certificate: str) -> CertificateFacts:
 
     loaded = _load_certificate(certificate)
     names = loaded.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
+    organizations = loaded.subject.get_attributes_for_oid(x509.NameOID.ORGANIZATION_NAME)
     return CertificateFacts(
         serial=loaded.serial_number,
         common_name=str(names[-1].value) if names else "",
+        organizations=frozenset(str(each.value) for each in organizations),
         subject=loaded.subject.rfc4514_string(),
         issuer=loaded.issuer.rfc4514_string(),
         not_before=loaded.not_valid_before_utc,

@@ -28,6 +28,7 @@ class Hazard(enum.Enum):
     CLUSTER_NOT_IN_CLOUD = "cluster-not-in-cloud"
     DATA_PRUNED = "data-pruned"
     UNMANAGED_POD_EVICTED = "unmanaged-pod-evicted"
+    LASTING_ADMIN_CERTIFICATE = "lasting-admin-certificate"
     ACCESS_WIDENED = "access-widened"
     AUTHORIZATION_LOOSENED = "authorization-loosened"
     ANONYMOUS_ACCESS_ALLOWED = "anonymous-access-allowed"

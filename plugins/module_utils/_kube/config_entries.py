@@ -1,4 +1,4 @@
-"""Putting an admin's entries into a kubeconfig, beside whatever else it holds."""
+"""Putting one cluster's entries into a kubeconfig, beside whatever else it holds."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import base64
 from collections.abc import Iterator
 
 from .._common import yaml_text
-from .._common.data import Json
+from .._common.data import Json, dig
 from .._common.errors import Problem
 from .._pki.certificates import Keypair
 from .connection import Endpoint
@@ -15,6 +15,8 @@ _PARTS = ("cluster", "context", "user")
 _CERTIFICATE, _KEY = "client-certificate-data", "client-key-data"
 # kubectl refuses an entry that has one of these beside our data.
 _DISPLACED = ("certificate-authority", "insecure-skip-tls-verify")
+# A certificate that stayed would be tried before any other login, and would go along when the file is handed on.
+_REPLACED = (*_DISPLACED, _CERTIFICATE, _KEY)
 _OTHER_LOGINS = ("exec", "auth-provider", "token", "tokenFile", "client-certificate", "client-key")
 
 
@@ -22,7 +24,11 @@ def _encoded(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
-class AdminConfig:
+def certificate_login(keypair: Keypair) -> Json:
+    return {_CERTIFICATE: _encoded(keypair.certificate), _KEY: _encoded(keypair.private_key)}
+
+
+class ConfigEntries:
     """Speaks of the context, cluster and user that are called `name`. Raises ValueError if `text` is no kubeconfig."""
 
     def __init__(self, name: str, text: bytes = b"") -> None:
@@ -46,11 +52,13 @@ class AdminConfig:
         items = self.document.get(f"{part}s") or ()
         return next((item.get(part) or {} for item in items if item.get("name") == self._name), {})
 
-    def problems(self) -> Iterator[Problem]:
-        remedy = "choose another name with the option context"
-        if logins := [key for key in _OTHER_LOGINS if self._entry("user").get(key)]:
+    def problems(self, command: str | None, brings_login: bool) -> Iterator[Problem]:
+        """`command` is the exec plugin that is to be written, whose earlier entry may be replaced."""
+        remedy, user = "choose another name with the option context", self._entry("user")
+        updated = ["exec"] if command and dig(user, "exec.command") == command else []
+        if brings_login and (logins := [key for key in _OTHER_LOGINS if user.get(key) and key not in updated]):
             yield Problem("dest", f"its user {self._name} logs in with {logins[0]}, which would be lost; {remedy}")
-        for part in ("cluster", "user"):
+        for part in ("cluster", "user") if brings_login else ("cluster",):
             if (other := self._entry("context").get(part)) and other != self._name:
                 yield Problem("dest", f"its context {self._name} uses the {part} {other}; {remedy}")
 
@@ -59,19 +67,20 @@ class AdminConfig:
         user = self._entry("user")
         return Keypair(*(base64.b64decode(str(user.get(key, ""))).decode() for key in (_CERTIFICATE, _KEY)))
 
-    def merged(self, endpoint: Endpoint, keypair: Keypair, use_context: bool) -> Json:
+    def merged(self, endpoint: Endpoint, login: Json, use_context: bool) -> Json:
+        """`login` holds the user's fields. If it is empty, a login that the file's owner has set up stays."""
         entries: dict[str, Json] = {
             "cluster": {
                 "server": endpoint.url,
                 "certificate-authority-data": _encoded(endpoint.ca or ""),
                 "tls-server-name": endpoint.server_name,
             },
-            "context": {"cluster": self._name, "user": self._name},
-            "user": {_CERTIFICATE: _encoded(keypair.certificate), _KEY: _encoded(keypair.private_key)},
+            "context": {"cluster": self._name, "user": self._entry("context").get("user") or self._name},
+            "user": login,
         }
         document = {"apiVersion": "v1", "kind": "Config", **self.document}
         for part, fields in entries.items():
-            entry = {key: value for key, value in self._entry(part).items() if key not in _DISPLACED} | fields
+            entry = {key: value for key, value in self._entry(part).items() if key not in _REPLACED} | fields
             items = list(document.get(f"{part}s") or ())
             if not any(item.get("name") == self._name for item in items):
                 items.append({"name": self._name})
