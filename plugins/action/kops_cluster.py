@@ -1,10 +1,10 @@
 from __future__ import annotations
 
-from ..plugin_utils.action import ManifestAction
+from ..plugin_utils.manifest_files import KopsManifestAction
 
 # isort: split
 from ..modules.kops_cluster import OPERATION
 
 
-class ActionModule(ManifestAction):
+class ActionModule(KopsManifestAction):
     operation = OPERATION

@@ -188,6 +188,13 @@ options:
     description:
       - A kOps manifest on the controller, found as M(ansible.builtin.copy) finds its source. It may be in a vault.
     type: path
+  template:
+    description:
+      - Jinja templates or folders on the controller, found as M(ansible.builtin.template) finds its source. They are
+        rendered with the task's variables, and together they are the manifest.
+      - Of a folder, the files that end in C(.yaml), C(.yml), C(.json) or C(.j2) are read, in order of name.
+    type: list
+    elements: path
   definition:
     description:
       - A kOps manifest as YAML text, as one document or as a list of documents.

@@ -11,8 +11,9 @@ version_added: 0.1.0
 author: The kopsible.kops contributors (@kopsible)
 description:
   - Stores a cluster's spec and makes the cloud and the state store match it, as kOps 1.36.2 would.
-  - Give the cluster as a manifest (O(src) or O(definition)), inline (O(name), O(spec) and O(instance_groups)), or in
-    the short form (O(name), O(zones) and so on). With O(name) alone, the stored spec is applied.
+  - Give the cluster as a manifest (O(src), O(template) or O(definition)), inline (O(name), O(spec) and
+    O(instance_groups)), or in the short form (O(name), O(zones) and so on).
+  - With O(name) alone, the stored spec is applied.
   - A manifest and O(spec) describe the whole cluster. The short form changes only what it names, so on a stored
     cluster it needs no O(zones), and an option that is omitted or null keeps its stored value. To return to a default,
     name it, or use O(unset).
@@ -213,8 +214,11 @@ OPERATION = Operation(
     },
     manage_cluster,
     {
-        "mutually_exclusive": [("src", "definition", "spec"), ("src", "definition", "instance_groups")],
-        "required_one_of": [("name", "src", "definition")],
+        "mutually_exclusive": [
+            ("src", "template", "definition", "spec"),
+            ("src", "template", "definition", "instance_groups"),
+        ],
+        "required_one_of": [("name", "src", "template", "definition")],
     },
 )
 

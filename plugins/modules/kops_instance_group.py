@@ -10,9 +10,9 @@ short_description: Create, change or remove one instance group of a kOps cluster
 version_added: 0.1.0
 author: The kopsible.kops contributors (@kopsible)
 description:
-  - Give the group as a manifest (O(src) or O(definition)), inline (O(name) and O(spec)), or in the short form (O(name)
-    with O(min_size) and so on), which changes only the fields that it names. With O(name) alone, the stored
-    group is applied.
+  - Give the group as a manifest (O(src), O(template) or O(definition)), inline (O(name) and O(spec)), or in the
+    short form (O(name) with O(min_size) and so on), which changes only the fields that it names. With O(name) alone,
+    the stored group is applied.
   - It converges the group's own resources, and whatever else its change calls for, such as an IAM role or the
     autoscaler's list of groups.
   - Other changes that are pending in the cluster are left alone, and listed in RV(plan). If the group's change cannot
@@ -195,7 +195,10 @@ OPERATION = Operation(
         "unset": option("list", elements="str"),
     },
     manage_instance_group,
-    {"mutually_exclusive": [("src", "definition", "spec")], "required_one_of": [("name", "src", "definition")]},
+    {
+        "mutually_exclusive": [("src", "template", "definition", "spec")],
+        "required_one_of": [("name", "src", "template", "definition")],
+    },
 )
 
 

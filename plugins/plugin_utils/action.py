@@ -131,13 +131,3 @@ class OperationAction(ActionBase):  # type: ignore[misc]
                 level = logging.WARNING if self._task.no_log else _shown_level()
                 result = self.operation.execute(checked.validated_parameters, progress, level, check_mode, diff)
         return dict(masked(result, secrets))
-
-
-class ManifestAction(OperationAction):
-    """For the modules that take a kOps manifest from a file on the controller."""
-
-    def arguments(self, task_vars: Json) -> Json:
-        arguments = super().arguments(task_vars)
-        if arguments.get("src") is not None and arguments.get("definition") is None:
-            arguments["definition"] = self.read_text(str(arguments.pop("src")))
-        return arguments

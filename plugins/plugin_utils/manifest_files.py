@@ -1,4 +1,4 @@
-"""Reads Kubernetes manifests from the controller's files, folders and templates."""
+"""Reads manifests from the controller's files, folders and templates."""
 
 from __future__ import annotations
 
@@ -19,22 +19,11 @@ from ..module_utils._kube.documents import FILE
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-class ManifestFilesAction(OperationAction):
-    def arguments(self, task_vars: Json) -> Json:
-        arguments = super().arguments(task_vars)
-        recursive = boolean(arguments.get("recursive"), strict=False)
-        files = [
-            {FILE: path, "text": self.read_text(path)}
-            for path in self._paths(arguments.get("src"), "files", _SUFFIXES, recursive)
-        ]
-        files += [
-            {FILE: path, "text": self._rendered(path, task_vars)}
-            for path in self._paths(arguments.get("template"), "templates", (*_SUFFIXES, ".j2"), recursive)
-        ]
-        if files:
-            given = arguments.get("definition")
-            arguments["definition"] = [*(given if isinstance(given, list) else [given]), *files]
-        return arguments
+class _FilesAction(OperationAction):
+    def _templates(self, given: object, task_vars: Json, recursive: bool = False) -> list[tuple[str, str]]:
+        """Each one's path and rendered text."""
+        paths = self._paths(given, "templates", (*_SUFFIXES, ".j2"), recursive)
+        return [(path, self._rendered(path, task_vars)) for path in paths]
 
     def _paths(self, given: object, folder: str, suffixes: tuple[str, ...], recursive: bool) -> Iterator[str]:
         for name in given if isinstance(given, list) else [] if given is None else [given]:
@@ -60,6 +49,33 @@ class ManifestFilesAction(OperationAction):
             # Ansible quotes the whole template, and it may hold a Secret.
             cause = str(error).replace(text.strip(), "...")
         raise AnsibleActionFail(f"Failed to render {path}: {cause}")
+
+
+class KubernetesManifestAction(_FilesAction):
+    def arguments(self, task_vars: Json) -> Json:
+        arguments = super().arguments(task_vars)
+        recursive = boolean(arguments.get("recursive"), strict=False)
+        sources = self._paths(arguments.get("src"), "files", _SUFFIXES, recursive)
+        texts = [(path, self.read_text(path)) for path in sources]
+        texts += self._templates(arguments.get("template"), task_vars, recursive)
+        if files := [{FILE: path, "text": text} for path, text in texts]:
+            given = arguments.get("definition")
+            arguments["definition"] = [*(given if isinstance(given, list) else [given]), *files]
+        return arguments
+
+
+class KopsManifestAction(_FilesAction):
+    """Hands `src` or `template` over as `definition`. Options that exclude each other are left for the module."""
+
+    def arguments(self, task_vars: Json) -> Json:
+        arguments = super().arguments(task_vars)
+        given = [name for name in ("src", "template", "definition") if arguments.get(name) is not None]
+        if given == ["src"]:
+            arguments["definition"] = self.read_text(str(arguments.pop("src")))
+        elif given == ["template"]:
+            texts = [text for _path, text in self._templates(arguments.pop("template"), task_vars)]
+            arguments["definition"] = "\n---\n".join(text.removeprefix("\ufeff") for text in texts)
+        return arguments
 
 
 def _files_in(folder: Path, suffixes: tuple[str, ...], recursive: bool) -> Iterator[str]:

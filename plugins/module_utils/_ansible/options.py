@@ -71,7 +71,7 @@ DRAIN = {"drain_timeout": option("float", default=900), "settle_timeout": option
 
 LEASE = {"lock_timeout": option("int", default=120)}
 
-MANIFEST = {"src": option("path"), "definition": option("raw")}
+MANIFEST = {"src": option("path"), "template": option("list", elements="path"), "definition": option("raw")}
 
 APPROVAL = {"plan_digest": option("str"), "allow_risks": option("list", elements="str")}
 

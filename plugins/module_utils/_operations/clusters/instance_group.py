@@ -105,7 +105,7 @@ class _Request:
             inline = stored and self._task.spec is not None  # which cannot speak of the metadata
             return replace(group, metadata=stored.metadata) if stored and inline else group
         if not (stored or self._short):
-            remedy = "describe it with src, definition, spec or an option such as min_size"
+            remedy = "describe it with src, template, definition, spec or an option such as min_size"
             raise Refused([Problem("name", f"{cluster.name} has no group {self.name}; {remedy}")])
         base = stored or _new_group(cluster, self.name, self._short)
         given = parse_documents([group_document({"name": self.name, "spec": self._short})]).groups[0].spec

@@ -31,7 +31,7 @@ class SpecTask(Task):
 
     name: str | None
     state: str
-    # The action plugin hands over the text of `src` here too.
+    # The action plugin hands over the text of `src` or `template` here too.
     definition: Any
     spec: Json | None
     applying: Applying = field(default_factory=Applying)
