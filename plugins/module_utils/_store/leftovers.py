@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -13,6 +14,7 @@ from .cluster_folder import ClusterFolder
 from .lease import LEASE
 from .progress import UNFINISHED
 from .stored import COMPLETED, CONFIG, GROUPS, KOPS_VERSION_FILE, OBJECTS, SETTINGS, home_of
+from .stores import scheme_of
 
 _KNOWN = frozenset(
     {"addons/", "clusteraddons/", "igconfig/", "instancegroup/", "manifests/", "pki/", "secrets/"}
@@ -36,7 +38,7 @@ def has_only_lost_its_spec(folder: ClusterFolder) -> bool:
 
 
 class _Leftovers(Kind):
-    """One `Found` stands for many files, which go in one call."""
+    """One `Found` stands for many files."""
 
     foundation = True
     uses: Sequence[str] = (OLD_VERSIONS,)
@@ -83,9 +85,20 @@ class LeftoverFiles(_Leftovers):
         super().__init__(folder)
         self.cluster = cluster
         self.purge_data = purge_data
+        self._deleted: set[str] = set()
+        self._deleting = threading.Lock()
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         return self.sets
+
+    def delete(self, found: Found) -> None:
+        """Every set that is not kept goes, so the first in a kind of store takes the others along in one call."""
+        scheme = scheme_of(found.outputs["files"][0])
+        going = {url for each in self.sets if not each.keep for url in each.outputs["files"]}
+        with self._deleting:
+            urls = sorted(url for url in going - self._deleted if scheme_of(url) == scheme)
+            self.folder.delete(urls)
+            self._deleted.update(urls)
 
     @cached_property
     def sets(self) -> list[Found]:
