@@ -42,10 +42,11 @@ def _multipart(metadata: Json, data: bytes) -> Json:
 class GcsStore(Store):
     def __init__(self, session: GoogleSession) -> None:
         self._session = session
-        self._default_acl = Memo(self._read_default_acl)
+        self._settings: Memo[str, Json] = Memo(
+            lambda bucket: session.call("GET", bucket_address(bucket), projection="full")
+        )
         self._is_public = Memo(self._has_public_policy)
         self._default_account = Memo(self._read_default_account)
-        self._is_versioned = Memo(self._has_versioning)
 
     def _listing(self, folder: str, listing: str, **query: str) -> list[Json]:
         bucket, key = bucket_and_key(folder + "/")
@@ -101,11 +102,8 @@ class GcsStore(Store):
         parallel(lambda url: self._session.optional("DELETE", _object_address(url)), urls)
 
     def keeps_versions(self, url: str) -> bool:
-        return self._is_versioned(bucket_and_key(url)[0])
-
-    def _has_versioning(self, bucket: str) -> bool:
         try:
-            return bool(dig(self._session.call("GET", bucket_address(bucket)), "versioning.enabled"))
+            return bool(dig(self._settings(bucket_and_key(url)[0]), "versioning.enabled"))
         except CloudError as error:
             if error.status != 403:
                 raise
@@ -132,9 +130,9 @@ class GcsStore(Store):
         acl = self._session.call("GET", _object_address(url), projection="full").get("acl", ())
         return not any(entry["entity"] == _EVERYONE for entry in acl)
 
-    def _read_default_acl(self, bucket: str) -> list[Json] | None:
+    def _default_acl(self, bucket: str) -> list[Json] | None:
         """None if IAM alone decides who may read."""
-        settings = self._session.call("GET", bucket_address(bucket), projection="full")
+        settings = self._settings(bucket)
         uniform = dig(settings, "iamConfiguration.uniformBucketLevelAccess.enabled")
         return None if uniform else list(settings.get("defaultObjectAcl", ()))
 
