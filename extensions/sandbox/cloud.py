@@ -50,6 +50,21 @@ class Machine:
     labels: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class EtcdVolume:
+    # Never given to another volume.
+    id: str
+    etcd: str
+    member: str
+
+
+def etcd_volumes_by_tags(volume_id: str, tags: Mapping[str, str]) -> list[EtcdVolume]:
+    """The tag's value is the member, a slash and all members."""
+    prefix = "k8s.io/etcd/"
+    tagged = (key for key in tags if key.startswith(prefix))
+    return [EtcdVolume(volume_id, key.removeprefix(prefix), tags[key].partition("/")[0]) for key in tagged]
+
+
 class Cloud(ABC):
     """Starts empty. The sandbox calls one method at a time, except for `describe` and `refusal`."""
 
@@ -69,6 +84,22 @@ class Cloud(ABC):
 
     @abstractmethod
     def read(self, bucket: str, key: str) -> bytes | None: ...
+
+    @abstractmethod
+    def keys(self, bucket: str) -> list[str]: ...
+
+    @abstractmethod
+    def write(self, bucket: str, key: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def delete(self, bucket: str, key: str) -> None: ...
+
+    @abstractmethod
+    def etcd_volumes(self, cluster_name: str) -> list[EtcdVolume]: ...
+
+    @abstractmethod
+    def destroy_volume(self, volume_id: str) -> None:
+        """Even if it is attached."""
 
     @abstractmethod
     def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 from urllib.parse import urlsplit
 
-from .cloud import Cloud, LaunchFault, Machine
+from .cloud import Cloud, EtcdVolume, LaunchFault, Machine
 from .gce import credentials as google_credentials
 from .openstack import site
 
@@ -108,6 +108,43 @@ class Clouds:
         with self.lock:
             clouds = (cloud for plugin, cloud in self._loaded.items() if plugin.store_scheme == parts.scheme)
             return next((cloud.read(parts.netloc, parts.path.lstrip("/")) for cloud in clouds), None)
+
+    def _place(self, url: str) -> tuple[Cloud, str, str]:
+        """The cloud, the bucket and the key."""
+        parts = urlsplit(url)
+        plugin = next(plugin for plugin in PLUGINS if plugin.store_scheme == parts.scheme)
+        return self._cloud(plugin), parts.netloc, parts.path.lstrip("/")
+
+    def urls(self, prefix: str) -> list[str]:
+        with self.lock:
+            cloud, bucket, start = self._place(prefix)
+            return [prefix + key.removeprefix(start) for key in cloud.keys(bucket) if key.startswith(start)]
+
+    def write(self, url: str, data: bytes) -> None:
+        with self.lock:
+            cloud, bucket, key = self._place(url)
+            cloud.write(bucket, key, data)
+
+    def delete(self, url: str) -> None:
+        with self.lock:
+            cloud, bucket, key = self._place(url)
+            cloud.delete(bucket, key)
+
+    def etcd_volumes(self, cluster_name: str) -> list[EtcdVolume]:
+        with self.lock:
+            return [volume for cloud in self._loaded.values() for volume in cloud.etcd_volumes(cluster_name)]
+
+    def destroy_etcd_volumes(
+        self, cluster_name: str, members: Collection[str] | None, etcd: str | None
+    ) -> list[EtcdVolume]:
+        destroyed = []
+        with self.lock:
+            for cloud in self._loaded.values():
+                for volume in cloud.etcd_volumes(cluster_name):
+                    if (members is None or volume.member in members) and etcd in (None, volume.etcd):
+                        cloud.destroy_volume(volume.id)
+                        destroyed.append(volume)
+        return destroyed
 
     def machines(self) -> list[Machine]:
         with self.lock:

@@ -54,6 +54,16 @@ class Commands:
         self._clouds.fail_launches(cluster, group, cause)
         self._fleet.look_again()
 
+    def backup_etcd(self, cluster: str) -> dict[str, str]:
+        return self._fleet.back_up_etcd(cluster)
+
+    def lose_etcd_volumes(
+        self, cluster: str, members: list[str] | None = None, etcd: str | None = None
+    ) -> list[dict[str, Any]]:
+        destroyed = self._clouds.destroy_etcd_volumes(cluster, members, etcd)
+        self._fleet.look_again()
+        return list(map(asdict, destroyed))
+
     def reset(self) -> None:
         self.faults()
         self._clouds.reset()

@@ -15,10 +15,10 @@ from moto.elb.models import elb_backends
 from moto.elbv2.models import elbv2_backends
 from moto.moto_api._internal.models import moto_api_backend
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
-from moto.s3.models import s3_backends
+from moto.s3.models import FakeKey, s3_backends
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 
-from ..cloud import Call, Cloud, LaunchFault, Machine, Quirks, Refusal
+from ..cloud import Call, Cloud, EtcdVolume, LaunchFault, Machine, Quirks, Refusal, etcd_volumes_by_tags
 from ..messages import Request, Response
 
 # Importing these corrects moto.
@@ -105,6 +105,28 @@ class Aws(Cloud):
     def read(self, bucket: str, key: str) -> bytes | None:
         found = self._s3.get_object(bucket, key) if bucket in s3_backends.bucket_accounts else None
         return None if found is None else bytes(found.value)
+
+    def keys(self, bucket: str) -> list[str]:
+        stored = self._s3.get_bucket(bucket).keys if bucket in s3_backends.bucket_accounts else {}
+        return [key for key in stored if isinstance(stored[key], FakeKey)]  # and not the marker of a deleted one
+
+    def write(self, bucket: str, key: str, data: bytes) -> None:
+        self._s3.put_object(bucket, key, data)
+
+    def delete(self, bucket: str, key: str) -> None:
+        self._s3.delete_object(bucket, key)
+
+    def etcd_volumes(self, cluster_name: str) -> list[EtcdVolume]:
+        found = []
+        for ec2 in _regions_in_use(ec2_backends):
+            for volume_id in ec2.volumes:
+                if f"kubernetes.io/cluster/{cluster_name}" in (tags := ec2.tags.get(volume_id, {})):
+                    found += etcd_volumes_by_tags(volume_id, tags)
+        return found
+
+    def destroy_volume(self, volume_id: str) -> None:
+        for ec2 in _regions_in_use(ec2_backends):
+            ec2.volumes.pop(volume_id, None)
 
     def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
         staged.clear()

@@ -15,6 +15,7 @@ from moto.ec2.models.subnets import Subnet, SubnetBackend
 from moto.ec2.models.vpcs import VPCBackend
 from moto.ec2.responses.dhcp_options import DHCPOptions
 from moto.ec2.responses.egress_only_internet_gateways import EgressOnlyInternetGateway
+from moto.ec2.responses.general import General
 from moto.ec2.responses.key_pairs import KeyPairs
 from moto.ec2.responses.launch_templates import LaunchTemplates
 from moto.ec2.responses.subnets import Subnets as SubnetResponse
@@ -25,7 +26,14 @@ from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer, FakeTargetGroup
 from moto.iam.exceptions import NotFoundException
 from moto.iam.models import IAMBackend
 
+from .. import consoles
 from .patching import around
+
+
+@around(General)
+def get_console_output(self: Any, original: Any) -> Any:
+    output = Base64EncodedString.from_raw_string(consoles.output(self._get_param("InstanceId")))
+    return ActionResult(original().result | {"Output": output})
 
 
 @around(ELBv2Backend)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from urllib.parse import parse_qs, unquote
 
 from .. import releases
-from ..cloud import Call, Cloud, LaunchFault, Machine, Quirks, Refusal
+from ..cloud import Call, Cloud, EtcdVolume, LaunchFault, Machine, Quirks, Refusal
 from ..emulation import Failure, Timeline
 from ..messages import Request, Response
 from . import credentials, wire
@@ -106,6 +106,21 @@ class Google(Cloud):
     def read(self, bucket: str, key: str) -> bytes | None:
         found = self._storage.buckets[bucket].objects.get(key) if bucket in self._storage.buckets else None
         return found[1] if found else None
+
+    def keys(self, bucket: str) -> list[str]:
+        return list(self._storage.buckets[bucket].objects) if bucket in self._storage.buckets else []
+
+    def write(self, bucket: str, key: str, data: bytes) -> None:
+        self._storage.put(self._storage.buckets[bucket], key, data, {})
+
+    def delete(self, bucket: str, key: str) -> None:
+        self._storage.buckets[bucket].retire(key)
+
+    def etcd_volumes(self, cluster_name: str) -> list[EtcdVolume]:
+        return self._compute.instances.etcd_volumes(cluster_name)
+
+    def destroy_volume(self, volume_id: str) -> None:
+        self._compute.instances.destroy_disk(volume_id)
 
     def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
         self._compute.managers.fail_launches(faults)

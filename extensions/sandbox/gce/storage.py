@@ -180,23 +180,26 @@ class Storage:
         acl = ask.body.get("acl") or public
         bucket.check_access_list(acl)
         _check_conditions(ask, bucket.objects.get(name, ({}, b""))[0])
+        return bucket.shown(self.put(bucket, name, ask.media, ask.body | {"acl": acl}), ask)
+
+    def put(self, bucket: Bucket, name: str, data: bytes, given: Json) -> Json:
         self._generation = max(self._generation + 1, time.time_ns() // 1000)
         item = {
             "contentType": "application/octet-stream",
-            **ask.body,
+            **given,
             "kind": "storage#object",
             "name": name,
             "bucket": bucket.settings["name"],
             "generation": str(self._generation),
             "metageneration": "1",
-            "size": str(len(ask.media)),
-            "md5Hash": checksum,
-            "acl": acl or bucket.settings.get("defaultObjectAcl", []),
+            "size": str(len(data)),
+            "md5Hash": base64.b64encode(md5(data)).decode(),
+            "acl": given.get("acl") or bucket.settings.get("defaultObjectAcl", []),
             **dict.fromkeys(("timeCreated", "updated"), timestamp()[:-4] + "Z"),
         }
         bucket.retire(name)
-        bucket.objects[name] = (item, ask.media)
-        return bucket.shown(item, ask)
+        bucket.objects[name] = (item, data)
+        return item
 
     def _object(self, ask: Ask) -> tuple[Json, bytes]:
         bucket, name = self._bucket(ask), ask.arguments["object"]

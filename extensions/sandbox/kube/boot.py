@@ -38,7 +38,11 @@ class Boot:
         return self.role != "Node"
 
     def fits(self, config: bytes) -> bool:
-        return base64.b64encode(hashlib.sha256(config).digest()).decode() == self.config_hash
+        return hash_of(config) == self.config_hash
+
+
+def hash_of(config: bytes) -> str:
+    return base64.b64encode(hashlib.sha256(config).digest()).decode()
 
 
 def parse(text: str | bytes) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 import socket
 import subprocess
 import threading
@@ -17,6 +18,9 @@ from .programs import NAMES, Programs
 from .trust import Trust
 
 _START_TIMEOUT = 180
+# Sockets are files in our private folder, which etcd wants named like host and port.
+_CLIENTS, _PEERS = "unix://etcd:1", "unix://etcd:2"
+_MEMBER = ("--data-dir=etcd-data", f"--initial-advertise-peer-urls={_PEERS}", f"--initial-cluster=default={_PEERS}")
 
 
 def _reserve_port() -> socket.socket:
@@ -32,6 +36,7 @@ class ControlPlane:
         self._folder, self._programs = folder, programs
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._lock = threading.Lock()
+        self._service_range = ""
         self._trusted: tuple[Sequence[Trust], frozenset[str]] | None = None
         self._reservation = _reserve_port()
         self.port: int = self._reservation.getsockname()[1]
@@ -74,23 +79,20 @@ class ControlPlane:
             self._trusted = (servers, hosts)
 
     def start(self, service_range: str) -> None:
+        self._service_range = service_range
         paths = {name: self._programs.find(name) for name in NAMES}
-        # Sockets are files in our private folder, which etcd wants named like host and port.
-        clients, peers = "unix://etcd:1", "unix://etcd:2"
         self._run(
             paths["etcd"],
-            "--data-dir=etcd-data",
-            f"--listen-client-urls={clients}",
-            f"--advertise-client-urls={clients}",
-            f"--listen-peer-urls={peers}",
-            f"--initial-advertise-peer-urls={peers}",
-            f"--initial-cluster=default={peers}",
+            *_MEMBER,
+            f"--listen-client-urls={_CLIENTS}",
+            f"--advertise-client-urls={_CLIENTS}",
+            f"--listen-peer-urls={_PEERS}",
             "--unsafe-no-fsync",
             "--log-level=warn",
         )
         self._run(
             paths["kube-apiserver"],
-            f"--etcd-servers={clients}",
+            f"--etcd-servers={_CLIENTS}",
             f"--bind-address={LOOPBACK}",
             f"--secure-port={self.port}",
             "--permit-port-sharing",
@@ -151,10 +153,41 @@ class ControlPlane:
             if time.monotonic() > deadline:
                 raise RuntimeError(f"kube-apiserver did not become ready. See the logs in {self._folder}.")
 
-    def stop(self) -> None:
+    def _run_etcd_tool(self, tool: str, *arguments: str) -> None:
+        command = [self._programs.find(tool), *arguments]
+        result = subprocess.run(command, cwd=self._folder, env={}, capture_output=True, text=True, check=False)
+        if result.returncode:
+            raise RuntimeError(f"{tool} failed: {result.stderr.strip()[-500:]}")
+
+    def snapshot(self) -> bytes:
+        self._run_etcd_tool("etcdctl", f"--endpoints={_CLIENTS}", "snapshot", "save", "saved.db")
+        return (self._folder / "saved.db").read_bytes()
+
+    def replace_data(self, snapshot: bytes | None) -> None:
+        """Halts the programs. Without a snapshot, etcd will be empty."""
+        self.halt()
+        shutil.rmtree(self._folder / "etcd-data", ignore_errors=True)
+        if snapshot is not None:
+            self._write("restored.db", snapshot)
+            # etcd 3.5 brought a tool of its own for this, and 3.6 has no other.
+            tool = "etcdutl" if Path(self._programs.find("etcd")).with_name("etcdutl").exists() else "etcdctl"
+            self._run_etcd_tool(tool, "snapshot", "restore", "restored.db", *_MEMBER)
+
+    def halt(self) -> None:
         with self._lock:
-            self.stopped.set()
             for process in self._processes.values():
                 process.kill()
                 process.wait()
+            self._processes = {}
+            # A killed etcd leaves its sockets, and then cannot listen on them.
+            for url in (_CLIENTS, _PEERS):
+                (self._folder / url.removeprefix("unix://")).unlink(missing_ok=True)
+
+    def resume(self) -> None:
+        if not self._processes:
+            self.start(self._service_range)
+
+    def stop(self) -> None:
+        self.stopped.set()
+        self.halt()
         self._reservation.close()

@@ -19,6 +19,7 @@ from ..proxy import LOOPBACK, Tunnel
 from ..settings import Settings
 from .boot import Boot, parse, read_boot
 from .control_plane import ControlPlane
+from .etcd_manager import EtcdManager
 from .kubelets import Kubelets
 from .programs import Programs
 from .script import Script
@@ -34,7 +35,10 @@ class Cluster:
     def __init__(self, name: str, config_base: str, folder: Path, clouds: Clouds, programs: Programs, script: Script):
         self._name, self.config_base, self._folder, self._clouds = name, config_base, folder, clouds
         self.control_plane = ControlPlane(folder, programs)
-        self._kubelets = Kubelets(self.control_plane.api, config_base, clouds.read, script, self._serve_as)
+        self.etcd = EtcdManager(name, clouds, self.control_plane, script, lambda: self._kubelets.meet_other_data())
+        self._kubelets: Kubelets = Kubelets(
+            self.control_plane.api, config_base, clouds.read, script, self._serve_as, self.etcd
+        )
         self._servers: list[Trust] = []
         self._renewing = threading.Lock()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -93,7 +97,7 @@ class Cluster:
     def serves(self, host: str) -> bool:
         """Like a real one, the API is down while no node runs it."""
         up = (member for member in self._kubelets.members.values() if member.state == "joined")
-        return host in self.hosts and any(member.boot.serves_api for member in up)
+        return host in self.hosts and not self.etcd.complaint and any(member.boot.serves_api for member in up)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -164,6 +168,15 @@ class Fleet:
     def summary(self) -> dict[str, Any]:
         self._catch_up()
         return {name: cluster.summary() for name, cluster in list(self._clusters.items())}
+
+    def back_up_etcd(self, name: str) -> dict[str, str]:
+        with self._lock:
+            if name not in self._clusters:
+                raise ValueError(f"no cluster {name} runs")
+            try:
+                return self._clusters[name].etcd.back_up()
+            except RuntimeError as error:
+                raise ValueError(str(error)) from error
 
     def tunnel(self, host: str, port: int) -> Tunnel | None:
         for cluster in list(self._clusters.values()):

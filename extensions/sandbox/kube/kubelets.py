@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import ipaddress
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
+from .. import consoles
 from ..cloud import Machine
 from ..emulation import merged
 from . import channels, objects
 from .agenda import Agenda
 from .api import Api
-from .boot import Boot, Json, parse
+from .boot import Boot, Json, hash_of, parse
+from .endpoints import Endpoints, deletes_leases
+from .etcd_manager import EtcdManager
 from .script import Script
 from .trust import KEYSET, Trust, read_trust
 
@@ -30,8 +34,21 @@ class Member:
     state: str = "booting"  # then "refused" or "joined", and at last "left"
     node_uid: str = ""
     cordoned: bool = False
+    runs_etcd: bool = False
+    config: Json = field(default_factory=dict)
     trust: Trust | None = None
     mirror_pods: dict[str, Json] = field(default_factory=dict)
+
+
+class _Obstacle(NamedTuple):
+    reason: str
+    # What the console shows, in the words of kOps's upup/pkg/fi/nodeup/command.go where nodeup is the one to speak.
+    complaint: str
+    program: str = "nodeup"
+
+
+def _nodeup_fails(reason: str, error: str) -> _Obstacle:
+    return _Obstacle(reason, f"got error running nodeup (will retry in 30s): {error}")
 
 
 def _path(pod: Json) -> str:
@@ -46,10 +63,11 @@ class Kubelets:
         read: Callable[[str], bytes | None],
         script: Script,
         serve_as: Callable[[list[Trust]], None],
+        etcd: EtcdManager,
     ) -> None:
         """`serve_as` is told what the nodes that run an API server trust, whenever they change."""
         self._api, self._config_base, self._read, self._script = api, config_base, read, script
-        self._serve_as = serve_as
+        self._serve_as, self._etcd, self._endpoints = serve_as, etcd, Endpoints(api)
         # By machine ID, the oldest first.
         self._servers: dict[str, Trust] = {}
         self._agenda = Agenda()
@@ -70,6 +88,7 @@ class Kubelets:
             else:
                 now[machine.node_name] = Member(machine, boot, self._script.next_flaw(boot))
         self.members = now
+        self._agenda.add(lambda: self._etcd.look(self._etcd_peers()))
         # First, as a real control plane has applied a change before a new machine has booted.
         self._agenda.add(self._follow_channel)
         for name, member in before.items():
@@ -98,54 +117,94 @@ class Kubelets:
     def _record(self, event: str, member: Member, **details: str) -> None:
         self._script.record(event, member.boot, member.machine.node_name, **details)
 
-    def _obstacle(self, member: Member, config: bytes | None) -> str | None:
+    def _obstacle(self, member: Member, config: bytes | None) -> _Obstacle | None:
+        boot = member.boot
         if member.flaw == "no_join":
-            return "a test asked for it"
+            return _nodeup_fails("a test asked for it", "the sandbox was told to keep this node from joining")
         if config is None:
-            return f"{member.boot.config_path} is not in the state store"
-        if not member.boot.fits(config):
-            return "NodeupConfigHash does not fit the stored config"
+            error = f'error loading NodeupConfig "{self._config_base}/{boot.config_path}": file does not exist'
+            return _nodeup_fails(f"{boot.config_path} is not in the state store", error)
+        if not boot.fits(config):
+            error = f'nodeup config hash mismatch (was "{hash_of(config)}", expected "{boot.config_hash}")'
+            return _nodeup_fails("NodeupConfigHash does not fit the stored config", error)
         keyset = self._read(f"{self._config_base}/{KEYSET}")
         if keyset is None:
-            return f"{KEYSET} is not in the state store"
+            return _nodeup_fails(f"{KEYSET} is not in the state store", 'keyset "kubernetes-ca" not found')
         member.trust = read_trust(keyset, parse(config), member.boot.authorities)
         signers = {server.keypair_id for server in self._servers.values()}
         if signers and not member.boot.serves_api and member.trust.keypair_id not in signers:
-            return "no kops-controller signs with the keypair that its config names"
-        return None
+            error = f"request's keypair ID \"{member.trust.keypair_id}\" for kubernetes-ca didn't match server's"
+            return _nodeup_fails("no kops-controller signs with the keypair that its config names", error)
+        member.config = parse(config)
+        if boot.role == "ControlPlane" and not member.runs_etcd:
+            member.runs_etcd = True
+            self._etcd.start(self._stored_pods(member.config.get("etcdManifests", ())), self._etcd_peers())
+        if not self._etcd.complaint:
+            return None
+        if member.runs_etcd:
+            return _Obstacle("etcd has no quorum", self._etcd.complaint, "etcd-manager")
+        return _nodeup_fails("etcd has no quorum", "failed to get node config from server: connection refused")
+
+    def _etcd_peers(self) -> int:
+        return sum(member.runs_etcd for member in self.members.values())
+
+    def _stored_pods(self, urls: Iterable[str | None]) -> list[Json]:
+        return [parse(manifest) for url in urls if url and (manifest := self._read(url))]
 
     def _join(self, member: Member) -> None:
         if member.state not in ("booting", "refused") or self.members.get(member.machine.node_name) is not member:
             return
         text = self._read(f"{self._config_base}/{member.boot.config_path}")
-        if reason := self._obstacle(member, text):
+        if obstacle := self._obstacle(member, text):
+            consoles.write(member.machine.id, obstacle.program, obstacle.complaint)
             if member.state == "booting":
-                self._record("refused", member, reason=reason)
+                self._record("refused", member, reason=obstacle.reason)
             member.state = "refused"
             return
-        config = parse(text or b"")
+        version = self._register(member)
+        if member.boot.serves_api and member.trust:
+            self._servers[member.machine.id] = member.trust
+            self._servers_changed()
+        member.state = "joined"
+        consoles.write(member.machine.id, "nodeup", "success")
+        self._record("joined", member, version=version)
+        self._agenda.add(self._follow_channel)
+
+    def _register(self, member: Member) -> str:
+        """Returns the kubelet's version."""
+        config = member.config
         wanted = objects.node(member.machine, config)
         self._api.send("POST", "nodes", wanted)
         node = self._api.send("GET", f"nodes/{member.machine.node_name}")
         member.node_uid = node["metadata"]["uid"]
-        stored = [self._read(url) for url in [*config.get("etcdManifests", ()), config.get("channelsManifest")] if url]
-        for static in [*(parse(manifest) for manifest in stored if manifest), *objects.built_in_pods(config)]:
+        stored = self._stored_pods([*config.get("etcdManifests", ()), config.get("channelsManifest")])
+        for static in [*stored, *objects.built_in_pods(config)]:
             sick = member.flaw == "unhealthy_etcd" and static["metadata"]["name"].startswith("etcd-manager")
             starts = static["metadata"]["name"] == channels.POD_NAME and self._script.settings.addons
             pod = objects.mirror_pod(static, node, healthy=not (sick or starts))
             member.mirror_pods[pod["metadata"]["name"]] = pod
             self._api.send("POST", _SYSTEM_PODS, pod)
-        if member.boot.serves_api and member.trust:
-            self._servers[member.machine.id] = member.trust
-            self._servers_changed()
-        member.state = "joined"
-        self._record("joined", member, version=wanted["status"]["nodeInfo"]["kubeletVersion"])
+        return str(wanted["status"]["nodeInfo"]["kubeletVersion"])
+
+    def meet_other_data(self) -> None:
+        """After a restore. A worker that it does not know stays unknown, as a kubelet registers only when it starts."""
+        joined = [member for member in self.members.values() if member.state == "joined"]
+        nodes = {node["metadata"]["uid"]: node["metadata"]["name"] for node in self._api.send("GET", "nodes")["items"]}
+        for uid in nodes.keys() - {member.node_uid for member in joined}:
+            self._forget_node(nodes[uid])
+        for member in (each for each in joined if each.node_uid not in nodes):
+            member.mirror_pods.clear()
+            if member.boot.serves_api:
+                self._register(member)
+        self.channel = channels.Channel(self._api, self._config_base, self._read)
+        self._endpoints.keep_restored()
+        self._servers_changed()
         self._agenda.add(self._follow_channel)
 
     def _follow_channel(self) -> None:
         """The pod that installs the add-ons is ready only while all of them are installed."""
         hosts = [each for each in self.members.values() if each.state == "joined" and each.boot.role == "ControlPlane"]
-        if not hosts:
+        if not hosts or self._etcd.complaint:
             return
         is_off = not self._script.settings.addons
         is_installed = is_off or self.channel.install()
@@ -174,23 +233,33 @@ class Kubelets:
         servers = list(self._servers.values())
         if servers:
             self._serve_as(servers)
+        if not self._etcd.complaint:
+            self._publish_endpoints()
         for member in self.members.values():
             if member.state == "refused":
                 self._agenda.add(partial(self._join, member))
             elif member.state == "joined" and member.trust and not all(map(member.trust.talks_to, servers)):
                 self._record("locked_out", member)
 
+    def _publish_endpoints(self) -> None:
+        machines = (member.machine for member in self.members.values())
+        self._endpoints.publish(machine.private_address for machine in machines if machine.id in self._servers)
+
     def _leave(self, member: Member) -> None:
         """Does at once what the cloud controller and the pod garbage collector would do within a minute."""
         name = member.machine.node_name
         if member.state == "joined":
             # The watch may not have told of a cordon yet.
-            if "spec" in (node := self._api.send("GET", f"nodes/{name}")):
+            if not self._etcd.complaint and "spec" in (node := self._api.send("GET", f"nodes/{name}")):
                 self._note_cordon(member, node)
             self._record("left", member)
         member.state = "left"
         if self._servers.pop(member.machine.id, None):
             self._servers_changed()
+        if not self._etcd.complaint:
+            self._forget_node(name)
+
+    def _forget_node(self, name: str) -> None:
         self._api.send("DELETE", f"nodes/{name}")
         for pod in self._api.send("GET", f"pods?fieldSelector=spec.nodeName%3D{name}")["items"]:
             self._remove(pod)
@@ -229,6 +298,9 @@ class Kubelets:
 
     def _run_pod(self, member: Member, pod: Json) -> None:
         if objects.reported_state(pod) != objects.wanted_state(pod):
+            if member.runs_etcd and deletes_leases(pod):
+                self._endpoints.drop_restored()
+                self._publish_endpoints()
             status = objects.pod_status(pod, member.machine.private_address, str(next(self._pod_addresses)))
             # With the version, a patch meant for an older state or an earlier pod of this name does nothing.
             metadata = {"resourceVersion": pod["metadata"]["resourceVersion"]}

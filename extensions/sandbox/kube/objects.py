@@ -7,6 +7,7 @@ import time
 
 from ..cloud import Machine
 from .boot import Json
+from .endpoints import deletes_leases
 
 MIRROR = "kubernetes.io/config.mirror"
 # A pod with this annotation runs, but never becomes ready.
@@ -106,7 +107,7 @@ def mirror_pod(static: Json, owner: Json, healthy: bool) -> Json:
 
 def wanted_state(pod: Json) -> tuple[str, bool]:
     """The phase, and whether the pod is ready."""
-    if any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ())):
+    if any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ())) or deletes_leases(pod):
         return "Succeeded", False
     return "Running", UNHEALTHY not in pod["metadata"].get("annotations", {})
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
-from ..cloud import Call, Cloud, LaunchFault, Machine, Quirks, Refusal
+from ..cloud import Call, Cloud, EtcdVolume, LaunchFault, Machine, Quirks, Refusal, etcd_volumes_by_tags
 from ..emulation import Failure
 from ..messages import Request, Response
 from . import cinder, designate, keystone, neutron, nova, octavia, routing, security_groups, site
@@ -97,6 +97,8 @@ class OpenStack(Cloud):
             operation = self._route(request)[0].operation
         except Failure:
             operation = request.method
+        if b"os-getConsoleOutput" in request.body and operation == "servers.action":
+            return Call(service, "servers.os-getConsoleOutput", False, headers.get("x-auth-token", ""))
         reads = request.method in ("GET", "HEAD")
         may_lag = reads and operation.startswith("objects") and "x-newest" not in headers
         return Call(service, operation, not reads and service != "keystone", headers.get("x-auth-token", ""), may_lag)
@@ -123,6 +125,23 @@ class OpenStack(Cloud):
     def read(self, bucket: str, key: str) -> bytes | None:
         stored = self._swift.containers.get(bucket, Container()).objects.get(key)
         return stored.data if stored else None
+
+    def keys(self, bucket: str) -> list[str]:
+        return list(self._swift.containers.get(bucket, Container()).objects)
+
+    def write(self, bucket: str, key: str, data: bytes) -> None:
+        self._swift.containers[bucket].put(key, data, {})
+
+    def delete(self, bucket: str, key: str) -> None:
+        self._swift.containers[bucket].objects.pop(key, None)
+
+    def etcd_volumes(self, cluster_name: str) -> list[EtcdVolume]:
+        volumes = self._world["volumes"].where()
+        own = (volume for volume in volumes if volume["metadata"].get("KubernetesCluster") == cluster_name)
+        return [found for volume in own for found in etcd_volumes_by_tags(volume["id"], volume["metadata"])]
+
+    def destroy_volume(self, volume_id: str) -> None:
+        self._world["volumes"].remove(self._world["volumes"].get(volume_id))
 
     def fail_launches(self, faults: Mapping[tuple[str, str], LaunchFault]) -> None:
         self._servers.launch_faults = dict(faults)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import ClassVar
 
+from .. import consoles
 from ..cloud import LaunchFault, Machine
 from ..emulation import Failure, Json, timestamp, topology_labels
 from ..messages import Response, json_response
@@ -174,6 +175,12 @@ class Servers(WithMetadata):
 
     def _on_action(self, ask: Ask) -> Response:
         item, (action,) = self.get(ask.arguments["id"]), ask.body
+        if action == "os-getConsoleOutput":
+            if not item["has_host"]:
+                raise conflict("InstanceNotReady", f"Instance {item['id']} is not ready")
+            lines, length = consoles.output(item["id"]).splitlines(keepends=True), ask.part(action).get("length")
+            kept = len(lines) if length is None or int(length) < 0 else int(length)
+            return json_response({"output": "".join(lines[max(len(lines) - kept, 0) :])})
         if action in ("lock", "unlock"):
             item["locked"] = action == "lock"
         elif action == "os-resetState":

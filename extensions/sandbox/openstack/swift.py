@@ -29,6 +29,15 @@ class Container:
     # Writes that listings do not show yet: until when, the name, and what was there before.
     unlisted: list[tuple[float, str, Stored | None]] = field(default_factory=list)
 
+    def put(self, name: str, data: bytes, given: dict[str, str]) -> dict[str, str]:
+        """Returns the headers that Swift adds."""
+        now, checksum = time.time(), md5(data).hex()
+        made = {"etag": checksum, "last-modified": formatdate(now, usegmt=True), "x-timestamp": f"{now:.5f}"}
+        headers = {"content-type": "application/octet-stream"} | given | made
+        entry = {"name": name, "hash": checksum, "bytes": len(data), "last_modified": timestamp()[:-1]}
+        self.objects[name] = Stored(data, headers, entry | {"content_type": headers["content-type"]})
+        return made
+
     def delay_listing(self, name: str, ask: Ask) -> None:
         if ask.quirks.lag:
             self.unlisted.append((time.monotonic() + ask.quirks.lag, name, self.objects.get(name)))
@@ -128,21 +137,18 @@ class Swift:
         return Response(200, stored.data, stored.headers)
 
     def _put(self, ask: Ask) -> Response:
-        sent, data, name, now = ask.request.headers, ask.request.body, ask.arguments["name"], time.time()
+        sent, data, name = ask.request.headers, ask.request.body, ask.arguments["name"]
         if sent.get("if-none-match", "*") != "*":
             raise bad_request("If-None-Match only supports *")
         if self._current(ask) and "if-none-match" in sent:
             return Response(412)
         if sent.get("etag", checksum := md5(data).hex()).strip('"') != checksum:
             return Response(422)
-        made = {"etag": checksum, "last-modified": formatdate(now, usegmt=True), "x-timestamp": f"{now:.5f}"}
-        headers = {"content-type": "application/octet-stream"} | _kept(ask, _OBJECT_HEADERS) | made
+        headers = _kept(ask, _OBJECT_HEADERS)
         if "x-delete-after" in sent:
-            headers["x-delete-at"] = str(int(now) + int(sent["x-delete-after"]))
-        entry = {"name": name, "hash": checksum, "bytes": len(data), "last_modified": timestamp()[:-1]}
+            headers["x-delete-at"] = str(int(time.time()) + int(sent["x-delete-after"]))
         self._container(ask).delay_listing(name, ask)
-        self._container(ask).objects[name] = Stored(data, headers, entry | {"content_type": headers["content-type"]})
-        return Response(201, headers=made)
+        return Response(201, headers=self._container(ask).put(name, data, headers))
 
     def _delete(self, ask: Ask) -> Response:
         self._container(ask).delay_listing(ask.arguments["name"], ask)

@@ -67,6 +67,7 @@ class Compute:
         return {
             "get": self._get,
             "list": self._list,
+            "getSerialPortOutput": self._serial_output,
             "aggregatedList": self._list_everywhere,
             "listManagedInstances": lambda ask: self.managers.listed(self._inventory.get(parent(_link(ask))), ask),
         }.get(verb)
@@ -99,6 +100,9 @@ class Compute:
         if ask.method_id != "compute.projects.get":
             catalog.check_scope(_link(ask))
         return self._shown(self._inventory.get(_link(ask)))
+
+    def _serial_output(self, ask: Ask) -> Json:
+        return self.instances.serial_output(parent(_link(ask)), int(ask.query.get("start", 0)))
 
     def _page(self, ask: Ask, items: list[Json]) -> tuple[list[Json], Json]:
         if int(ask.query.get("maxResults", 0)) > _LONGEST_PAGE:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from ...cloud import Machine
+from ... import consoles
+from ...cloud import EtcdVolume, Machine
 from ...emulation import PUBLIC_RANGE, Json, free_address, topology_labels
 from ..discovery import required
 from .inventory import Inventory
 from .links import beside, last, project_of, region_of
 
 CLUSTER_LABEL = "k8s-io-cluster-name"
+_ETCD_LABEL = "k8s-io-etcd-"
 _CONTROL_PLANE_LABELS = {"k8s-io-role-master", "k8s-io-role-control-plane"}
 
 
@@ -42,8 +44,32 @@ class Instances:
             labels = disk.get("labels", {})
             fits = disk["zone"] == item["zone"] and labels.get(CLUSTER_LABEL) == own.get(CLUSTER_LABEL)
             if fits and not self._inventory.users(disk["selfLink"]):
-                chosen |= {name: disk["selfLink"] for name in labels if name.startswith("k8s-io-etcd-")}
+                chosen |= {name: disk["selfLink"] for name in labels if name.startswith(_ETCD_LABEL)}
         return sorted(set(chosen.values()) - self._inventory.unready)
+
+    def etcd_volumes(self, cluster_name: str) -> list[EtcdVolume]:
+        """In a label's value, kOps writes a slash as -2f and a dash as -2d."""
+        return [
+            EtcdVolume(disk["id"], key.removeprefix(_ETCD_LABEL), value.partition("-2f")[0].replace("-2d", "-"))
+            for disk in self._inventory.all("disks")
+            if disk.get("labels", {}).get(CLUSTER_LABEL) == cluster_name.replace(".", "-")
+            for key, value in disk["labels"].items()
+            if key.startswith(_ETCD_LABEL)
+        ]
+
+    def destroy_disk(self, disk_id: str) -> None:
+        link = next(disk["selfLink"] for disk in self._inventory.all("disks") if disk["id"] == disk_id)
+        for item in map(self._inventory.get, self._inventory.users(link)):
+            item["disks"] = [disk for disk in item["disks"] if disk["source"] != link]
+            self._inventory.save(item)
+        self._inventory.remove(link)
+
+    def serial_output(self, link: str, start: int) -> Json:
+        """A negative `start` counts from the end."""
+        text = consoles.output(self._inventory.get(link)["id"])
+        contents = text[start:]
+        positions = {"start": str(len(text) - len(contents)), "next": str(len(text))}
+        return {"kind": "compute#serialPortOutput", "contents": contents, **positions}
 
     def remove(self, link: str) -> None:
         for disk in (self._inventory.find(link) or {}).get("disks", ()):
