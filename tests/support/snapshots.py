@@ -103,7 +103,7 @@ class Snapshots:
                 public = public_key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
                 self._names |= {_pem_digests(pem).strip(): f"key of {path}" for pem in (certificate, public)}
             return len(keys)
-        if "/secrets/" in path or path.endswith("/lease.json"):
+        if "/secrets/" in path or path.endswith(("/lease.json", "/history.json")):
             return "stored"
         return data.decode()
 

@@ -15,6 +15,10 @@ def _set(variables: Mapping[str, str | None]) -> None:
             os.environ[name] = value
 
 
+# The action plugin sets it to the user who launched the AWX job.
+AWX_USER = "KOPS_AWX_USER"
+
+
 @contextlib.contextmanager
 def environment(variables: Mapping[str, str | None]) -> Iterator[None]:
     """None removes a variable."""

@@ -12,6 +12,7 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from .._common.concurrency import Memo
 from .._common.data import Json, without_none
 from .._common.errors import CloudError, KopsError
 from .._common.libraries import load_library
@@ -141,6 +142,10 @@ class AwsSession:
         from botocore.httpsession import create_urllib3_context
 
         self.options = options
+        # By the region that is asked, the ARN that the credentials belong to.
+        self.caller: Memo[str | None, str] = Memo(
+            lambda region: self.api("sts", region).call("get_caller_identity")["Arn"]
+        )
         self._apis: dict[tuple[str, str, tuple[float, float]], Api] = {}
         self._lock = threading.Lock()  # boto3's sessions are not safe across threads; its clients are
         self._tls = loading_authorities_once(create_urllib3_context())

@@ -123,6 +123,15 @@ class GoogleSession:
                 self._session.credentials.refresh(Request(pooled(Session())))
             return self._session
 
+    def caller(self) -> str | None:
+        """The account's address. A bare token does not tell it, and a person's credentials do in their ID token."""
+        from google.auth import jwt
+
+        signed_in = self._session.credentials if self._session else None
+        if token := getattr(signed_in, "id_token", None):
+            return dig(jwt.decode(token, verify=False), "email")  # type: ignore[no-any-return]
+        return getattr(signed_in, "service_account_email", None)
+
     def request(self, method: str, url: str, query: Json | None = None, **content: Any) -> requests.Response:
         """`content` holds `json`, or `data` and `headers`. Parameters that are None are left out."""
         return persevere(

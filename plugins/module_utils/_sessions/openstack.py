@@ -144,6 +144,10 @@ class OpenStackSession:
     def project_id(self) -> str:
         return str(_persist(self._access, "Keystone").project_id)
 
+    def caller(self) -> str:
+        access = _persist(self._access, "Keystone")
+        return f"{access.username} in {access.project_name}"
+
     def endpoint(self, service: str) -> str | None:
         """None if the cloud lacks the service. The answer is kept, as finding it costs more than a request."""
         if service not in self._endpoints:

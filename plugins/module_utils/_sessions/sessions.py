@@ -42,6 +42,14 @@ class Sessions:
     def openstack(self) -> OpenStackSession:
         return self._once("openstack", lambda: OpenStackSession(self._openstack_options))
 
+    def caller_at(self, scheme: str) -> str | None:
+        """Who this task is to a store of that kind. Another maker's S3 has keys that AWS does not know."""
+        if scheme == "s3":
+            return None if self._aws_options.s3_endpoint else self.aws.caller(None)
+        if scheme == "gs":
+            return self.google.caller()
+        return self.openstack.caller() if scheme == "swift" else None
+
     def environment(self) -> dict[str, str]:
         """The environment with the options laid over it, as the variables that kOps knows."""
         aws, inherited = self._aws_options, dict(os.environ)

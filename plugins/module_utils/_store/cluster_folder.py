@@ -77,8 +77,12 @@ class ClusterFolder:
     def write(self, location: str, data: bytes, public: bool = False) -> None:
         """Fails if the file is no longer as this run read it, so that nobody's update is lost."""
         url = self.url(location)
-        blob = self._blobs(url)
-        self.stores.of(url).write(url, data, blob.version if blob else ABSENT, public)
+        self.stores.of(url).write(url, data, self.version(location), public)
+
+    def version(self, location: str) -> str:
+        """That of the file as this run read it."""
+        blob = self._blobs(self.url(location))
+        return blob.version if blob else ABSENT
 
     def delete(self, locations: Iterable[str]) -> None:
         """All of them must be in one kind of store."""

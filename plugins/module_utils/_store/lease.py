@@ -23,7 +23,7 @@ from .._common.errors import KopsError
 from .._common.log import log
 from .._sessions.deadlines import timing_out_after
 from .cluster_folder import OWN_FILES, ClusterFolder
-from .own_files import own_bytes, own_content
+from .own_files import erase_old_versions, own_bytes, own_content
 from .store import ABSENT, Blob, Conflict
 
 LEASE = OWN_FILES + "lease.json"
@@ -71,13 +71,13 @@ def was_written_since_listing(folder: ClusterFolder) -> bool:
 
 
 class Lease:
-    def __init__(self, folder: ClusterFolder, purpose: str, timeout: float) -> None:
+    def __init__(self, folder: ClusterFolder, purpose: str, timeout: float, author: str = "") -> None:
         self._folder = folder
         self._url = folder.url(LEASE)
         self._store = folder.stores.of(self._url)
         self._timeout = timeout
         self._token = str(uuid.uuid4())
-        self._holder = f"{purpose} on {socket.gethostname()} (process {os.getpid()})"
+        self._holder = f"{purpose} on {socket.gethostname()} (process {os.getpid()}) {author}".rstrip()
         self._since = datetime.now(timezone.utc).isoformat(timespec="seconds")
         self._version = ABSENT
         self._renewals = 0
@@ -183,12 +183,7 @@ class Lease:
             log.info("the lease could not be renewed: %s", error)
 
     def _erase_old_versions(self) -> None:
-        """They hold no secret, so it is no failure if they have to stay."""
-        try:
-            if self._store.keeps_versions(self._url):
-                self._store.erase([each for each in self._store.old_versions(self._url) if each.url == self._url])
-        except KopsError as error:
-            log.info("the lease's old versions stay: %s", error)
+        erase_old_versions(self._store, self._url)
 
     def check(self) -> None:
         """Raises unless it is still safe to write."""

@@ -11,6 +11,7 @@ from .._common.data import Json, dig
 from .._plan.resource import Found, Kind, Resource, Scope
 from .._spec.cluster import Cluster
 from .cluster_folder import ClusterFolder
+from .history import HISTORY
 from .lease import LEASE
 from .progress import UNFINISHED
 from .stored import COMPLETED, CONFIG, GROUPS, KOPS_VERSION_FILE, OBJECTS, SETTINGS, home_of
@@ -20,7 +21,7 @@ _KNOWN = frozenset(
     {"addons/", "clusteraddons/", "igconfig/", "instancegroup/", "manifests/", "pki/", "secrets/"}
     | {COMPLETED, KOPS_VERSION_FILE, "cluster.spec"}
 )
-_SPEC_FILES = (GROUPS, OBJECTS, SETTINGS, UNFINISHED, "pki/ssh/")
+_SPEC_FILES = (GROUPS, OBJECTS, SETTINGS, UNFINISHED, HISTORY, "pki/ssh/")
 OLD_VERSIONS = "old versions"
 _SNAPSHOT_FILES = ("/etcd.backup.gz", "/_etcd_backup.meta")
 _DISCOVERY_FILES = ("openid/v1/jwks", ".well-known/openid-configuration")

@@ -6,6 +6,8 @@ import json
 
 from .._common.data import Json
 from .._common.errors import KopsError
+from .._common.log import log
+from .store import Store
 
 FORMAT = 1
 
@@ -26,3 +28,12 @@ def own_content(data: bytes) -> Json:
     if version != FORMAT:
         raise KopsError("It was written by a newer release of this collection; upgrade the collection.")
     return document
+
+
+def erase_old_versions(store: Store, url: str) -> None:
+    """Of a file that is rewritten often. They only take room, so it is no failure if they have to stay."""
+    try:
+        if store.keeps_versions(url):
+            store.erase([each for each in store.old_versions(url) if each.url == url])
+    except KopsError as error:
+        log.info("the old versions of %s stay: %s", url, error)

@@ -24,6 +24,8 @@ KOPS_VERSION_FILE = "kops-version.txt"
 SETTINGS = OWN_FILES + "settings.json"
 
 _SSH_KEYS = "ssh/public/admin/"
+# The kind of such a key in a plan that changes nothing else.
+SSH_KEY = "ssh-key"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ..workspace import Workspace
 def cluster_info(task: InfoTask) -> Json:
     def look(folder: ClusterFolder, cluster: Cluster) -> list[Json]:
         home = home_of(folder, cluster)
-        definition = _visible(task, _documents(cluster))
+        definition = _visible(task, documents_of(cluster))
         spec = definition[0]["spec"]
         if task.completed:
             completed = read_config(home, COMPLETED)
@@ -53,7 +53,7 @@ def _visible(task: InfoTask, value: Any) -> Any:
     return value if task.reveal else shown(value)
 
 
-def _documents(cluster: Cluster) -> list[Json]:
+def documents_of(cluster: Cluster) -> list[Json]:
     metadata = {"name": "admin", "labels": {CLUSTER_LABEL: cluster.name}}
     header = {"apiVersion": API_VERSION, "kind": "SSHCredential", "metadata": metadata}
     keys = (header | {"spec": {"publicKey": key}} for key in cluster.ssh_keys)

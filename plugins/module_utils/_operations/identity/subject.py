@@ -13,6 +13,7 @@ from ..._model.traces import Traces
 from ..._plan.observe import Observation
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
+from ..._store.history import Action
 from ..._store.progress import Work, begin_work, is_applied, unfinished_work
 from ..._store.stored import COMPLETED, CONFIG, home_of, read_config
 from ..workspace import Workspace
@@ -56,6 +57,18 @@ class Subject:
     @cached_property
     def cloud(self) -> Cloud | None:
         return self.workspace.cloud(self.cluster)
+
+    @property
+    def works_in_cloud(self) -> bool:
+        """Otherwise the task may have no credentials for it."""
+        if self.purpose is Purpose.DELETE:
+            return self.was_built
+        return self.is_applied if self.purpose is Purpose.KEYS else self.purpose is not Purpose.STORE
+
+    @property
+    def action(self) -> Action:
+        """What the history calls the task."""
+        return "keys" if self.purpose is Purpose.KEYS else "spec"
 
     @cached_property
     def traces(self) -> Traces | None:

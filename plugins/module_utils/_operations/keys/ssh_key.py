@@ -8,12 +8,11 @@ from ..._common.data import Json
 from ..._common.errors import Problem, Refused
 from ..._pki.ssh import fingerprint
 from ..._plan.resource import Found, Resource
-from ..._store.stored import ssh_key_files, ssh_key_folder
+from ..._store.stored import SSH_KEY, ssh_key_files, ssh_key_folder
 from ..access import Access
 from ..transaction import Proposal
 from .change import KeyFiles, KeysTask, change_keys, proposal
 
-_KIND = "ssh-key"
 _ONE_KEY_ONLY = ("aws", "openstack")
 
 
@@ -48,8 +47,8 @@ def _propose(access: Access, task: SshKeyTask, name: str, key: str) -> Proposal:
     # Another comment makes no other key.
     text = next((each.fields["public_key"] for each in found if each.name == own), key)
     settings = {"location": ssh_key_folder(folder, cluster) + own, "data": f"{key}\n".encode()}
-    plan = KeyFiles(_KIND, folder, found).plan(
-        [Resource(_KIND, own, {"public_key": text}, settings)] if present else []
+    plan = KeyFiles(SSH_KEY, folder, found).plan(
+        [Resource(SSH_KEY, own, {"public_key": text}, settings)] if present else []
     )
     groups = cluster.groups
     if plan.changes and access.is_provisioned and cluster.cloud in _ONE_KEY_ONLY and cluster.has("sshKeyName"):

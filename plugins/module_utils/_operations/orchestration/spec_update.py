@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from ..._common import yaml_text
+from ..._common.data import Json
 from ..._common.errors import Problem, Refused
 from ..._pki.ssh import fingerprint
 from ..._plan.observe import Observation
@@ -35,6 +36,14 @@ _OBJECTS = Format(yaml_text.load_all, yaml_text.dump_all)
 
 
 @dataclass(frozen=True)
+class Basis:
+    """What fills the gaps in a manifest, such as a group's machine type."""
+
+    cluster: Cluster | None
+    pins: Json
+
+
+@dataclass(frozen=True)
 class Intent:
     """With only its options, it asks for the spec that is stored."""
 
@@ -46,6 +55,8 @@ class Intent:
     deletion_protection: bool | None = None
     # Skips the changes that are none of the task's business. If there are none, it returns the same plan.
     narrow: Callable[[Plan], Plan] = lambda plan: plan
+    # Without it, what is stored fills the gaps.
+    basis: Basis | None = None
 
 
 class SpecUpdate:
@@ -54,6 +65,7 @@ class SpecUpdate:
         self.intent = intent
         self.stored = read_cluster(folder)
         self.settings = read_settings(folder)
+        self.basis = intent.basis or Basis(self.stored, self.settings.pins)
         self.manifest = unredacted(intent.manifest(self.stored), self.stored)
         self.named = {group.name for group in self.manifest.groups}
         unnamed = [group for group in self.stored.groups if group.name not in self.named] if self.stored else []
@@ -61,6 +73,8 @@ class SpecUpdate:
         self.removed = {group.name for group in unnamed if group.name not in implied and intent.removes(group.name)}
         self._unchanged = [group for group in unnamed if group.name not in self.removed]
         self.omitted = [group for group in self._unchanged if group.name not in implied]
+        staying = {name: pin for name, pin in self.settings.pins.items() if name not in self.named}
+        self.pins = staying | self.basis.pins
 
     def merged(self) -> Cluster:
         manifest, stored = self.manifest, self.stored
@@ -114,7 +128,7 @@ class SpecUpdate:
             yield spec_file(SETTINGS, settings.document(), JSON)
 
     def plan_to_store(self, cluster: Cluster) -> Plan:
-        return make_plan(Observation([self.kind()]), lambda: self.files(cluster, self.settings.pins))
+        return make_plan(Observation([self.kind()]), lambda: self.files(cluster, self.pins))
 
     def without_lone_defaults(self, plan: Plan) -> Plan:
         """Taking over a cluster writes nothing, so pins, and defaults and labels that kOps omits, wait for a change."""
