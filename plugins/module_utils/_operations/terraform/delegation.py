@@ -1,0 +1,67 @@
+"""Handing a plan's cloud work to Terraform, whichever engine makes the output."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from ..._common.data import Json
+from ..._plan.plan import Change, Plan
+from ..._plan.resource import Action, Found, Resource
+from ..._plan.values import Key
+from ..._store.ownership import OWNERSHIP, Ownership
+from ..._terraform.files import MAIN, OutputFile
+from ..._terraform.folder import OutputFolder
+from ..changes import OUTPUT_FILE, OUTPUT_RECORD
+from ..orchestration.planner import Planner
+from ..orchestration.upgrade import Hold
+
+_SECOND_PASS = (
+    "Nodes must know the addresses of {0}, which Terraform has yet to make. Apply the output with a -target for "
+    "each, run this task again, and then apply all of it, as the cluster role does."
+)
+
+
+class _Written(Action):
+    """Only describes a change. `Delegation` makes all of them in one go."""
+
+    bulky = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def create(self, resource: Resource) -> Json:
+        raise NotImplementedError("the output is written as a whole")
+
+
+class Delegation:
+    def __init__(self, planner: Planner, former: Ownership | None, record: Ownership) -> None:
+        self._planner, self._former, self._record = planner, former, record
+        self._out = OutputFolder(planner.options.out or "", planner.cluster.name)
+
+    def added_to(self, plan: Plan, delegated: Sequence[Change], files: Mapping[str, OutputFile], hold: Hold) -> Plan:
+        """The output takes the place of the `delegated` changes."""
+        changes = self._out.changes(files, OUTPUT_FILE)
+        key = Key(OUTPUT_RECORD, OWNERSHIP)
+        if self._former is None:
+            changes.append(Change("create", key, Resource(*key)))
+        elif replace(self._former, leaving=self._record.leaving) != self._record:
+            changes.append(Change("update", key, Resource(*key), Found(key.name)))
+        kinds = {**plan.kinds, **{name: _Written(name) for name in (OUTPUT_FILE, OUTPUT_RECORD)}}
+        plan = replace(plan.without(delegated), kinds=kinds, delegated=tuple(delegated)).adding(changes)
+        first = self._planner.result.get("apply_first")
+        rewrite = Change("update", Key(OUTPUT_FILE, MAIN), Resource(OUTPUT_FILE, MAIN))
+        warnings = [_SECOND_PASS.format(", ".join(first))] if first else []
+        return plan.adding(skipped=[rewrite] if first or hold.groups else [], warnings=warnings)
+
+    def carry_out(self, store: Callable[[], Mapping[str, OutputFile]], guard: Callable[[], None]) -> None:
+        """`store` writes the spec and the keys, and gives the output. The record precedes all that could be applied."""
+        planner = self._planner
+        files = store()
+        guard()
+        # Terraform keeps no order that would tell a later run how far it came.
+        if not planner.applied:
+            planner.subject.begin("create")
+        if self._record != self._former:
+            planner.folder.write(OWNERSHIP, self._record.render())
+        self._out.write(files, guard)
