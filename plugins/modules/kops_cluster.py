@@ -64,6 +64,19 @@ options:
       - After a move to another release, every group needs a roll. Going back also takes O(allow_kops_downgrade).
       - With O(engine=kops), it must be the version of O(kops_binary).
     type: str
+  target:
+    description:
+      - V(terraform) stores the spec, keys and secrets, and writes the rest to O(out) for Terraform or OpenTofu.
+        It changes no cloud resource, and works for AWS and Google Cloud.
+      - From then on Terraform owns the cluster, and a direct apply or delete is the risk C(owned-by-terraform).
+      - Without it, the cluster is applied directly. V(direct) does the same, and also ends Terraform's ownership.
+    type: str
+    choices: [direct, terraform]
+  out:
+    description:
+      - With O(target=terraform), the folder for C(kubernetes.tf) and its data files. Each cluster needs its own.
+      - Your own files in it stay as they are. For a cluster that was applied directly, it also gets C(imports.tf).
+    type: path
   purge_instance_groups:
     description: Remove the stored groups that the task omits, after draining their nodes.
     type: bool
@@ -105,6 +118,13 @@ EXAMPLES = r"""
     src: cluster.yaml
     plan_digest: "{{ planned.plan_digest }}"
 
+- name: Write the cluster for Terraform
+  kopsible.kops.kops_cluster:
+    state_store: s3://kops-state
+    src: cluster.yaml
+    target: terraform
+    out: terraform
+
 - name: Delete the cluster
   kopsible.kops.kops_cluster:
     state_store: s3://kops-state
@@ -137,6 +157,11 @@ plan:
       elements: dict
     skipped:
       description: Changes that were held back, in the same form.
+      type: list
+      elements: dict
+    delegated:
+      description: With O(target=terraform), what applying the output will change, in the same form.
+      returned: when Terraform has something to do
       type: list
       elements: dict
     kept:
@@ -182,6 +207,16 @@ drained:
   returned: success and O(state=present)
   type: list
   elements: dict
+needs_second_pass:
+  description: Whether nodes must know addresses that Terraform has yet to make, so that the task must run again then.
+  returned: success and O(target=terraform)
+  type: bool
+apply_first:
+  description: The Terraform addresses to apply, each as a C(-target), before the second pass.
+  returned: success and O(target=terraform)
+  type: list
+  elements: str
+  sample: [aws_lb.api-demo-k8s-local]
 done:
   description: The changes that were made before one failed.
   returned: when a change fails
@@ -208,6 +243,8 @@ OPERATION = Operation(
         "spec": option("dict"),
         "instance_groups": option("list", elements="dict"),
         "kops_version": option("str"),
+        "target": option("str", choices=["direct", "terraform"]),
+        "out": option("path"),
         "purge_instance_groups": option("bool", default=False),
         "deletion_protection": option("bool"),
         "purge_data": option("bool", default=False),

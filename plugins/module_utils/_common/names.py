@@ -7,12 +7,17 @@ import base64
 _FNV_OFFSET, _FNV_PRIME = 0x811C9DC5, 0x01000193
 
 
-def short_hash(text: str, length: int = 6) -> str:
-    """The start of the text's 32-bit FNV-1a hash, in lower-case base32hex."""
+def fnv_hash(text: str) -> int:
+    """The text's 32-bit FNV-1a hash."""
     value = _FNV_OFFSET
     for byte in text.encode():
         value = (value ^ byte) * _FNV_PRIME % 2**32
-    return base64.b32hexencode(value.to_bytes(4, "big")).decode().lower()[:length]
+    return value
+
+
+def short_hash(text: str, length: int = 6) -> str:
+    """The start of that hash, in lower-case base32hex."""
+    return base64.b32hexencode(fnv_hash(text).to_bytes(4, "big")).decode().lower()[:length]
 
 
 def with_hash(name: str, limit: int) -> str:

@@ -16,7 +16,7 @@ from .._plan.risks import Risk, risk_problems, unapproved, unknown_risk_problems
 from .._store.approved import Grant, read_grant, state_of
 from .._store.cluster_folder import ClusterFolder
 from .._store.kinds import SPEC
-from .changes import group_of, is_cloud_resource
+from .changes import OUTPUT_FILE, OUTPUT_RECORD, group_of, is_cloud_resource
 from .task import Task
 
 
@@ -94,6 +94,8 @@ def _continues(grant: Grant, plan: Plan, change: Change) -> bool:
         return True
     if change.key.kind == SPEC:
         return False
+    if change.key.kind in (OUTPUT_FILE, OUTPUT_RECORD):
+        return any(name.startswith(f"update {OUTPUT_FILE} ") for name in grant.postponed)
     if group in grant.waiting:
         return group in grant.resized or not plan.resizes(change)
     return group in grant.groups and change.action == "create" and is_cloud_resource(change)
@@ -102,6 +104,7 @@ def _continues(grant: Grant, plan: Plan, change: Change) -> bool:
 def _extended(grant: Grant, plan: Plan, waiting: Collection[str]) -> Grant:
     """The grant as it stands once the plan is applied."""
     postponed = [change for change in plan.skipped if group_of(change)] if waiting else []
+    postponed += (change for change in plan.skipped if change.key.kind == OUTPUT_FILE)
     # kops does not list what it postpones, so there only a group's new spec tells that its size may change.
     edited = (change.group for change in plan.changes if change.key.kind == SPEC)
     return replace(

@@ -6,6 +6,9 @@ from .._plan.plan import Change
 from .._store.files import FILE
 from .._store.kinds import SPEC
 
+# The kinds of the changes that write Terraform's output, and the record that Terraform owns the cluster.
+OUTPUT_FILE, OUTPUT_RECORD = "terraform-file", "terraform-record"
+
 
 def group_of(change: Change) -> str | None:
     """A file that is no longer wanted tells its group only by its path."""
@@ -15,4 +18,4 @@ def group_of(change: Change) -> str | None:
 
 
 def is_cloud_resource(change: Change) -> bool:
-    return change.key.kind not in (FILE, SPEC)
+    return change.key.kind not in (FILE, SPEC, OUTPUT_FILE, OUTPUT_RECORD)

@@ -38,3 +38,9 @@ class Applying:
     allow_kops_downgrade: bool = False
     drain_timeout: float = 900
     settle_timeout: float = 60
+    target: str | None = None
+    out: str | None = None
+
+    @property
+    def writes_terraform(self) -> bool:
+        return self.apply and self.target == "terraform"

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from .._common.concurrency import WORKERS, pause, stopping
+from .._common.data import Json
 from .._common.errors import KopsError
 from .._common.log import DETAIL, log
 from .plan import Change, Plan, changed_fields, resolved
@@ -26,7 +27,14 @@ _PROGRESS_EVERY = 1.0
 
 def apply_plan(plan: Plan, guard: Callable[[], None] = lambda: None) -> None:
     """`guard` runs before each write and raises if writing is no longer allowed."""
-    _Run(plan, guard).run()
+    outputs_of_applying(plan, guard)
+
+
+def outputs_of_applying(plan: Plan, guard: Callable[[], None]) -> dict[Key, Json]:
+    """Applies the plan, and gives what references resolve to afterwards."""
+    run = _Run(plan, guard)
+    run.run()
+    return run.outputs
 
 
 class _Run:

@@ -46,6 +46,8 @@ class Plan:
     skipped: tuple[Change, ...] = ()
     warnings: tuple[str, ...] = ()
     risks: tuple[Risk, ...] = ()
+    # What Terraform will change when it applies the output.
+    delegated: tuple[Change, ...] = ()
 
     def adding(
         self,
@@ -79,7 +81,7 @@ class Plan:
     def rolls(self) -> dict[str, list[str]]:
         """The groups whose instances these changes outdate, with the reasons."""
         reasons: dict[str, list[str]] = {}
-        for change in self.changes:
+        for change in (*self.changes, *self.delegated):
             in_place = self.kinds[change.key.kind].in_place
             causes = [f"{change.key}: {item.field}" for item in change.differences if item.path[0] not in in_place]
             if change.action == "update" and change.resource and causes:

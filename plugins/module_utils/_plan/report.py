@@ -74,6 +74,7 @@ def report(plan: Plan, allowed_risks: Collection[str], with_diff: bool) -> Json:
             "summary": {action: counts[action] for action in ("create", "update", "delete")},
             "changes": [_described(change, plan) for change in plan.changes],
             "skipped": [_described(change, plan) for change in plan.skipped],
+            **({"delegated": [_described(change, plan) for change in plan.delegated]} if plan.delegated else {}),
             "kept": [{"kind": key.kind, "name": key.name, "reason": reason} for key, reason in sorted(plan.kept)],
             **described_risks(plan.risks, allowed_risks),
         },

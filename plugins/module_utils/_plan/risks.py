@@ -26,6 +26,7 @@ class Hazard(enum.Enum):
     KEY_REPLACED = "key-replaced"
     ETCD_VOLUME_REPLACED = "etcd-volume-replaced"
     CLUSTER_NOT_IN_CLOUD = "cluster-not-in-cloud"
+    OWNED_BY_TERRAFORM = "owned-by-terraform"
     DATA_PRUNED = "data-pruned"
     UNMANAGED_POD_EVICTED = "unmanaged-pod-evicted"
     LASTING_ADMIN_CERTIFICATE = "lasting-admin-certificate"

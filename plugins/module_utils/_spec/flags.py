@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-_ON_BY_DEFAULT = frozenset({"ImageDigest"})
+_ON_BY_DEFAULT = frozenset({"ImageDigest", "TerraformManagedFiles"})
 
 
 class FeatureFlags:

@@ -43,7 +43,7 @@ _CLUSTER = {
     "egressProxy encryptionConfig etcdClusters externalDns externalPolicies iam isolateMasters karpenter keyStore "
     "kubeDNS kubernetesApiAccess kubernetesVersion masterPublicName metricsServer networkCIDR networkID networking "
     "nodePortAccess nodeProblemDetector nodeTerminationHandler nonMasqueradeCIDR podCIDR podIdentityWebhook project "
-    "rollingUpdate secretStore serviceAccountIssuerDiscovery serviceClusterIPRange snapshotController sshAccess "
+    "rollingUpdate secretStore serviceAccountIssuerDiscovery serviceClusterIPRange snapshotController sshAccess target "
     "sshKeyName subnets topology warmPool": HONOURED,
     "containerd fileAssets gossipConfig hooks kubeAPIServer kubeControllerManager kubeProxy kubeScheduler kubelet "
     "masterKubelet ntp packages sysctlParameters updatePolicy useHostCertificates": PASSED_ON,
@@ -59,7 +59,6 @@ _CLUSTER = {
     "cloudControllerManager.azureNodeManagerImage": Support(Status.IGNORED, "it is read only on Azure"),
     "etcdClusters.heartbeatInterval etcdClusters.leaderElectionTimeout": _refused("etcd-manager has no such setting"),
     "cloudConfig.openstack.loadbalancer.subnetID": _UNREAD,
-    "target": Support(Status.IGNORED, "it shapes only kOps's Terraform output"),
     "cloudConfig.azure": _refused("the built-in engine has no Azure"),
     "cloudConfig.spotinstOrientation cloudConfig.spotinstProduct": _refused("the built-in engine has no Spotinst"),
     "serviceAccountIssuerDiscovery.discoveryService": _refused(

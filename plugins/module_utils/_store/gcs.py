@@ -84,6 +84,9 @@ class GcsStore(Store):
                 raise Conflict(url) from error
             raise
 
+    def upload_settings(self, url: str, public: bool) -> Json:
+        return self._access(bucket_and_key(url)[0], public)
+
     def _access(self, bucket: str, public: bool) -> Json:
         """Where objects have access lists, kOps lets the default service account of a GCE cluster's project read."""
         project = self._session.cluster_project

@@ -28,7 +28,7 @@ _GENERATED_ADDON = b"app.kubernetes.io/managed-by: kops"
 _ALWAYS_OURS = ("igconfig/", "addons/cluster-addons.kops.k8s.io/default.yaml")
 
 
-def _outputs(data: bytes) -> Json:
+def file_outputs(data: bytes) -> Json:
     return {
         "data": data,
         SHA256_BASE64: base64.b64encode(hashlib.sha256(data).digest()).decode(),
@@ -64,7 +64,7 @@ class _Files(Kind):
     def _write(self, resource: Resource, content: object) -> Json:
         data = resource.settings["format"].render(content).encode()
         self.folder.write(resource.name, data, resource.settings["public"])
-        return _outputs(data)
+        return file_outputs(data)
 
     def renewed(self, changed: Collection[str]) -> Collection[str]:
         return (SHA256_BASE64, TRIMMED_SHA256_HEX)
@@ -96,7 +96,7 @@ class GeneratedFiles(_Files):
         closed = dict(zip(public, parallel(self._lacks_public_access, public), strict=True))
         for name, data in contents.items():
             owned = name.startswith(_ALWAYS_OURS) or name in retired or _GENERATED_ADDON in data
-            yield Found(name, {"public": not closed[name]} if name in closed else {}, _outputs(data), owned)
+            yield Found(name, {"public": not closed[name]} if name in closed else {}, file_outputs(data), owned)
 
     def _lacks_public_access(self, location: str) -> bool:
         url = self.folder.url(location)

@@ -38,6 +38,6 @@ def read_ownership(folder: ClusterFolder) -> Ownership | None:
         content = own_content(data)
         managed = {address: Key(*key) for address, key in dict(content["managed"]).items()}
         leaving = [Key(*key) for key in content["leaving"]]
-        return Ownership(**content | {"managed": managed, "leaving": leaving})
+        return Ownership(managed, list(content["imported"]), list(content["released"]), leaving, content["was_direct"])
 
     return read_parsed(folder, OWNERSHIP, parse)

@@ -28,6 +28,7 @@ class S3Store(Store):
         self._encrypts_by_default = Memo(self._has_default_encryption)
         self._is_public = Memo(self._has_public_policy)
         self._is_versioned = Memo(self._has_versioning)
+        self._regions = Memo(self._read_region)
         self._wants_bare_etags = False
 
     @property
@@ -63,20 +64,18 @@ class S3Store(Store):
 
     def _put(self, url: str, data: bytes, expect: str | None, public: bool) -> str:
         bucket, key = bucket_and_key(url)
-        needs_acl = public and not self._is_public(bucket)
         try:
             reply = self._put_if(
                 expect,
                 Bucket=bucket,
                 Key=key,
                 Body=data,
-                ACL="public-read" if needs_acl else os.environ.get("KOPS_STATE_S3_ACL", "").strip() or None,
-                ServerSideEncryption=None if self._encrypts_by_default(bucket) else "AES256",
+                **self._protection(bucket, public),
             )
         except CloudError as error:
             if error.code in ("PreconditionFailed", "NoSuchKey"):
                 raise Conflict(url) from error
-            if error.code == "AccessControlListNotSupported" and needs_acl:
+            if error.code == "AccessControlListNotSupported" and public and not self._is_public(bucket):
                 raise CloudError(
                     f"Failed to write {url}: it must be public, but the bucket is not and takes no ACLs. Give it a "
                     "policy that lets everybody read, or set its object ownership to BucketOwnerPreferred."
@@ -88,6 +87,23 @@ class S3Store(Store):
                 ) from error
             raise
         return str(reply["ETag"])
+
+    def _protection(self, bucket: str, public: bool) -> Json:
+        needs_acl = public and not self._is_public(bucket)
+        return {
+            "ACL": "public-read" if needs_acl else os.environ.get("KOPS_STATE_S3_ACL", "").strip() or None,
+            "ServerSideEncryption": None if self._encrypts_by_default(bucket) else "AES256",
+        }
+
+    def upload_settings(self, url: str, public: bool) -> Json:
+        bucket = bucket_and_key(url)[0]
+        region = self._regions.start(bucket)
+        return self._protection(bucket, public) | {"region": region.result()}
+
+    def _read_region(self, bucket: str) -> str:
+        """GetBucketLocation gives no name for us-east-1, and an old one for eu-west-1."""
+        location = self._api.call("get_bucket_location", Bucket=bucket).get("LocationConstraint") or "us-east-1"
+        return "eu-west-1" if location == "EU" else str(location)
 
     def _put_if(self, expect: str | None, **params: Any) -> Json:
         """Ceph RGW and Spaces answer 412 to an ETag in the quotes that RFC 7232 asks for, and take it without."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from .._common.data import Json
 from .._common.errors import KopsError
 
 # As the version that a write expects: the file must not exist yet.
@@ -91,6 +92,10 @@ class Store(ABC):
     def lacks_public_access(self, url: str) -> bool:
         """Whether a file that should be public needs to be written again for that."""
         return False
+
+    def upload_settings(self, url: str, public: bool) -> Json:
+        """What another writer, such as Terraform, must send to store the file as we would."""
+        return {}
 
     def tidy(self, folder: str) -> None:  # noqa: B027
         """Remove the empty folders below and including this one, in a store that has real folders."""

@@ -12,7 +12,7 @@ from .._node import boot_script
 from .._plan.redact import REDACTED
 from .._store.formats import Format
 
-MAIN, IMPORTS = "kubernetes.tf", "imports.tf"
+MAIN, IMPORTS, HOLDS = "kubernetes.tf", "imports.tf", "upgrade_override.tf"
 
 _TOP_LEVEL_BLOCK = re.compile(r"^(\w[^\n]*?) \{\n(.*?)^\}$", re.MULTILINE | re.DOTALL)
 _ARGUMENT = re.compile(r'("(?:[^"\\]|\\.)*"|[\w-]+) *= (.*)')

@@ -18,7 +18,7 @@ from .._plan.diff import Difference, differences
 from .._plan.plan import Change
 from .._plan.resource import Found, Resource
 from .._plan.values import Key
-from .files import IMPORTS, MAIN, OutputFile
+from .files import HOLDS, IMPORTS, MAIN, OutputFile
 from .layout import HEADER
 
 _DATA_FILE = re.compile(
@@ -49,7 +49,7 @@ class OutputFolder:
 
     def _generated_paths(self) -> set[str]:
         """What kOps wrote for this cluster counts too, so that our output can take its place."""
-        paths = {IMPORTS} if self._text(IMPORTS).startswith(self._header) else set()
+        paths = {name for name in (IMPORTS, HOLDS) if self._text(name).startswith(self._header)}
         main = self._text(MAIN)
         named = _CLUSTER_LOCAL.search(main)
         if named and named[1] != self._cluster_name:
@@ -69,12 +69,23 @@ class OutputFolder:
                 shown = differences({}, {"content": file.file_format.meaning(file.content)})
                 changes.append(Change("create", key, Resource(*key), None, (*shown, *_text_digest(name, None, file))))
             elif present != file.data and name not in self._generated:
-                cause = f"{self.path / name} was not generated for this cluster"
-                problems.append(Problem("out", f"{cause}; move it away, or choose another folder"))
+                problems.append(self._foreign(name))
             elif changed := (*_content_differences(name, present, file), *self._mode_differences(name, file)):
                 changes.append(Change("update", key, Resource(*key), Found(name), changed))
         refuse(problems)
         return changes + [Change("delete", Key(kind, name), None, Found(name)) for name in self._stale(files)]
+
+    def rewriting(self, kind: str) -> Change:
+        """It stands for all the changes to an output that is not known yet."""
+        key = Key(kind, MAIN)
+        if self._read(MAIN) is None:
+            return Change("create", key, Resource(*key))
+        refuse([] if MAIN in self._generated else [self._foreign(MAIN)])
+        return Change("update", key, Resource(*key), Found(MAIN))
+
+    def _foreign(self, name: str) -> Problem:
+        cause = f"{self.path / name} was not generated for this cluster"
+        return Problem("out", f"{cause}; move it away, or choose another folder")
 
     def _stale(self, files: Mapping[str, OutputFile]) -> list[str]:
         return sorted(name for name in self._generated - files.keys() if (self.path / name).is_file())

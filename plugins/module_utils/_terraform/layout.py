@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from .._common.data import Json
 from .._common.errors import Problem, refuse
+from .._spec.cluster import Cluster
 from .._store.ownership import Ownership
 from .files import HCL, IMPORTS, MAIN, OutputFile
 from .hcl import IDENTIFIER, Expression, Map, block, inline
@@ -21,9 +22,14 @@ _OLDEST_PROVIDERS = {"aws": ">= 5.0.0", "google": ">= 5.11.0"}
 def output_files(module: Module, record: Ownership) -> dict[str, OutputFile]:
     """By path."""
     header = HEADER.format(module.cluster.name)
-    parts = [*_outputs(module), *_providers(module), *_resources(module), *_removals(record.released), _requirements(module)]
-    has_settings = any(module.cluster.get("target.terraform", {}).values())
-    files = {MAIN: OutputFile("\n".join([header, *parts]), HCL, private=has_settings)}
+    parts = [
+        *_outputs(module),
+        *_providers(module),
+        *_resources(module),
+        *_removals(record.released),
+        _requirements(module),
+    ]
+    files = {MAIN: OutputFile("\n".join([header, *parts]), HCL, private=has_provider_settings(module.cluster))}
     imports = [
         block("import", {"to": Expression(address), "id": identity})
         for address in record.imported
@@ -32,6 +38,11 @@ def output_files(module: Module, record: Ownership) -> dict[str, OutputFile]:
     if imports:
         files[IMPORTS] = OutputFile("\n".join([header, *imports]), HCL)
     return files | module.files
+
+
+def has_provider_settings(cluster: Cluster) -> bool:
+    """They may be credentials."""
+    return any(cluster.get("target.terraform", {}).values())
 
 
 def _outputs(module: Module) -> Iterator[str]:

@@ -90,8 +90,8 @@ def _add_s3_object(module: Module, file: Resource, name: str, url: str, content:
         "bucket": bucket,
         "key": key,
         "content": module.read("aws_s3_object", name, "content", content),
-        "acl": settings["acl"],
-        "server_side_encryption": settings["encryption"],
+        "acl": settings["ACL"],
+        "server_side_encryption": settings["ServerSideEncryption"],
     }
     module.add(file, "aws_s3_object", name, arguments, f"{bucket}/{key}" if module.found(file) else None)
 

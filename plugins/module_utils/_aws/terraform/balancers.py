@@ -149,7 +149,9 @@ def _record_identity(module: Module, record: Resource, found: Found) -> str:
 
 BALANCERS: dict[str, Translation | None] = {
     "load-balancer": Translation("aws_lb", _network_balancer),
-    "listener": Translation("aws_lb_listener", _listener, lambda module, each: each.name.replace(":", "-"), goes_when_unwanted=True),
+    "listener": Translation(
+        "aws_lb_listener", _listener, lambda module, each: each.name.replace(":", "-"), goes_when_unwanted=True
+    ),
     "target-group": Translation("aws_lb_target_group", _target_group),
     "classic-load-balancer": Translation("aws_elb", _classic_balancer),
     "dns-zone": None,

@@ -225,7 +225,9 @@ def _autoscaling_group(module: Module, group: Resource) -> Json:
 
 COMPUTE = {
     "volume": Translation(
-        "aws_ebs_volume", _volume, lambda module, volume: f"ebs-{volume.name}" if volume.name[0].isdigit() else volume.name
+        "aws_ebs_volume",
+        _volume,
+        lambda module, volume: f"ebs-{volume.name}" if volume.name[0].isdigit() else volume.name,
     ),
     "key-pair": Translation("aws_key_pair", _key_pair, _key_name, identity=lambda module, key, found: key.name),
     "launch-template": Translation("aws_launch_template", _launch_template),

@@ -29,7 +29,11 @@ def _role(module: Module, role: Resource) -> Json:
     module.output(f"{exported}_role_arn", module.link(role.key, "arn"))
     module.output(f"{exported}_role_name", link)
     for name, policy in module.value(fields["policies"]).items():
-        arguments = {"name": name, "role": link, "policy": module.document("aws_iam_role_policy", name, "policy", policy)}
+        arguments = {
+            "name": name,
+            "role": link,
+            "policy": module.document("aws_iam_role_policy", name, "policy", policy),
+        }
         identity = f"{role.name}:{name}" if name in present.get("policies", ()) else None
         module.add(role, "aws_iam_role_policy", name, arguments, identity)
     for arn in fields["attachedPolicies"]:

@@ -75,7 +75,10 @@ def _router(module: Module, router: Resource) -> Json:
             "nat_ip_allocate_option": nat["natIpAllocateOption"],
             "source_subnetwork_ip_ranges_to_nat": nat["sourceSubnetworkIpRangesToNat"],
             "subnetwork": [
-                {"name": named(module, "subnetwork", each["name"]), "source_ip_ranges_to_nat": each["sourceIpRangesToNat"]}
+                {
+                    "name": named(module, "subnetwork", each["name"]),
+                    "source_ip_ranges_to_nat": each["sourceIpRangesToNat"],
+                }
                 for each in nat["subnetworks"]
             ],
         }

@@ -32,6 +32,9 @@ from .ordering import in_telling_order
 class Provisioner:
     """`earlier` holds the specs that were stored before this one."""
 
+    # What `build` has made the resources from.
+    context: Context
+
     def __init__(
         self, workspace: Workspace, folder: ClusterFolder, cluster: Cluster, cloud: Cloud, earlier: Sequence[Cluster]
     ) -> None:
@@ -75,7 +78,7 @@ class Provisioner:
         names = {*needed_secrets(completed), *["ciliumpassword"] * completed.has("networking.cilium")}
         secrets = {name: read_secret(self.home, completed, name) for name in names}
         context = replace(context, secrets={name: data for name, data in secrets.items() if data is not None})
-        informed = self.cloud.inform(context)
+        informed = self.context = self.cloud.inform(context)
         return completed, sources.settle(assets, lambda: self._resources(informed))
 
     def _resources(self, context: Context) -> list[Resource]:

@@ -35,7 +35,7 @@ from .spec import as_it_will_be_stored, spec_to_store
 
 _COMMAND = "update cluster"
 _ONLY_ROLES = "--instance-group-roles"
-_SSH_KEYS = "ssh/public/"
+SSH_KEYS = "ssh/public/"
 
 
 class KopsPlanner(Planner):
@@ -82,7 +82,7 @@ class KopsPlanner(Planner):
             return plan
         if hold.groups:
             self._flags.append(f"{_ONLY_ROLES}=control-plane,apiserver")
-        has_new_keys = any(change.action == "create" and _SSH_KEYS in change.key.name for change in plan.changes)
+        has_new_keys = any(change.action == "create" and SSH_KEYS in change.key.name for change in plan.changes)
         with self.access.kops() as kops:
             if has_new_keys and not self.applied:
                 kops.show_ssh_keys()

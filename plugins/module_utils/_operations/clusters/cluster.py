@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ..._common.data import Json
 from ..._store.cluster_folder import ClusterFolder
-from ..engine import engine_of
+from ..engine import planner_for
 from ..orchestration.converge import propose_converge
 from ..orchestration.spec_update import Intent
 from ..transaction import Proposal, transact
 from ..workspace import Workspace
 from .delete import propose_delete
-from .request import ClusterTask, cluster_request, cluster_to_delete, refuse_deleting_some_zones
+from .request import ClusterTask, cluster_request, cluster_to_delete, refuse_deleting_some_zones, refuse_stray_output
 
 
 def manage_cluster(task: ClusterTask) -> Json:
@@ -23,6 +23,7 @@ def manage_cluster(task: ClusterTask) -> Json:
             return propose_delete(workspace, task, folder)
 
         return transact(workspace, name, deletion)
+    refuse_stray_output(task.applying)
     request = cluster_request(workspace, task)
     intent = Intent(
         task.applying,
@@ -32,6 +33,6 @@ def manage_cluster(task: ClusterTask) -> Json:
     )
 
     def convergence(folder: ClusterFolder) -> Proposal:
-        return propose_converge(engine_of(task).planner(workspace, folder, intent))
+        return propose_converge(planner_for(workspace, folder, intent))
 
     return transact(workspace, request.name, convergence, covers_roll=True)

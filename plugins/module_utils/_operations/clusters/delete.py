@@ -15,11 +15,13 @@ from ..._store.cluster_folder import ClusterFolder
 from ..._store.lease import LEASE
 from ..._store.leftovers import LeftoverConfig, LeftoverFiles, UnfinishedSpec, has_only_lost_its_spec
 from ..._store.old_versions import OldVersions
+from ..._store.ownership import is_owned_by_terraform
 from ..._store.stored import read_cluster, read_settings
 from ..._store.stores import scheme_of
 from ..engine import engine_of
 from ..identity.subject import Purpose, Subject
 from ..orchestration.deletion import Deletion
+from ..risks.ownership import deleted_directly
 from ..transaction import Proposal
 from ..workspace import Workspace
 from .request import ClusterTask
@@ -36,6 +38,9 @@ def propose_delete(workspace: Workspace, task: ClusterTask, folder: ClusterFolde
     if read_settings(folder).deletion_protection:
         remedy = "turn it off first, in a task with state: present and deletion_protection: false"
         raise Refused([Problem("deletion_protection", f"is on for {cluster.name}; {remedy}")])
+    if task.applying.target == "terraform" and not is_owned_by_terraform(folder):
+        cause = f"is terraform, but Terraform does not own {cluster.name}, so this would delete it directly"
+        raise Refused([Problem("target", f"{cause}; leave it out to do that")])
     subject = Subject(workspace, folder, Purpose.DELETE, cluster, cluster)
     # Nodes cannot read a local store, so a cloud cluster of the same name is not this one.
     in_cloud = task.applying.apply and scheme_of(cluster.get("configBase", folder.base)) != "file"
@@ -54,7 +59,7 @@ def propose_delete(workspace: Workspace, task: ClusterTask, folder: ClusterFolde
             guard()
             subject.begin("delete")
 
-    plan = _saying_what_is_spared(subject, proposal.plan)
+    plan = _saying_what_is_spared(subject, proposal.plan).adding(risks=deleted_directly(subject))
     return replace(proposal, plan=plan, prepare=prepare, ends_cluster=True, subject=subject)
 
 

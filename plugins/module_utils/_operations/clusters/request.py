@@ -110,6 +110,14 @@ def refuse_deleting_some_zones(task: ClusterTask, folder: ClusterFolder) -> None
             raise Refused([Problem("state", f"{cause}; {remedy}")])
 
 
+def refuse_stray_output(options: Applying) -> None:
+    """Whoever names a folder for the output does not mean to change the cloud."""
+    if options.out is not None and options.target != "terraform":
+        raise Refused([Problem("out", "is only for Terraform's output; set target: terraform, or leave it out")])
+    if options.writes_terraform and not options.out:
+        raise Refused([Problem("out", "is missing; give the folder for Terraform's output")])
+
+
 def _describes_only_parts(task: ClusterTask, manifest: Manifest | None) -> bool:
     """An empty description counts too, since it is what is left of a part when its variable is empty."""
     if manifest:

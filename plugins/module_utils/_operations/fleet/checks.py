@@ -14,10 +14,9 @@ from ..._plan.plan import changed_fields
 from ..._release.known import RELEASES
 from ..._store.stored import KOPS_VERSION_FILE
 from ..access import Access
-from ..engine import engine_of
+from ..engine import engine_of, planner_to_look
 from ..keys.info import described_keypair
 from ..orchestration.converge import propose_converge
-from ..orchestration.spec_update import Intent
 from ..task import Applying
 
 # etcd-manager writes this after the data, so only a finished backup has it.
@@ -41,7 +40,7 @@ def drift(access: Access) -> Json:
     """What `kops_cluster` would do, given the name alone."""
     if (version := applied_by(access)) not in RELEASES:
         raise KopsError(f"kOps {version} last applied it, and only {', '.join(RELEASES)} can be compared.")
-    planner = engine_of(access.workspace.task).planner(access.workspace, access.folder, Intent(Applying()))
+    planner = planner_to_look(access.workspace, access.folder, Applying())
     plan = propose_converge(planner).plan
     changes = [
         {

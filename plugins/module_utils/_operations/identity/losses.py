@@ -23,7 +23,7 @@ def losses(subject: Subject, plan: Plan) -> list[Risk]:
     absence = list(_absence(subject))
     if subject.purpose is Purpose.DELETE:
         return absence
-    created = [change for change in plan.changes if change.action == "create"]
+    created = [change for change in (*plan.changes, *plan.delegated) if change.action == "create"]
     if subject.purpose is Purpose.KEYS:
         return [*absence, *_other_keysets(subject, created), *_other_encryption(subject, created)]
     volumes = absence or _lost_volumes(subject, created)

@@ -23,7 +23,7 @@ from ..._roll.survey import Surveyor
 from ..._spec.cluster import Group
 from ..._store.outdated import read_marks
 from ..access import Access
-from ..engine import engine_of
+from ..engine import planner_to_look
 from ..task import Applying
 from ..workspace import Workspace
 from .change import Reasons, instances
@@ -143,10 +143,9 @@ class Rotation:
     def _pending(self) -> Plan:
         """What applying the stored spec would change."""
         from ..orchestration.converge import whole_plan
-        from ..orchestration.spec_update import Intent
 
         task, overrides = self._access.workspace.task, self._lifecycle_overrides
         options = Applying(
             cloud_only=True, lifecycle_overrides=overrides, allow_kops_upgrade=True, allow_kops_downgrade=True
         )
-        return whole_plan(engine_of(task).planner(Workspace(task), self._access.folder, Intent(options)))
+        return whole_plan(planner_to_look(Workspace(task), self._access.folder, options))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ..._common.errors import Problem, refuse
 from ..._plan.plan import Plan
 from ..._store.kinds import SPEC
+from ..._store.ownership import OWNERSHIP
 from ..._store.progress import UNFINISHED
 from ..._store.superseded import LINGERING, SUPERSEDED, let_linger, remember, superseded_specs
 from ..risks.rules import plan_with_risks
@@ -34,7 +35,7 @@ def propose_converge(planner: Planner) -> Proposal:
     plan = update.without_lone_defaults(planner.with_drains(narrowed, hold))
     running = planner.stored if planner.applied else None
     situation = Situation(plan, planner.workspace, planner.folder, running, planner.cluster, options, planner.drained)
-    plan = plan_with_risks(situation)
+    plan = planner.finished(plan_with_risks(situation), hold)
 
     records = _Records(planner, plan, applies_all=options.apply and narrowed is whole and not hold.groups)
     return Proposal(
@@ -44,6 +45,7 @@ def propose_converge(planner: Planner) -> Proposal:
             "waiting_groups": sorted(hold.groups),
             "drained": planner.drained,
             "outdated_instances": _outdated_instances(planner, plan),
+            **planner.result,
         },
         prepare=records.remember,
         carry_out=planner.carry_out,
@@ -84,10 +86,12 @@ class _Records:
         self._superseded = planner.stored if planner.applied and replaces_spec else None
         self._lingers = any(plan.kinds[key.kind].lingers for key, _reason in plan.kept if key.kind in plan.kinds)
         entries = self._folder.entries
+        is_done = not plan.delegated
         is_obsolete = {
-            SUPERSEDED: self._superseded is not None or SUPERSEDED in entries,
-            LINGERING: LINGERING in entries and planner.reads_former_specs and not self._lingers,
-            UNFINISHED: UNFINISHED in entries,
+            SUPERSEDED: is_done and (self._superseded is not None or SUPERSEDED in entries),
+            LINGERING: is_done and LINGERING in entries and planner.reads_former_specs and not self._lingers,
+            UNFINISHED: UNFINISHED in entries and all(change.action != "create" for change in plan.delegated),
+            OWNERSHIP: OWNERSHIP in entries and planner.options.target == "direct",
         }
         self.obsolete = [file for file in is_obsolete if applies_all and is_obsolete[file]]
 
@@ -96,6 +100,6 @@ class _Records:
             remember(self._folder, self._superseded)
 
     def forget(self) -> None:
-        if self.obsolete and self._lingers:
+        if self._lingers and SUPERSEDED in self.obsolete:
             let_linger(self._folder, self._planner.earlier_specs())
         self._folder.delete(self.obsolete)

@@ -37,6 +37,8 @@ class Planner(ABC):
         self.applied = AppliedVersions(self.home, self.stored) if self.stored and is_applied(self.home) else None
         # It lists the instances that the plan will end, and afterwards those that it has ended.
         self.drained: list[Json] = []
+        # It joins the task's result.
+        self.result: Json = {}
 
     @cached_property
     def access(self) -> Access:
@@ -81,6 +83,10 @@ class Planner(ABC):
     @abstractmethod
     def with_drains(self, plan: Plan, hold: Hold) -> Plan:
         """Finds the groups that lose instances, and hands those to `Drains`."""
+
+    def finished(self, plan: Plan, hold: Hold) -> Plan:
+        """The plan has its risks by now. Terraform's output takes the place of the cloud's changes here."""
+        return plan
 
     @abstractmethod
     def instance_counts(self) -> Mapping[str, int]:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 
 from ..._plan.plan import Plan
 from ..._plan.risks import Risk
-from . import exposure, foundations, ignored_keys, network, nodes
+from . import exposure, foundations, ignored_keys, network, nodes, ownership
 from .situation import Situation
 from .transition import Transition, risks_of_transition
 
 _RULES: tuple[Callable[[Situation], Iterable[Risk]], ...] = (
+    ownership.applied_directly,
     nodes.groups_removed,
     nodes.nodes_drained,
     nodes.nodes_outdated,

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..._common.data import Json
+from ..._common.errors import Problem, refuse
 from ..._plan.plan import Change, Plan
 from ..._plan.resource import Action, Found, Resource
 from ..._plan.values import Key
@@ -34,14 +35,25 @@ class _Written(Action):
         raise NotImplementedError("the output is written as a whole")
 
 
+def with_undrained(planner: Planner, plan: Plan, hold: Hold, groups: Iterable[str]) -> Plan:
+    """`groups` lose instances. A drain would end those, and this task changes nothing in the cloud."""
+    losing = sorted(set(groups) - planner.groups_without_drain()) if planner.applied else []
+    remedy = "finish the upgrade first, as Terraform would end its nodes before the new groups exist"
+    refuse(Problem(f"InstanceGroup[{name}]", f"loses instances; {remedy}") for name in losing if hold.new_groups)
+    warning = "Terraform ends instances of {} without a drain. Drain their nodes before you apply the output."
+    return plan.adding(warnings=map(warning.format, losing))
+
+
 class Delegation:
     def __init__(self, planner: Planner, former: Ownership | None, record: Ownership) -> None:
         self._planner, self._former, self._record = planner, former, record
         self._out = OutputFolder(planner.options.out or "", planner.cluster.name)
 
-    def added_to(self, plan: Plan, delegated: Sequence[Change], files: Mapping[str, OutputFile], hold: Hold) -> Plan:
-        """The output takes the place of the `delegated` changes."""
-        changes = self._out.changes(files, OUTPUT_FILE)
+    def added_to(
+        self, plan: Plan, delegated: Sequence[Change], files: Mapping[str, OutputFile] | None, hold: Hold
+    ) -> Plan:
+        """The output takes the place of the `delegated` changes. `files` is None if it cannot be known yet."""
+        changes = [self._out.rewriting(OUTPUT_FILE)] if files is None else self._out.changes(files, OUTPUT_FILE)
         key = Key(OUTPUT_RECORD, OWNERSHIP)
         if self._former is None:
             changes.append(Change("create", key, Resource(*key)))
@@ -64,4 +76,7 @@ class Delegation:
             planner.subject.begin("create")
         if self._record != self._former:
             planner.folder.write(OWNERSHIP, self._record.render())
+        self._out.changes(
+            files, OUTPUT_FILE
+        )  # It refuses to replace the user's files, which a plan may not have known.
         self._out.write(files, guard)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..._common.data import Json
-from ..._common.errors import Problem, refuse
+from ..._common.errors import Problem, Refused
 from ..._pki.kinds import KEYSET, SECRET
 from ..._plan.apply import outputs_of_applying
 from ..._plan.plan import Change, Plan
@@ -27,12 +27,13 @@ from ..._terraform.layout import output_files
 from ..._terraform.module import Dialect, Module
 from ..._terraform.translate import translated
 from ..builtin.planner import BuiltinPlanner
+from ..builtin.provision import Provisioner
 from ..changes import is_cloud_resource
 from ..orchestration.lifecycles import lifecycle_overrides
 from ..orchestration.spec_update import Intent
 from ..orchestration.upgrade import Hold
 from ..workspace import Workspace
-from .delegation import Delegation
+from .delegation import Delegation, with_undrained
 from .record import next_ownership
 
 
@@ -56,6 +57,12 @@ class TerraformPlanner(BuiltinPlanner):
         self._uploads = workspace.flags.enabled("TerraformManagedFiles")
         self._own_kinds = {SPEC, KEYSET, SECRET, *([] if self._uploads else [FILE])}
 
+    @property
+    def provisioning(self) -> Provisioner:
+        if self.provisioner is None:
+            raise Refused([Problem("spec.cloudProvider", "is not known to the built-in engine; use engine: kops")])
+        return self.provisioner
+
     def _problems(self) -> list[Problem]:
         problems = super()._problems()
         if not problems and self.cluster.cloud not in ("aws", "gce"):
@@ -70,7 +77,7 @@ class TerraformPlanner(BuiltinPlanner):
         return replace(plan, changes=tuple(filter(None, changes)))
 
     def _gather_evidence(self, plan: Plan) -> Evidence:
-        seen, former = self.observation, self._former
+        seen, former = self._seen, self._former
         wanted = {resource.key: resource for kind in seen.kinds for resource in seen.wanted(kind)}
         found = {Key(kind, each.name): each for kind in seen.kinds for each in seen.found(kind)}
         lifecycles = lifecycle_overrides(self.options.lifecycle_overrides, seen.kinds.values())
@@ -108,15 +115,10 @@ class TerraformPlanner(BuiltinPlanner):
         return replace(change, differences=real) if real or change.action == "create" else None
 
     def with_drains(self, plan: Plan, hold: Hold) -> Plan:
-        """Draining ends instances, and this task changes nothing in the cloud."""
         strays = [change for change in plan.changes if self._is_unknown_to_terraform(change)]
         reason = "Terraform does not know it, so delete it yourself"
         plan = plan.without(strays).adding(kept=[(change.key, reason) for change in strays])
-        losing = sorted(set(self._losing_groups(plan)) - self.groups_without_drain())
-        remedy = "finish the upgrade first, as Terraform would end its nodes before the new groups exist"
-        refuse(Problem(f"InstanceGroup[{name}]", f"loses instances; {remedy}") for name in losing if hold.new_groups)
-        warning = "Terraform ends instances of {} without a drain. Drain their nodes before you apply the output."
-        return plan.adding(warnings=map(warning.format, losing))
+        return with_undrained(self, plan, hold, self._losing_groups(plan))
 
     def _is_unknown_to_terraform(self, change: Change) -> bool:
         is_its_to_delete = change.action == "delete" and change.key.kind not in self._own_kinds
