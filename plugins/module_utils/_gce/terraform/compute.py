@@ -74,7 +74,7 @@ def _interface(module: Module, interface: Json) -> Json:
 def _metadata(module: Module, template: Resource) -> Iterator[tuple[str, Any]]:
     name, found = _template_name(module, template), module.found(template)
     for key, text in template.fields["metadata"].items():
-        is_long = key == "ssh-keys" or "\n" in text
+        is_long = "\n" in text
         yield key, module.read(_TEMPLATE, name, f"metadata_{key}", OutputFile(text, TEXT)) if is_long else text
     for key, wanted in template.settings["scripts"].items():
         former = found.outputs["scripts"].get(key, "") if found else ""
