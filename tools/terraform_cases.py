@@ -37,7 +37,7 @@ def compare(patterns: list[str], kept: Path) -> int:
 
 def validate(kept: Path, programs: Path) -> int:
     """Each different provider block moves to the root, where it is validated once."""
-    modules, providers = [], set()
+    modules, providers = [], set[tuple[str, str]]()
     for case in sorted(kept.glob("case-*")):
         text = (case / "kubernetes.tf").read_text()
         own = _PROVIDER.findall(text)

@@ -118,13 +118,6 @@ EXAMPLES = r"""
     src: cluster.yaml
     plan_digest: "{{ planned.plan_digest }}"
 
-- name: Write the cluster for Terraform
-  kopsible.kops.kops_cluster:
-    state_store: s3://kops-state
-    src: cluster.yaml
-    target: terraform
-    out: terraform
-
 - name: Delete the cluster
   kopsible.kops.kops_cluster:
     state_store: s3://kops-state

@@ -69,7 +69,7 @@ def transact(
 
     def approved(folder: ClusterFolder) -> tuple[Proposal, Approval]:
         proposal = propose(folder)
-        if proposal.subject and proposal.plan.changes:  # so a run with nothing to do reads no more
+        if proposal.subject and (proposal.plan.changes or proposal.plan.delegated):  # so an idle run reads no more
             from .identity.check import checked_for_identity
 
             proposal = replace(proposal, plan=checked_for_identity(proposal.subject, proposal.plan))

@@ -27,6 +27,7 @@ def summary_of(name: str, results: Sequence[Json], planned: bool) -> str:
         Section("Still to do", [*_waiting_lines(results), *remaining_lines(results)]),
         Section("Deletions", deletion_lines(changes)),
         Section("Other changes", count_lines(changes)),
+        Section("Left for Terraform", _delegated_lines(results)),
     ]
     is_changed = bool(changes) or any(result.get("changed") for result in results)
     title = "No changes to" if not is_changed else "Plan for" if planned else "Changes to"
@@ -62,6 +63,20 @@ def _risk_lines(results: Sequence[Json]) -> list[str]:
             told[_MOST_MESSAGES:] = [f"The task's result lists {len(told) - _MOST_MESSAGES} more."]
         lines.append(f"**{name}**{' (needs approval)' * (name in pending)} {' '.join(told)}")
     return lines
+
+
+def _delegated_lines(results: Sequence[Json]) -> list[str]:
+    """Only the last plan counts, as Terraform may have run since an earlier one."""
+    plan: Json = next(
+        (
+            result["plan"]
+            for result in reversed(results)
+            if result.get("plan", {}).get("changes") or "apply_first" in result
+        ),
+        {},
+    )
+    changes = plan.get("delegated", [])
+    return [*(f"Delete {line}" for line in deletion_lines(changes)), *count_lines(changes)]
 
 
 def _waiting_lines(results: Sequence[Json]) -> list[str]:
