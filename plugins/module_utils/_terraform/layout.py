@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from .._common.data import Json
 from .._common.errors import Problem, refuse
+from .._release.terraform import OLDEST_PROVIDERS, OLDEST_TERRAFORM
 from .._spec.cluster import Cluster
 from .._store.ownership import Ownership
 from .files import HCL, IMPORTS, MAIN, OutputFile
@@ -13,10 +14,6 @@ from .hcl import IDENTIFIER, Expression, Map, block, inline
 from .module import Module
 
 HEADER = "# Written by kopsible.kops for the cluster {}. The next run replaces this file.\n"
-
-# The oldest that kOps 1.36 accepts (upup/pkg/fi/cloudup/terraform/target_hcl2.go).
-_OLDEST_TERRAFORM = ">= 0.15.0"
-_OLDEST_PROVIDERS = {"aws": ">= 5.0.0", "google": ">= 5.11.0"}
 
 
 def output_files(module: Module, record: Ownership) -> dict[str, OutputFile]:
@@ -85,7 +82,7 @@ def _removals(released: Collection[str]) -> Iterator[str]:
 def _requirements(module: Module) -> str:
     def required(name: str) -> Map:
         aliases = {"configuration_aliases": [Expression(f"{name}.files")]} if name in module.file_providers else {}
-        return Map({"source": f"hashicorp/{name}", "version": _OLDEST_PROVIDERS[name], **aliases})
+        return Map({"source": f"hashicorp/{name}", "version": OLDEST_PROVIDERS[name], **aliases})
 
     providers = {name: required(name) for name in sorted({module.dialect.provider, *module.file_providers})}
-    return block("terraform", {"required_version": _OLDEST_TERRAFORM, "required_providers": providers})
+    return block("terraform", {"required_version": OLDEST_TERRAFORM, "required_providers": providers})

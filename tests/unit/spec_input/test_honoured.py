@@ -96,6 +96,8 @@ warmPool.lifecycleHookTimeout: {warmPool: {enableLifecycleHook: true}}
 ELSEWHERE = (
     *("cloudConfig.gceServiceAccount", "cloudConfig.gceUseStartupScript", "gcpProvisioningModel", "guestAccelerators"),
     *("channel", "cloudProvider", "configBase", "networkID", "project", "rollingUpdate", "subnets.region"),
+    # The tests of the Terraform output cover it.
+    "target",
     # Only one value is valid.
     *("cloudConfig.awsEBSCSIDriver.enabled", "containerRuntime", "etcdClusters.provider"),
     # They tie one part of the manifest to another, so they cannot change alone.
