@@ -6,6 +6,7 @@ action_groups:
     - kops_manifest_info
     - kops_rolling_update
     - kops_status_info
+    - kops_diagnosis_info
     - kops_leftovers_info
     - kops_fleet_info
     - kops_ssh_key

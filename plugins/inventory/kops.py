@@ -47,8 +47,13 @@ options:
       - Where Ansible runs. From V(outside), an instance is reached through its cluster's bastion. Without a bastion, it
         is reached at its public address, if it has one.
       - From V(inside) the clusters' networks, as over a VPN, it is reached directly at its private address.
+      - With V(ssm), ssh reaches instances on AWS through Systems Manager. That needs the AWS CLI with its Session
+        Manager plugin, and the SSM agent and its policy on the instances.
+      - With V(iap), ssh reaches instances on Google Cloud through the Identity-Aware Proxy. That needs the gcloud CLI,
+        and a firewall rule that admits C(35.235.240.0/20) to port 22.
+      - With either, an instance on another cloud is reached as from V(outside).
     type: str
-    choices: [outside, inside]
+    choices: [outside, inside, ssm, iap]
     default: outside
   bastion_user:
     description: The user on the bastion. By default, the same as on the instance.
@@ -99,6 +104,7 @@ from ..module_utils._common.data import Json, without_none
 from ..module_utils._operations.fleet.inventory import read_inventory
 from ..plugin_utils.hosts import Host, cluster_hosts, group_names, instance_hosts
 from ..plugin_utils.masking import masked
+from ..plugin_utils.tunnels import Tunnel
 
 _OPERATION = Operation(
     {**CONNECTION, "hosts": option("str"), "clusters": option("list", elements="str")}, read_inventory
@@ -126,9 +132,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         if self.get_option("hosts") == "clusters":
             hosts = list(cluster_hosts(found))
         else:
-            hosts = list(
-                instance_hosts(found, self.get_option("network") == "outside", self.get_option("bastion_user"))
-            )
+            network, aws = self.get_option("network"), self.templar.template(self.get_option("aws")) or {}
+            tunnel = Tunnel(network, aws.get("profile"))
+            hosts = list(instance_hosts(found, network != "inside", self.get_option("bastion_user"), tunnel))
         names = group_names([self.get_option("hosts"), *(group for host in hosts for group in host.groups)])
         for group in names.values():
             inventory.add_group(group)

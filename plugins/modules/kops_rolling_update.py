@@ -171,6 +171,11 @@ blocked_pods:
   returned: when a drain fails
   type: list
   elements: dict
+findings:
+  description: The likely causes, as M(kopsible.kops.kops_diagnosis_info) reports them.
+  returned: after waiting for health in vain
+  type: list
+  elements: dict
 failures:
   description: What was not healthy, as M(kopsible.kops.kops_status_info) reports it.
   returned: when O(health_timeout) passes

@@ -67,6 +67,11 @@ failures:
   returned: success, or after waiting in vain
   type: list
   elements: dict
+findings:
+  description: The likely causes, as M(kopsible.kops.kops_diagnosis_info) reports them.
+  returned: after waiting for health in vain
+  type: list
+  elements: dict
 needs_update:
   description: Whether any instance does.
   returned: success

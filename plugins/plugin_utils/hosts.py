@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..module_utils._common.data import Json
+from .tunnels import Tunnel
 
 _ROLES = {"ControlPlane": "control_plane", "APIServer": "api_server", "Node": "node", "Bastion": "bastion"}
 
@@ -34,7 +35,9 @@ def cluster_hosts(found: Json) -> Iterator[Host]:
         )
 
 
-def instance_hosts(found: Json, from_outside: bool, bastion_user: str | None) -> Iterator[Host]:
+def instance_hosts(
+    found: Json, from_outside: bool, bastion_user: str | None, tunnel: Tunnel | None = None
+) -> Iterator[Host]:
     for cluster_name, cluster in found["clusters"].items():
         shared = {"cluster": cluster_name, "connection": found["connection"], **cluster["variables"]}
         for instance in cluster["instances"]:
@@ -48,7 +51,11 @@ def instance_hosts(found: Json, from_outside: bool, bastion_user: str | None) ->
                 "zone": instance["zone"],
             }
             groups = ["instances", *(f"{kind}_{value}" for kind, value in kinds.items() if value)]
-            yield Host(name, groups, facts, _ssh(name, facts, from_outside, bastion_user))
+            if command := tunnel and tunnel.proxy_command(facts, cluster.get("project")):
+                connection = _indirect(name, facts, facts["instance_name"], f"ProxyCommand={command}")
+            else:
+                connection = _ssh(name, facts, from_outside, bastion_user)
+            yield Host(name, groups, facts, connection)
 
 
 def _ssh(name: str, facts: Json, from_outside: bool, bastion_user: str | None) -> Json:
@@ -57,11 +64,15 @@ def _ssh(name: str, facts: Json, from_outside: bool, bastion_user: str | None) -
     if not (from_outside and bastion and private) or is_entrance:
         return {"ansible_host": (public or private) if from_outside else (private or public)}
     jump = f"{bastion_user or '%r'}@{f'[{bastion}]' if ':' in bastion else bastion}"  # to ssh, %r is the user
-    # Clusters reuse each other's private addresses. Known by address alone, two machines would share a host key, and
-    # even one open connection.
+    return _indirect(name, facts, private, f"ProxyJump={jump}")
+
+
+def _indirect(name: str, facts: Json, host: str, way: str) -> Json:
+    # Clusters reuse each other's private addresses and machine names. Known by those alone, two machines would share a
+    # host key, and even one open connection.
     return {
-        "ansible_host": private,
-        "ansible_ssh_common_args": shlex.join(["-o", f"ProxyJump={jump}", "-o", f"HostKeyAlias={name}"]),
+        "ansible_host": host,
+        "ansible_ssh_common_args": shlex.join(["-o", way, "-o", f"HostKeyAlias={name}"]),
         "ansible_control_path": f"%(directory)s/{_digest(name + facts['instance_id'], 12)}-%%r",
     }
 

@@ -1,7 +1,10 @@
 """The inventory plugin."""
 
 import json
+import os
+import shutil
 
+import pytest
 from support import gce, openstack
 from support.fleet import converge
 from support.manifests import NAME, REGION, cluster, group
@@ -133,3 +136,23 @@ def test_bad_options_are_named(sandbox, play):
     play(SHOW, flags=flags)
     output = " ".join(play.last.output.split())
     assert [message for message in faults if message not in output] == []
+
+
+@pytest.mark.skipif(not shutil.which("ssh"), reason="needs ssh")
+def test_ssh_runs_the_clouds_tunnel(sandbox, play):
+    """Programs of the tunnels' names only note their arguments, so ssh gets no further."""
+    converge(cluster())
+    converge(gce.cluster("g.k8s.local"), state_store=gce.STORE)
+    for program in ("aws", "gcloud"):
+        (play.folder / program).write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" >{play.folder}/{program}.called\n')
+        (play.folder / program).chmod(0o755)
+    profile = "it's 100% $(ours)"
+    flags = source(play, hosts="instances", network="ssm", aws={"profile": profile})
+    flags += source(play, "g", hosts="instances", network="iap", state_store=gce.STORE)
+    ping = {"ansible.builtin.ping": {}, "ignore_unreachable": True}
+    play(ping, hosts="kops_role_node", flags=flags, env={"PATH": f"{play.folder}:{os.environ['PATH']}"})
+    by_ssm, by_iap = ((play.folder / f"{program}.called").read_text().splitlines() for program in ("aws", "gcloud"))
+    assert by_ssm[:4] == ["ssm", "start-session", "--document-name=AWS-StartSSHSession", "--parameters=portNumber=22"]
+    assert by_ssm[4].startswith("--target=i-") and by_ssm[5:] == [f"--region={REGION}", f"--profile={profile}"]
+    assert by_iap[:2] == ["compute", "start-iap-tunnel"] and by_iap[2].startswith("nodes-")
+    assert by_iap[3:7] == ["22", "--listen-on-stdin", f"--project={gce.PROJECT}", f"--zone={gce.ZONE}"]

@@ -22,7 +22,7 @@ from ..cloud import Call, Cloud, EtcdVolume, LaunchFault, Machine, Quirks, Refus
 from ..messages import Request, Response
 
 # Importing these corrects moto.
-from . import autoscaling, corrections, images, managed_policies, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
+from . import autoscaling, corrections, etcd_attachments, images, managed_policies, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
 from .activities import staged
 from .lag import NewResources
 from .limits import excess

@@ -13,6 +13,7 @@ from .._model.aws_names import shared_profile_names
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
 from .._model.fleet import Fleet
+from .._model.inspector import Inspector
 from .._model.traces import Traces
 from .._plan.observe import Observation
 from .._plan.resource import Kind, Resource
@@ -109,3 +110,8 @@ class AwsCloud(Cloud):
         from .fleet import AwsFleet
 
         return AwsFleet(self.account)
+
+    def inspector(self) -> Inspector:
+        from .inspector import AwsInspector
+
+        return AwsInspector(self.account)

@@ -11,6 +11,7 @@ from .._common.log import log
 from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
 from .._model.fleet import Fleet
+from .._model.inspector import Inspector
 from .._model.traces import Traces, traces_of
 from .._plan.observe import Observation
 from .._plan.resource import Kind, Resource
@@ -103,3 +104,8 @@ class GceCloud(Cloud):
 
     def fleet(self) -> Fleet:
         return GceFleet(self.compute, self.cluster)
+
+    def inspector(self) -> Inspector:
+        from .inspector import GceInspector
+
+        return GceInspector(self.compute)

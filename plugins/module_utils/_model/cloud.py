@@ -13,6 +13,7 @@ from .._spec.cluster import Cluster
 from .._spec.lookup import Lookup
 from .context import Context
 from .fleet import Fleet
+from .inspector import Inspector
 from .traces import Traces
 
 
@@ -69,3 +70,6 @@ class Cloud(ABC):
 
     @abstractmethod
     def fleet(self) -> Fleet: ...
+
+    @abstractmethod
+    def inspector(self) -> Inspector: ...

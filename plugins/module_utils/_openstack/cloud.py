@@ -13,6 +13,7 @@ from .._model.cloud import Addresses, Cloud, Teardown
 from .._model.context import Context
 from .._model.etcd_members import MEMBER_TAG
 from .._model.fleet import Fleet
+from .._model.inspector import Inspector
 from .._model.traces import Traces
 from .._plan.observe import Observation
 from .._plan.resource import Kind, Resource
@@ -117,3 +118,8 @@ class OpenStackCloud(Cloud):
 
     def fleet(self) -> Fleet:
         return OpenStackFleet(self.api, self.lookup, self.cluster)
+
+    def inspector(self) -> Inspector:
+        from .inspector import OpenStackInspector
+
+        return OpenStackInspector(self.api)

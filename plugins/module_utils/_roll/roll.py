@@ -83,7 +83,7 @@ class Roll:
         return ((instances[key], node) for key, node in list(self.marked.items()) if key in instances)
 
 
-def _stopped(head: str, awaited: list[Failure], remedy: str) -> KopsError:
+def stopped(head: str, awaited: list[Failure], remedy: str) -> KopsError:
     lines = [f"- {failure.message}" for failure in awaited]
     return KopsError("\n".join([head, *lines, remedy]), failures=list(map(asdict, awaited)))
 
@@ -207,10 +207,10 @@ class _StageRun:
             return
         groups = {failure.group for failure in awaited if failure.group}
         if self._launches.is_in_vain(self._roll.survey, groups, self._stage.targets):
-            raise _stopped("The roll stopped, as an instance cannot be launched:", awaited, LAUNCH_REMEDY)
+            raise stopped("The roll stopped, as an instance cannot be launched:", awaited, LAUNCH_REMEDY)
         if now - self._progressed > timeout:
             head = f"The roll stopped, as the cluster did not become healthy within {timeout:g} s:"
-            raise _stopped(head, awaited, "Mend that, or raise health_timeout, and run the task again.")
+            raise stopped(head, awaited, "Mend that, or raise health_timeout, and run the task again.")
         if awaited and now - max(self._reported, self._progressed) > _REPORT_EVERY:
             log.info("waiting, as %s", "; ".join(failure.message for failure in awaited[:3]))
             self._reported = now

@@ -12,7 +12,7 @@ CODE = ROOT / "plugins/module_utils"
 # The services that a file calls, if not EC2 alone. An operation counts for each one that has it.
 SERVICES = {
     "autoscaling_groups": "autoscaling",
-    "aws": "s3",
+    "aws": "s3 sts",
     "balancing": "elbv2",
     "classic_load_balancers": "elb",
     "cloud": "ec2 sts",
@@ -20,6 +20,7 @@ SERVICES = {
     "dns_zones": "route53",
     "fleet": "autoscaling ec2",
     "iam_roles": "iam",
+    "inspector": "ec2 elb elbv2",
     "instance_profiles": "iam",
     "launch_failures": "autoscaling",
     "load_balancers": "elbv2",

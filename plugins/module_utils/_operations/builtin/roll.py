@@ -14,10 +14,10 @@ from ..._kube.budgets import blocking_budgets
 from ..._kube.objects import name_of
 from ..._model.fleet import Instance
 from ..._node.resources import config_folder
-from ..._roll.health import failures
+from ..._roll.health import Failure, failures
 from ..._roll.launches import LAUNCH_REMEDY, LaunchWatch, launch_problems
 from ..._roll.retire import Retirer
-from ..._roll.roll import Pace, Roll
+from ..._roll.roll import Pace, Roll, stopped
 from ..._roll.selection import Selection, Target, find_work
 from ..._roll.skew import skew_problems
 from ..._roll.survey import Survey, Surveyor
@@ -76,17 +76,15 @@ class BuiltinRoll(PlannedRoll):
         launches, cluster = LaunchWatch(), self.access.cluster
         serving = {group.name for group in cluster.groups if group.has_api_server}
 
-        def obstacles() -> str:
-            return "\n".join(
-                f"- {each.message}" for each in failures(cluster, survey) if each.group in {None, *serving}
-            )
+        def obstacles() -> list[Failure]:
+            return [each for each in failures(cluster, survey) if each.group in {None, *serving}]
 
         def answers() -> bool:
             nonlocal survey
             survey = self._surveyor.look()
             if survey.api_error and launches.is_in_vain(survey, serving):
                 head = "No instance was replaced, as the control plane cannot be launched:"
-                raise KopsError(f"{head}\n{obstacles()}\n{LAUNCH_REMEDY}")
+                raise stopped(head, obstacles(), LAUNCH_REMEDY)
             return not survey.api_error
 
         if survey.api_error and not self._task.check_mode:
@@ -98,7 +96,7 @@ class BuiltinRoll(PlannedRoll):
             except TimedOut:
                 remedy = "Check api_server. To replace instances without draining them, use cloud_only."
                 cause = f"The API did not answer within {timeout:g} s, so no instance was replaced"
-                raise KopsError(f"{cause}:\n{obstacles()}\n{remedy}") from None
+                raise stopped(f"{cause}:", obstacles(), remedy) from None
         return survey
 
     def _revive(self, survey: Survey) -> None:

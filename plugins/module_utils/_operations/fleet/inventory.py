@@ -62,7 +62,8 @@ def _machines(access: Access) -> Json:
         if instance.state in ("pending", "running") and (instance.private_ip or instance.public_ip)
     ]
     bastions = (each["public_ip"] for each in instances if each["role"] == "Bastion" and each["state"] == "running")
-    return {"instances": instances, "bastion": balancer.result() or next(filter(None, bastions), None)}
+    bastion = balancer.result() or next(filter(None, bastions), None)
+    return {"instances": instances, "bastion": bastion, "project": access.cluster.get("project")}
 
 
 def _instance_variables(instance: Instance, role: str | None) -> Json:

@@ -10,6 +10,7 @@ from ..._common.errors import KopsError, refuse
 from ..._common.log import log
 from ..._store.lease import Lease
 from ..access import open_access
+from ..diagnosis.quoting import diagnosed
 from ..engine import engine_of
 from ..orchestration.roll import PlannedRoll, RollTask
 from ..summary.ending import budget_warning
@@ -21,7 +22,8 @@ def rolling_update(task: RollTask) -> Json:
     refuse(task.problems())
     deadline = math.inf if task.max_duration is None else time.monotonic() + task.max_duration
     try:
-        roll, result = _roll(task, deadline)
+        with diagnosed(task, task.name, asks_api=not task.applying.cloud_only):
+            roll, result = _roll(task, deadline)
     except KopsError as error:
         if "replaced" in error.result:
             error.result = with_summary(task.name, error.result, planned=task.check_mode) | {"finished": False}
