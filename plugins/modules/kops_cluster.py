@@ -86,6 +86,10 @@ options:
       - While this is on, O(state=absent) is refused. It is kept in the state store; leave it out to keep it as it is.
       - Turn it off with O(state=present), in a task of its own.
     type: bool
+  warn_if_waiting:
+    description: Whether to warn of RV(waiting_groups). Turn it off if the next tasks go on with the upgrade.
+    type: bool
+    default: true
   purge_data:
     description:
       - With O(state=absent), also delete the workloads' volumes and etcd's snapshots.
@@ -184,7 +188,7 @@ omitted_groups:
   type: list
   elements: str
 outdated_instances:
-  description: For each group in RV(needs_roll), how many instances the next roll replaces because of these changes.
+  description: For the groups in RV(needs_roll) and RV(waiting_groups), how many instances these changes outdate.
   returned: success and O(state=present)
   type: dict
   sample: {"nodes": 3}
@@ -241,6 +245,7 @@ OPERATION = Operation(
         "purge_instance_groups": option("bool", default=False),
         "deletion_protection": option("bool"),
         "purge_data": option("bool", default=False),
+        "warn_if_waiting": option("bool", default=True),
     },
     manage_cluster,
     {

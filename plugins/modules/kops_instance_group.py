@@ -150,7 +150,7 @@ needs_roll:
   returned: success
   type: dict
 outdated_instances:
-  description: For each group in RV(needs_roll), how many instances the next roll replaces because of these changes.
+  description: For the groups in RV(needs_roll) and RV(waiting_groups), how many instances these changes outdate.
   returned: success and O(state=present)
   type: dict
   sample: {"nodes": 3}

@@ -16,6 +16,7 @@ from typing import ClassVar
 
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from yaml.reader import Reader, ReaderError
@@ -73,12 +74,16 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         if Path(self._loader.get_basedir()).resolve() == _OWN_PLAYBOOKS:
             self._loader.set_basedir(os.getcwd())
         result: Json = super().run(tmp, task_vars) | self._result(task_vars)
-        summary = result.get("summary")
-        has_news = result.get("changed") or result.get("failed")
-        if isinstance(summary, str) and has_news and not self._task.no_log:
+        if isinstance(result.get("summary"), str) and not self._task.no_log and self._prints_summary(result, task_vars):
             # On stderr, as progress is.
-            display.display(summary, stderr=True)
+            display.display(result["summary"], stderr=True)
         return result
+
+    def _prints_summary(self, result: Json, task_vars: Json) -> bool:
+        """A refused plan shows in any case, because no later task sums it up."""
+        if not result.get("changed"):
+            return bool(result.get("failed"))
+        return bool(boolean(self._templar.template(task_vars.get("kops_print_summary", True)), strict=False))
 
     def _result(self, task_vars: Json) -> Json:
         arguments = self._without_null_choices(self.arguments(task_vars))

@@ -20,7 +20,7 @@ from .._common.data import Json
 from .._common.environment import environment
 from .._common.errors import KopsError
 from .._common.libraries import refuse_old
-from .._common.log import log
+from .._common.log import DETAIL, log
 from .._operations.task import Task
 from .._plan.redact import shown, shown_text
 from .typed import typed
@@ -67,7 +67,7 @@ class Operation:
     def main(self) -> NoReturn:
         collect_garbage_rarely()
         module = _QuietModule(self.argument_spec, supports_check_mode=True, **self.rules)
-        level = logging.WARNING if module.no_log else logging.INFO
+        level = logging.WARNING if module.no_log else DETAIL if module._verbosity else logging.INFO
         result = self.execute(plain(module.params), module.log, level, module.check_mode, module._diff)
         for warning in result.pop("warnings", ()):
             module.warn(warning)

@@ -23,6 +23,7 @@ _ROUTING = {"Route", "RouteTableAssociation", "Router", "RouterInterface"}
 _BOOT_CONFIG = "nodeupconfig-"
 # These hold whole files, of which kops prints excerpts that cannot be redacted by field.
 _FREE_TEXT = {"Contents", "UserData", "CustomData", "Metadata", "Data"}
+_DOOMED_RULE = re.compile(r"(\S+): port=(\S+) protocol=(\S+) ip=(?=\S| ipv6=\S)(\S*) ipv6=(\S*)")
 _DISKS = ("volume", "disk")
 
 
@@ -33,10 +34,24 @@ class KopsTask(Action):
         self.name = name
         self.secret: set[str] = set(_FREE_TEXT)
         self.in_place = self.sizes = _SIZES
+        self.bulky = name == "ManagedFile"
         self.routes_traffic = name in _ROUTING
 
     def create(self, resource: Resource) -> Json:
         raise NotImplementedError("kops makes this change")
+
+    def in_words(self, name: str, fields: Json) -> str | None:
+        if self.name != "SecurityGroupRule":
+            return None
+        if doomed := _DOOMED_RULE.fullmatch(name):
+            return f"{doomed[1]} {doomed[3]} {doomed[2]} from {doomed[4] or doomed[5]}"
+        peer = next(filter(None, map(fields.get, ("CIDR", "IPv6CIDR", "PrefixList", "SourceGroup"))), None)
+        if not (peer and fields.get("SecurityGroup")):
+            return None
+        ports = "-".join(dict.fromkeys(filter(None, map(fields.get, ("FromPort", "ToPort")))))
+        direction = "to" if fields.get("Egress") == "true" else "from"
+        words = [fields["SecurityGroup"], fields.get("Protocol") or "all", ports, direction, peer]
+        return " ".join(word.split()[0].removeprefix("name:") for word in words if word)
 
 
 def with_steps(plan: Plan, steps: Iterable[Step], cluster: Cluster) -> Plan:

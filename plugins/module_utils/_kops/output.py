@@ -18,6 +18,9 @@ _RESOURCE = re.compile(r"  (\w+)/(.*)")
 _FIELD = re.compile(r"  \t(\w*) *(?:\t(.*))?")
 _DELETION = re.compile(r"  (\S+) +(.*)")
 _DELETIONS = re.compile(r"Will delete items:|Items will be deleted .*:")
+# Only a plain word counts as a key, as anything else could be part of a secret.
+_YAML_KEY = re.compile(r"[-+ ] +(?:- )?([A-Za-z]{2,40}):(?: |$)")
+_YAML_ITEM = re.compile(r"[-+ ] +- ")
 _FLAT_MAP = re.compile(r"\{([^{}\"]*)\}")
 
 
@@ -34,15 +37,39 @@ class Step:
     deferred: bool = False
 
     def differences(self) -> tuple[Difference, ...]:
-        return tuple(Difference((name,), *self._sides(lines)) for name, lines in self.fields.items())
+        found: list[Difference] = []
+        for name, lines in self.fields.items():
+            parts = _by_key(lines) if name == "Contents" and len(lines) > 1 else {}
+            found += [Difference((name, *key), *_removed_and_added(part)) for key, part in parts.items()]
+            if not parts:
+                found.append(Difference((name,), *self._sides(lines)))
+        return tuple(found)
 
     def _sides(self, lines: list[str]) -> tuple[str | None, str | None]:
         if len(lines) > 1:
-            return "\n".join(line for line in lines if line[:1] == "-"), "\n".join(x for x in lines if x[:1] == "+")
+            return _removed_and_added(lines)
         # Go prints a map in random order, which would make each digest another.
         text = _FLAT_MAP.sub(lambda found: "{" + ", ".join(sorted(found[1].split(", "))) + "}", lines[0])
         before, _arrow, after = text.partition(" -> ") if self.action == "update" else ("<nil>", "", text)
         return _value(before), _value(after)
+
+
+def _removed_and_added(lines: list[str]) -> tuple[str, str]:
+    return "\n".join(line for line in lines if line[:1] == "-"), "\n".join(line for line in lines if line[:1] == "+")
+
+
+def _by_key(lines: list[str]) -> dict[tuple[str, ...], list[str]]:
+    """The changed lines of an excerpt of YAML, by the nearest key. kops prints too little to tell the whole path."""
+    parts: dict[tuple[str, ...], list[str]] = {}
+    key: tuple[str, ...] = ()
+    for line in lines:
+        if found := _YAML_KEY.match(line):
+            key = (found[1],)
+        elif not _YAML_ITEM.match(line):
+            key = ()
+        if line[:1] in ("+", "-"):
+            parts.setdefault(key, []).append(line)
+    return parts
 
 
 def _value(text: str) -> str | None:

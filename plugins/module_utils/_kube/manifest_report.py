@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from .._common.data import Json, dig
-from .._plan.report import diff_entry, shown_field
+from .._plan.readable_diff import diff_entry, shown_field
 from .objects import name_of
 from .step import Step
 

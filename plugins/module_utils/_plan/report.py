@@ -7,11 +7,10 @@ import json
 from collections import Counter
 from collections.abc import Collection
 
-from .._common import yaml_text
 from .._common.data import Json
-from .diff import Difference
+from .._common.log import DETAIL, log
 from .plan import Change, Plan
-from .redact import shown_sides
+from .readable_diff import ReadableDiff, shown_field
 from .resource import Kind
 from .risks import described_risks
 
@@ -34,36 +33,10 @@ def _fields(change: Change, kind: Kind) -> list[Json]:
     return [shown_field(item, item.path[0] in kind.secret) for item in change.differences]
 
 
-def shown_field(difference: Difference, is_secret: bool = False) -> Json:
-    before, after = shown_sides(difference, is_secret)
-    return {"field": difference.field, "before": before, "after": after}
-
-
 def _described(change: Change, plan: Plan) -> Json:
     kind = plan.kinds[change.key.kind]
     fields = [] if kind.bulky and change.action == "create" else _fields(change, kind)
     return {"action": change.action, "kind": kind.name, "name": change.key.name, "fields": fields}
-
-
-def diff_entry(subject: object, action: str, fields: list[Json]) -> Json:
-    """One item of the list that `--diff` prints."""
-    before, after = {}, {}
-    for item in fields:
-        if item["before"] is not None:
-            before[item["field"]] = item["before"]
-        if item["after"] is not None:
-            # Ansible prints no diff of two equal texts.
-            after[item["field"] + " (changed)" * (item["after"] == item["before"])] = item["after"]
-    return {
-        "before_header": str(subject),
-        "after_header": f"{subject} ({action})",
-        "before": yaml_text.dump(before) if before else "exists\n" * (action == "delete"),
-        "after": yaml_text.dump(after) if after else "exists\n" * (action == "create"),
-    }
-
-
-def _diff(change: Change, plan: Plan) -> Json:
-    return diff_entry(change.key, change.action, _fields(change, plan.kinds[change.key.kind]))
 
 
 def report(plan: Plan, allowed_risks: Collection[str], with_diff: bool) -> Json:
@@ -81,4 +54,4 @@ def report(plan: Plan, allowed_risks: Collection[str], with_diff: bool) -> Json:
         "plan_digest": digest(plan),
         "needs_roll": plan.rolls,
     }
-    return result | ({"diff": [_diff(change, plan) for change in plan.changes]} if with_diff else {})
+    return result | ({"diff": ReadableDiff(plan, verbose=log.isEnabledFor(DETAIL)).entries()} if with_diff else {})

@@ -134,6 +134,10 @@ class Kind(ABC):
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
         return list(differences({name: found.fields.get(name) for name in resource.fields}, resource.fields))
 
+    def in_words(self, name: str, fields: Json) -> str | None:
+        """One line that a diff shows in place of the fields, such as a firewall rule's traffic and source."""
+        return None
+
     def instance_count(self, found: Found) -> int | None:
         """How many of its group's instances it stands for, if it is of a kind that runs any."""
         return None

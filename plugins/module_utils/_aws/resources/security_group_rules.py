@@ -80,6 +80,9 @@ class SecurityGroupRules(Ec2Kind):
         rules = [_Rule.read(item) for item in self.listed_by("group-id", holders)]
         return _Attribution(self, scope, groups, borrowed).found(rules)
 
+    def in_words(self, name: str, fields: Json) -> str:
+        return name
+
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
         return super().compare(resource, found) if found.outputs["taggable"] else []
 

@@ -165,5 +165,12 @@ class Firewalls(ComputeKind):
         role_tags = [tag for tag in item.get("targetTags", ()) if "-k8s-io-role-" in tag]
         return bool(role_tags) and cluster_tags(self.cluster).isdisjoint(role_tags)
 
+    def in_words(self, name: str, fields: Json) -> str:
+        traffic = (" ".join([each["IPProtocol"], *each.get("ports", ())]) for each in fields.get("allowed") or ())
+        sources = [*(fields.get("sourceRanges") or ()), *(fields.get("sourceTags") or ())]
+        targets = fields.get("targetTags") or ["all instances"]
+        words = f"{', '.join(traffic) or 'nothing'} from {', '.join(sources) or 'nowhere'} to {', '.join(targets)}"
+        return f"{name}: {words}{' (disabled)' * bool(fields.get('disabled'))}"
+
 
 NETWORK_KINDS = (Networks, Subnetworks, AliasRanges, Routers, Firewalls)

@@ -49,6 +49,10 @@ class Rules(RestKind):
                 yield Found(f"{name} ({item['id']})" if name in seen else name, outputs={"id": item["id"]})
                 seen.add(name)
 
+    def in_words(self, name: str, fields: Json) -> str:
+        everywhere = "::/0" if ": IPv6 " in name else "0.0.0.0/0"
+        return name.replace(" from anywhere", f" from {everywhere}").replace(" to anywhere", f" to {everywhere}")
+
     def create(self, resource: Resource) -> Json:
         try:
             self.api.create(self.collection, resource.settings)

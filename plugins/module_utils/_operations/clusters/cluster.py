@@ -30,6 +30,7 @@ def manage_cluster(task: ClusterTask) -> Json:
         request.manifest,
         removes=lambda group: task.purge_instance_groups,
         deletion_protection=task.deletion_protection,
+        warns_if_waiting=task.warn_if_waiting,
     )
 
     def convergence(folder: ClusterFolder) -> Proposal:

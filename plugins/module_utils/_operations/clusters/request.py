@@ -43,6 +43,7 @@ class ClusterTask(SpecTask):
     purge_instance_groups: bool
     deletion_protection: bool | None
     purge_data: bool
+    warn_if_waiting: bool
     short_form: Json = field(metadata={"options": SHORT_FORM})
 
 

@@ -10,8 +10,10 @@ from ..._common.concurrency import parallel
 from ..._common.data import Json, dig
 from ..._common.errors import KopsError
 from ..._pki.stored import stored_keysets
-from ..._plan.plan import changed_fields
+from ..._plan.plan import Change, changed_fields
 from ..._release.known import RELEASES
+from ..._store.files import FILE
+from ..._store.kinds import SPEC
 from ..._store.stored import KOPS_VERSION_FILE
 from ..access import Access
 from ..engine import engine_of, planner_to_look
@@ -36,6 +38,13 @@ def applied_by(access: Access) -> str | None:
     return (access.home.read(KOPS_VERSION_FILE) or b"").decode().strip() or None
 
 
+def _drifted_fields(change: Change) -> list[str]:
+    """A file has the one field `content`, so those inside it are named."""
+    if change.key.kind in (FILE, SPEC):
+        return sorted({item.field.removeprefix("content.") for item in change.differences})
+    return sorted(changed_fields(change.differences))
+
+
 def drift(access: Access) -> Json:
     """What `kops_cluster` would do, given the name alone."""
     if (version := applied_by(access)) not in RELEASES:
@@ -47,7 +56,7 @@ def drift(access: Access) -> Json:
             "action": change.action,
             "kind": change.key.kind,
             "name": change.key.name,
-            "fields": sorted(changed_fields(change.differences)) if change.action == "update" else [],
+            "fields": _drifted_fields(change) if change.action == "update" else [],
         }
         for change in [*plan.changes, *plan.skipped]
     ]

@@ -44,7 +44,7 @@ def propose_converge(planner: Planner) -> Proposal:
             "omitted_groups": [group.name for group in update.omitted],
             "waiting_groups": sorted(hold.groups),
             "drained": planner.drained,
-            "outdated_instances": _outdated_instances(planner, plan),
+            "outdated_instances": _outdated_instances(planner, plan, hold),
             **planner.result,
         },
         prepare=records.remember,
@@ -55,9 +55,10 @@ def propose_converge(planner: Planner) -> Proposal:
     )
 
 
-def _outdated_instances(planner: Planner, plan: Plan) -> dict[str, int]:
-    """By group, how many the next roll replaces because of the plan. Those that the plan ends do not count."""
-    if not (groups := plan.rolls):
+def _outdated_instances(planner: Planner, plan: Plan, hold: Hold) -> dict[str, int]:
+    """By group, how many are replaced because of the plan or the upgrade. Those that the plan ends do not count."""
+    groups = {*plan.rolls, *hold.groups}
+    if not (groups and plan.changes):
         return {}
     counts, ended = planner.instance_counts(), Counter(instance["group"] for instance in planner.drained)
     return {group: max(counts[group] - ended[group], 0) for group in sorted(groups) if group in counts}
@@ -74,7 +75,7 @@ def _plan_stage(planner: Planner) -> tuple[Plan, Hold]:
         hold = planner.feasible(upgrade.hold(planner.laggards_after(plan)))
         if hold.groups:
             plan = planner.plan(hold)
-    return hold.explained_in(plan), hold
+    return hold.explained_in(plan) if planner.update.intent.warns_if_waiting else plan, hold
 
 
 class _Records:

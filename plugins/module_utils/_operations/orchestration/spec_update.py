@@ -53,6 +53,8 @@ class Intent:
     # Whether a stored group that the manifest omits is to go.
     removes: Callable[[str], bool] = lambda group: False
     deletion_protection: bool | None = None
+    # Whether the plan warns of the groups that an upgrade holds back.
+    warns_if_waiting: bool = True
     # Skips the changes that are none of the task's business. If there are none, it returns the same plan.
     narrow: Callable[[Plan], Plan] = lambda plan: plan
     # Without it, what is stored fills the gaps.

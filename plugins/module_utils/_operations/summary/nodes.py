@@ -5,13 +5,23 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from ..._common.data import Json
+from ..._store.files import FILE, SHA256_BASE64
 from .markdown import code, counted, listing, prose
 
 _MOST_GROUPS, _MOST_CAUSES = 4, 4
+_NEW_DIGEST = f"({SHA256_BASE64} of {FILE} "
 # A plan's reason starts with the kind and the name of the resource, which differ from group to group.
 _RESOURCE_AND_FIELD = re.compile(r"[\w-]+ \S*[./-]\S*: (?:content\.)?(.+)")
+
+
+class _Fate(NamedTuple):
+    group: str
+    # None if the number is not known.
+    instances: int | None
+    words: str
 
 
 def node_lines(results: Sequence[Json], planned: bool) -> list[str]:
@@ -22,22 +32,24 @@ def node_lines(results: Sequence[Json], planned: bool) -> list[str]:
     outdated: dict[str, int | None] = {}
     causes: dict[str, list[str]] = defaultdict(list)
     for result in results:
+        digests = _digest_reasons(result)
         for group, reasons in result.get("needs_roll", {}).items():
             outdated[group] = result.get("outdated_instances", {}).get(group)
-            causes[group] += reasons
+            causes[group] += [reason for reason in reasons if reason not in digests] or reasons
     removed = {risk["resource"] for result in results for risk in _risks(result) if risk["name"] == "group-removed"}
-    fates: list[tuple[str, int | None, str]] = []
+    fates: list[_Fate] = []
     for group, count in sorted(drained.items()):
         cause = "is removed" if f"InstanceGroup[{group}]" in removed else "shrinks"
-        fates.append((group, count, f"{tense}{_how_ended(results)}, as the group {cause}"))
+        fates.append(_Fate(group, count, f"{tense}{_how_ended(results)}, as the group {cause}"))
     left = _by_group(remaining_instances(results))
     for group in sorted(outdated.keys() | replaced.keys()):
         because = _because([*causes[group], *(reason for each in replaced[group] for reason in each["reasons"])])
         if replaced[group] and not (planned and group in outdated):
-            fates.append((group, len(replaced[group]), f"{tense}replaced{because}"))
+            fates.append(_Fate(group, len(replaced[group]), f"{tense}replaced{because}"))
         elif outdated[group] != 0 and (planned or not left[group]):
-            fates.append((group, outdated[group], f"to be replaced{'' if planned else ' by the next roll'}{because}"))
-    return _folded(fates)
+            when = "" if planned else " by the next roll"
+            fates.append(_Fate(group, outdated[group], f"to be replaced{when}{because}"))
+    return _folded([*fates, *(_waiting_fates(results) if planned else ())])
 
 
 def remaining_instances(results: Sequence[Json]) -> list[Json]:
@@ -51,9 +63,17 @@ def waiting_groups(results: Sequence[Json]) -> list[str]:
     return next((list(each["waiting_groups"]) for each in reversed(results) if "waiting_groups" in each), [])
 
 
-def remaining_lines(results: Sequence[Json]) -> list[str]:
-    left = _by_group(remaining_instances(results))
-    return _folded((group, len(instances), "still to be replaced") for group, instances in sorted(left.items()))
+def remaining_lines(results: Sequence[Json], planned: bool) -> list[str]:
+    left = sorted(_by_group(remaining_instances(results)).items())
+    fates = [_Fate(group, len(instances), "still to be replaced") for group, instances in left]
+    lines = _folded([*fates, *(() if planned else _waiting_fates(results))])
+    return lines + ["The rest of the run, which a failure has stopped"] * any(each.get("failed") for each in results)
+
+
+def _waiting_fates(results: Sequence[Json]) -> list[_Fate]:
+    counts = {group: count for result in results for group, count in result.get("outdated_instances", {}).items()}
+    fate = "to be replaced after the control plane. Cause: the upgrade of Kubernetes"
+    return [_Fate(group, counts.get(group), fate) for group in waiting_groups(results) if counts.get(group) != 0]
 
 
 def _all(results: Sequence[Json], key: str) -> list[Json]:
@@ -62,6 +82,16 @@ def _all(results: Sequence[Json], key: str) -> list[Json]:
 
 def _risks(result: Json) -> list[Json]:
     return list(result.get("plan", {}).get("risks", ()))
+
+
+def _digest_reasons(result: Json) -> set[str]:
+    """The digest of a file that changes only repeats that file's own reasons."""
+    return {
+        f"{change['kind']} {change['name']}: {item['field']}"
+        for change in result.get("plan", {}).get("changes", ())
+        for item in change["fields"]
+        if isinstance(item["after"], str) and item["after"].startswith(_NEW_DIGEST)
+    }
 
 
 def _how_ended(results: Sequence[Json]) -> str:
@@ -81,8 +111,8 @@ def _because(reasons: Sequence[str]) -> str:
     return f". Cause: {listing(causes, _MOST_CAUSES, str)}" if causes else ""
 
 
-def _folded(fates: Iterable[tuple[str, int | None, str]]) -> list[str]:
-    """Groups with the same fate share a line. None stands for a number of instances that is not known."""
+def _folded(fates: Iterable[_Fate]) -> list[str]:
+    """Groups with the same fate share a line."""
     alike: dict[str, dict[str, int | None]] = defaultdict(dict)
     for group, count, fate in fates:
         alike[fate][group] = count

@@ -26,8 +26,10 @@ def spec_edits(changes: Sequence[Json]) -> list[str]:
     edited = [change for change in changes if change["kind"] == SPEC]
     for change in edited or _stored_earlier(changes):
         name = change["name"]
-        if name in (CONFIG, COMPLETED):
+        if name == CONFIG:
             of_cluster += _edits(change)
+        elif name == COMPLETED:
+            of_cluster += (f"In the completed spec, {edit}" for edit in _edits(change))
         elif name.startswith(GROUPS):
             for edit in _edits(change):
                 groups_by_edit[edit].append(name.removeprefix(GROUPS))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..._common.data import Json
 from .markdown import Section, code, document, listing, prose
-from .nodes import node_lines, remaining_lines, waiting_groups
+from .nodes import node_lines, remaining_lines
 from .resources import count_lines, deletion_lines
 from .spec_edits import spec_edits
 
@@ -21,15 +21,15 @@ def summary_of(name: str, results: Sequence[Json], planned: bool) -> str:
     """`results` are those of the tasks of one run, in order. With `planned`, none of it has been done yet."""
     changes = _changes(results)
     sections = [
-        Section("Risks", _risk_lines(results), is_vital=True),
+        Section("Risks", _risk_lines(results, planned), is_vital=True),
         Section("Spec", spec_edits(changes)),
         Section("Nodes", node_lines(results, planned)),
-        Section("Still to do", [*_waiting_lines(results), *remaining_lines(results)]),
+        Section("Still to do", remaining_lines(results, planned)),
         Section("Deletions", deletion_lines(changes)),
         Section("Other changes", count_lines(changes)),
         Section("Left for Terraform", _delegated_lines(results)),
     ]
-    is_changed = bool(changes) or any(result.get("changed") for result in results)
+    is_changed = bool(changes) or any(result.get("changed") or result.get("replaced") for result in results)
     title = "No changes to" if not is_changed else "Plan for" if planned else "Changes to"
     return document(f"{title} {code(name)}", sections, MOST_LINES)
 
@@ -48,14 +48,14 @@ def _bucket_change(result: Json) -> Json:
     return {"action": action, "kind": "state store", "name": result["state_store"], "fields": fields}
 
 
-def _risk_lines(results: Sequence[Json]) -> list[str]:
+def _risk_lines(results: Sequence[Json], planned: bool) -> list[str]:
     """Each kind of risk has one line, so that many of one kind never push another out of sight."""
     resources: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     pending = set()
     for risk in (risk for result in results for risk in result.get("plan", {}).get("risks", ())):
         if risk["name"] not in _TOLD_WITH_NODES:
             resources[risk["name"]][risk["message"]].append(risk["resource"])
-            pending.update([risk["name"]] * risk["needs_approval"])
+            pending.update([risk["name"]] * (planned and risk["needs_approval"]))
     lines = []
     for name, by_message in resources.items():
         told = [f"{listing(each, _MOST_NAMES)}: {prose(message)}" for message, each in by_message.items()]
@@ -77,8 +77,3 @@ def _delegated_lines(results: Sequence[Json]) -> list[str]:
     )
     changes = plan.get("delegated", [])
     return [*(f"Delete {line}" for line in deletion_lines(changes)), *count_lines(changes)]
-
-
-def _waiting_lines(results: Sequence[Json]) -> list[str]:
-    groups = waiting_groups(results)
-    return [f"Upgrade and replace the nodes of {listing(groups, _MOST_NAMES)}, after the control plane"] * bool(groups)
