@@ -16,6 +16,7 @@ USUAL = (
     "launch_failed boot_config_mismatch boot_failed route_missing firewall_rule_missing certificate_expired pod_pending"
 )
 FURTHER = "keys_lost load_balancer_broken pod_crashing etcd_unhealthy"
+ON_AWS = "permission_missing load_balancer_unhealthy etcd_volume_not_attached"
 THOROUGH = pytest.mark.thorough
 # Without a NAT, a cluster on Google Cloud has no route of its own to lose.
 SPECS = {"gce": {"subnets": [{"name": "a", "type": "Private", "region": REGION, "cidr": "10.0.16.0/20"}]}}
@@ -28,8 +29,8 @@ def causes(result):
 @pytest.mark.parametrize(
     ("cloud", "staged"),
     [
-        pytest.param("aws", f"{USUAL} load_balancer_unhealthy etcd_volume_not_attached", id="aws"),
-        pytest.param("aws", f"{FURTHER} permission_missing", id="aws-further", marks=THOROUGH),
+        pytest.param("aws", USUAL, id="aws"),
+        pytest.param("aws", f"{FURTHER} {ON_AWS}", id="aws-further", marks=THOROUGH),
         *(pytest.param(cloud, f"{USUAL} {FURTHER}", id=cloud, marks=THOROUGH) for cloud in ("gce", "openstack")),
     ],
 )
@@ -47,7 +48,7 @@ def test_each_cause_is_named_by_the_first_finding(kube_sandbox, cloud, staged):
             assert words in " ".join(first["evidence"]) and first["remedy"], first
 
 
-@pytest.mark.parametrize("cloud", ["aws", *(pytest.param(cloud, marks=THOROUGH) for cloud in ("gce", "openstack"))])
+@pytest.mark.parametrize("cloud", ["gce", *(pytest.param(cloud, marks=THOROUGH) for cloud in ("aws", "openstack"))])
 def test_placeholders_and_a_closed_firewall_explain_a_silent_api(sandbox, cloud):
     if cloud == "aws":
         sandbox.aws("route53").create_hosted_zone(Name="example.com", CallerReference="test")
@@ -57,6 +58,8 @@ def test_placeholders_and_a_closed_firewall_explain_a_silent_api(sandbox, cloud)
     patient = Patient(sandbox, cloud, "test.example.com", **spec)
 
     unknown = patient.diagnose()
+    if cloud == "aws":  # There, an instance that does not boot takes no volume.
+        assert unknown["findings"].pop(0)["cause"] == "etcd_volume_not_attached"
     assert causes(unknown) == ["dns_placeholder", "controller_may_not_be_admitted", "not_joined", "api_unreachable"]
     assert "kops-controller.internal.test.example.com A" in " ".join(unknown["findings"][0]["evidence"])
     first = patient.diagnose(controller_address="192.0.2.9")["findings"][0]

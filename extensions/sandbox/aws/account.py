@@ -22,8 +22,9 @@ from ..cloud import Call, Cloud, EtcdVolume, LaunchFault, Machine, Quirks, Refus
 from ..messages import Request, Response
 
 # Importing these corrects moto.
-from . import autoscaling, corrections, etcd_attachments, images, managed_policies, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
+from . import autoscaling, corrections, images, managed_policies, repeats, shortcuts, wire  # noqa: F401  # pylint: disable=unused-import
 from .activities import staged
+from .etcd_attachments import attach_free_volumes
 from .lag import NewResources
 from .limits import excess
 from .pages import one_item_page
@@ -136,6 +137,9 @@ class Aws(Cloud):
                 autoscaling.retry_launch(group)
 
     def machines(self) -> list[Machine]:
+        """It is asked only while instances boot."""
+        for ec2 in _regions_in_use(ec2_backends):
+            attach_free_volumes(ec2)
         instances = (instance for ec2 in _regions_in_use(ec2_backends) for instance in ec2.all_instances())
         return [_machine(i) for i in instances if i.state == "running" and not autoscaling.is_warm(i)]
 

@@ -1,4 +1,4 @@
-"""Control-plane instances hold their etcd volumes, as etcd-manager makes them. Such a volume can still be deleted."""
+"""Control-plane instances that boot take their etcd volumes, as etcd-manager does. Those can still be deleted."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _release(volume: Any) -> Any:
     return held
 
 
-def _attach_free_volumes(ec2: Any) -> None:
+def attach_free_volumes(ec2: Any) -> None:
     """An instance takes one volume of each etcd cluster, and only once, so that one which is detached stays so."""
     for volume in ec2.volumes.values():
         if volume.attachment and volume.attachment.instance.state == "terminated":
@@ -40,14 +40,7 @@ def _attach_free_volumes(ec2: Any) -> None:
 
 
 @around(EBSBackend)
-def describe_volumes(self: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
-    _attach_free_volumes(self)
-    return original(*args, **kwargs)
-
-
-@around(EBSBackend)
 def detach_volume(self: Any, original: Any, volume_id: str, *args: Any, **kwargs: Any) -> Any:
-    _attach_free_volumes(self)
     return _release(self.get_volume(volume_id)) or original(volume_id, *args, **kwargs)
 
 
