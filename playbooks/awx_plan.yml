@@ -33,10 +33,12 @@
       ansible.builtin.debug:
         msg: "{{ _summary }}"
   vars:
+    _outdated: >-
+      {{ status.instances | selectattr('needs_update') | rejectattr('id', 'in', planned.spared_instances | default([])) | list }}
     _summary:
       cluster: "{{ planned.name }}"
       changes: "{{ planned.plan.summary }}"
       needs_roll: "{{ planned.needs_roll }}"
       waiting_groups: "{{ planned.waiting_groups | default([]) }}"
-      outdated_instances: "{{ status.instances | selectattr('needs_update') | map(attribute='name') | list }}"
-      outdated_instance_ids: "{{ status.instances | selectattr('needs_update') | map(attribute='id') | list }}"
+      outdated_instances: "{{ _outdated | map(attribute='name') | list }}"
+      outdated_instance_ids: "{{ _outdated | map(attribute='id') | list }}"

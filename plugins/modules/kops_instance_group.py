@@ -18,7 +18,7 @@ description:
   - Other changes that are pending in the cluster are left alone, and listed in RV(plan). If the group's change cannot
     be parted from them, as when the cluster's spec was stored but not applied, the task is refused.
   - Nodes are drained before the group is removed, or shrunk below the number that run. A failed drain keeps the node.
-  - Running instances are not replaced. RV(needs_roll) says whether the changes outdate them.
+  - Running instances are not replaced. RV(in_place) says what they take up, and RV(needs_roll) whether they must go.
 extends_documentation_fragment:
   - kopsible.kops.common
   - kopsible.kops.common.approval
@@ -149,6 +149,16 @@ needs_roll:
   description: The groups whose instances these changes outdate, each with a list of reasons.
   returned: success
   type: dict
+in_place:
+  description: By group, how many running C(instances) change in place, and in which C(fields).
+  returned: success and O(state=present)
+  type: dict
+  sample: {"nodes": {"instances": 3, "fields": ["nodeLabels.tier", "tags.team"]}}
+spared_instances:
+  description: The IDs of the instances that were outdated, and that these changes make up to date again.
+  returned: success and O(state=present)
+  type: list
+  elements: str
 outdated_instances:
   description: For the groups in RV(needs_roll) and RV(waiting_groups), how many instances these changes outdate.
   returned: success and O(state=present)

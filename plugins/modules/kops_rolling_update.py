@@ -10,7 +10,7 @@ short_description: Replace a kOps cluster's outdated instances
 version_added: 0.1.0
 author: The kopsible.kops contributors (@kopsible)
 description:
-  - Replaces the instances that no longer fit their group's template, that are detached, or whose node has the
+  - Replaces the instances that must boot differently to fit their group, that are detached, or whose node has the
     annotation C(kops.k8s.io/needs-update).
   - Bastions go first, then the control plane one node at a time, then API servers, then workers. The spec's
     C(rollingUpdate) settings and the cluster's PodDisruptionBudgets set the pace.

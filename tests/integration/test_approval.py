@@ -25,8 +25,8 @@ class Tasks:
     def __init__(self, cloud):
         self.cloud, self.connection = CLOUDS[cloud]
 
-    def apply(self, version="1.33.5", labels=None, **options):
-        groups = [self.cloud.group("nodes", nodeLabels=labels or {"tier": "a"}), self.cloud.group("other")]
+    def apply(self, version="1.33.5", max_pods=50, **options):
+        groups = [self.cloud.group("nodes", kubelet={"maxPods": max_pods}), self.cloud.group("other")]
         documents = self.cloud.cluster(kubernetesVersion=version, groups=groups)
         return run_here(kops_cluster, definition=documents, cloud_only=True, **self.connection, **options)
 
@@ -78,13 +78,13 @@ def test_a_digest_covers_an_upgrade_and_can_finish_it_but_covers_no_later_secret
 def test_only_instances_that_the_plan_outdated_or_named_are_replaced(sandbox):
     tasks = Tasks("gce")
     tasks.apply(), tasks.secret(), tasks.apply(), tasks.roll(roles=["ControlPlane"])
-    approved = {"plan_digest": tasks.digest(labels={"tier": "b"})}
-    assert tasks.apply(labels={"tier": "b"}, **approved)["changed"]
+    approved = {"plan_digest": tasks.digest(max_pods=60)}
+    assert tasks.apply(max_pods=60, **approved)["changed"]
     rolled = tasks.roll(**approved)
     assert (groups_in(rolled), groups_in(rolled, "remaining")) == (["nodes"], ["other"])
 
-    idle = {"plan_digest": tasks.digest(labels={"tier": "b"})}
-    assert not tasks.apply(labels={"tier": "b"}, **idle).get("failed") and groups_in(tasks.roll(**idle)) == []
+    idle = {"plan_digest": tasks.digest(max_pods=60)}
+    assert not tasks.apply(max_pods=60, **idle).get("failed") and groups_in(tasks.roll(**idle)) == []
     named = [each["id"] for each in rolled["remaining"] if each["group"] == "other"]
     assert groups_in(tasks.roll(approved_instances=named, **idle)) == ["other"]
 

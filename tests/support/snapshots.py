@@ -14,6 +14,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._common import yaml_
 from ansible_collections.kopsible.kops.plugins.module_utils._common.concurrency import parallel
 from ansible_collections.kopsible.kops.plugins.module_utils._openstack import api
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sessions import Sessions
+from ansible_collections.kopsible.kops.plugins.module_utils._store.origins import ORIGINS
 from ansible_collections.kopsible.kops.plugins.module_utils._store.stores import Stores
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
@@ -24,7 +25,7 @@ from . import gce, openstack
 _VOLATILE = re.compile(
     r".*(Time|Date|Timestamp|Token|_at|[fF]ingerprint)|created|updated|etag|revision_number|mac_address|MacAddress"
     r"|AvailableIpAddressCount|(Private|Public)DnsName|RoleId|InstanceProfileId|oauth2ClientId|uniqueId|links|hostId"
-    r"|kopsible_blueprint|OS-.*(mac_addr|instance_name)"
+    r"|kopsible_(blueprint|boot)|OS-.*(mac_addr|instance_name)"
 )
 _GENERATED = re.compile(
     r"\b\d+\.\d+\.\d+\.\d+(?![/\d])|\b[a-z-]+-[0-9a-f]{8,17}\b(?!-)|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -69,8 +70,8 @@ class Snapshots:
         raise NotImplementedError
 
     def files(self):
-        """Without the claims of Swift's dead writers, which expire."""
-        urls = [url for url in self._files.files(self._store) if ".kopsible-claims" not in url]
+        """Without the claims of Swift's dead writers, which expire, and the digests of what earlier instances had."""
+        urls = [url for url in self._files.files(self._store) if ".kopsible-claims" not in url and ORIGINS not in url]
         blobs = parallel(self._files.read, urls, workers=4)
         return {url.removeprefix(self._store): blob.data for url, blob in zip(urls, blobs, strict=True)}
 

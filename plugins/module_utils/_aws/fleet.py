@@ -6,16 +6,19 @@ import itertools
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 from .._common.concurrency import background, parallel
 from .._common.data import Json
 from .._common.retries import persevere
+from .._model.blueprint import Comparison, Settings
 from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
+from .._plan.resource import Resource
 from .._spec.labels import scaling_group_name
 from .account import Account
+from .amendments import amend_machine
+from .blueprints import IN_PLACE_PATHS, compared
 from .lag import SHOWS_WITHIN
 from .launch_failures import last_launch_failure, launch_ban
 from .membership import deregister, register
@@ -36,12 +39,16 @@ _UNKNOWN_INSTANCE = ("InvalidInstanceID.NotFound",)
 
 class AwsFleet(Fleet):
     surges = True
+    in_place_paths = IN_PLACE_PATHS
 
     def __init__(self, account: Account) -> None:
         self._account, self._cluster = account, account.cluster
         self._templates = Templates(account)
         # By instance group, as last seen.
         self._scaling_groups: dict[str, Json] = {}
+        # By instance ID, what Auto Scaling and EC2 last said of it.
+        self._members: dict[str, Json] = {}
+        self._listed_machines: dict[str, Json] = {}
         self._is_any_ending = False
         self._shrinking = threading.Lock()
 
@@ -58,10 +65,10 @@ class AwsFleet(Fleet):
         def described(name: str) -> CloudGroup:
             group = scaling_groups[name]
             members = {member["InstanceId"]: member for member in [*warm.get(name, ()), *group.get("Instances", ())]}
+            self._members.update(members)
             instances = [
-                replace(
-                    _instance(name, machines.get(instance_id), member),
-                    outdated=self._templates.reasons(group, member, templates),
+                self._templates.judged(
+                    _instance(name, machines.get(instance_id), member), group, member, templates, self.judge
                 )
                 for instance_id, member in members.items()
             ]
@@ -75,9 +82,18 @@ class AwsFleet(Fleet):
         for name in (group.name for group in self._cluster.groups if group.is_karpenter):
             instances = [_instance(name, machine, None) for machine in by_group[name]]
             found[name] = CloudGroup(name, 0, 0, 0, _existing(instances, machines))
-        self._scaling_groups = scaling_groups
+        self._scaling_groups, self._listed_machines = scaling_groups, machines
         self._is_any_ending = any(machine["State"]["Name"] == "shutting-down" for machine in machines.values())
         return found
+
+    def compare(self, instance: Instance, wanted: Sequence[Resource]) -> Comparison | None:
+        booted = self._templates.booted(self._scaling_groups[instance.group], self._members.get(instance.id, {}))
+        return compared(booted, wanted[0].fields) if booted else None
+
+    def amend(self, instances: Sequence[Instance], changes: Settings, wanted: Sequence[Resource]) -> None:
+        devices = {device["DeviceName"] for device in wanted[0].fields["data"]["BlockDeviceMappings"]}
+        ec2 = self._account.api("ec2")
+        parallel(lambda each: amend_machine(ec2, self._listed_machines[each.id], devices, changes), instances)
 
     def launch_failures(self, group: CloudGroup) -> list[LaunchFailure]:
         if group.size >= group.target_size:

@@ -1,12 +1,17 @@
-"""Whether an instance came from the launch template version that its group would use now, and what has changed."""
+"""The launch template version that an instance came from, beside the one that its group would use now."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._common.concurrency import Memo
 from .._common.data import Json, dig
-from .._common.errors import CloudError, KopsError
+from .._common.errors import KopsError
+from .._model.blueprint import Comparison
+from .._model.fleet import Instance, Judging
 from .._sessions.aws import Api
 from .account import Account
+from .blueprints import compared, version_fields
 from .lag import once_shown
 from .tags import owned_filter
 
@@ -20,10 +25,16 @@ def template_by_id(ec2: Api, template_id: str) -> Json | None:
     return next(iter(dig(reply, "LaunchTemplates", ())), None)
 
 
+def _template_of(group: Json) -> Json:
+    mixed = dig(group, "MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification")
+    return group.get("LaunchTemplate") or mixed or {}
+
+
 class Templates:
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._differences: Memo[tuple[str, str, str], list[str]] = Memo(lambda key: self._compare(*key))
+        self._versions: Memo[tuple[str, str], Json | None] = Memo(lambda key: self._read_version(*key))
+        self._comparisons: Memo[tuple[str, str, str], Comparison | None] = Memo(lambda key: self._compare(*key))
 
     def listed(self) -> dict[str, Json]:
         """The cluster's own, by ID."""
@@ -38,15 +49,16 @@ class Templates:
             return template
         raise KopsError(f"The launch template {template_id} of a group is gone; apply the cluster's spec again.")
 
-    def reasons(self, group: Json, member: Json, listed: dict[str, Json]) -> tuple[str, ...]:
-        mixed = dig(group, "MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification")
-        wanted, used = group.get("LaunchTemplate") or mixed, member.get("LaunchTemplate", {})
+    def judged(
+        self, instance: Instance, group: Json, member: Json, listed: dict[str, Json], judge: Judging
+    ) -> Instance:
+        wanted, used = _template_of(group), member.get("LaunchTemplate", {})
         if not wanted:
             same = member.get("LaunchConfigurationName") == group.get("LaunchConfigurationName")
-            return () if same else ("it is from another launch configuration",)
+            return instance if same else replace(instance, outdated=("it is from another launch configuration",))
         template_id, version = wanted["LaunchTemplateId"], wanted.get("Version") or "$Default"
         if used.get("LaunchTemplateId") != template_id:
-            return ("it is not from its group's launch template",)
+            return replace(instance, outdated=("it is not from its group's launch template",))
         if version.startswith("$"):
             if template_id not in listed:
                 listed[template_id] = self._unlisted(template_id)
@@ -56,23 +68,25 @@ class Templates:
                 number = max(number, int(used["Version"]))
             version = str(number)
         if used["Version"] == version:
-            return ()
-        fields = self._differences((template_id, used["Version"], version))
-        reason = f"it is from launch template version {used['Version']}, not {version}"
-        return (f"{reason}: {', '.join(fields)} changed" if fields else reason,)
+            return instance
+        if comparison := self._comparisons((template_id, used["Version"], version)):
+            return judge(instance, comparison)
+        return replace(instance, outdated=(f"its launch template's version {used['Version']} is gone",))
 
-    def _compare(self, template_id: str, *versions: str) -> list[str]:
-        """Only the fields' names, as user data can hold secrets."""
-        query: Json = {"LaunchTemplateId": template_id, "Versions": list(versions)}
-        try:
-            found = self._account.api("ec2").items(
-                "describe_launch_template_versions", "LaunchTemplateVersions", **query
-            )
-        except CloudError as error:
-            if error.code not in _NO_VERSION:
-                raise
-            return []
-        data = [version["LaunchTemplateData"] for version in found]
-        if len(data) != 2:
-            return []
-        return sorted(key for key in data[0].keys() | data[1].keys() if data[0].get(key) != data[1].get(key))
+    def booted(self, group: Json, member: Json) -> Json | None:
+        """The fields of the version that a member came from, if that is one of its group's template."""
+        used = member.get("LaunchTemplate")
+        if not used or used["LaunchTemplateId"] != _template_of(group).get("LaunchTemplateId"):
+            return None
+        return self._versions((used["LaunchTemplateId"], used["Version"]))
+
+    def _compare(self, template_id: str, used: str, wanted: str) -> Comparison | None:
+        reading = self._versions.start((template_id, used))
+        new, old = once_shown(lambda: self._read_version(template_id, wanted)), reading.result()
+        return compared(old, new) if old and new else None
+
+    def _read_version(self, template_id: str, version: str) -> Json | None:
+        query: Json = {"LaunchTemplateId": template_id, "Versions": [version]}
+        reply = self._account.api("ec2").optional("describe_launch_template_versions", _NO_VERSION, **query)
+        found = dig(reply, "LaunchTemplateVersions")
+        return version_fields(found[0]["LaunchTemplateData"])[0] if found else None

@@ -88,7 +88,7 @@ class Compute:
 
         def attempt() -> None:
             # With an ID, Google answers a request that is sent twice with the first one's operation.
-            self._finish(self.session.call(method, _address(link), body, requestId=str(uuid.uuid4()), **query))
+            self._finish(self.session.call(method, _address(link), body, **{"requestId": str(uuid.uuid4())} | query))
 
         persevere(attempt, _is_passing, 300)
 

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from .._common.concurrency import background, parallel
+from .._common.concurrency import Memo, background, parallel
 from .._common.data import Json, dig
 from .._common.errors import CloudError
+from .._model.blueprint import Comparison, Settings
 from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
 from .._model.gce_names import suffixed, zone_shares
 from .._model.surplus import size_limits
+from .._plan.resource import Resource
 from .._spec.cluster import Cluster
+from .blueprints import IN_PLACE_PATHS, compared, template_fields
 from .compute import Compute
-from .members import group_of, retire_template, template_link
+from .members import group_of, refresh, retire_template, template_link
 from .model.load_balancers import balanced_subnets, is_public
 from .place import last
 from .project import Project, cluster_of
@@ -37,10 +41,17 @@ def _launch_failure(instance: Instance, member: Json) -> LaunchFailure | None:
 class GceFleet(Fleet):
     # An instance is recreated under its name.
     reuses_names = True
+    in_place_paths = IN_PLACE_PATHS
 
     def __init__(self, compute: Compute, cluster: Cluster) -> None:
         self._compute = compute
         self._cluster = cluster
+        self._templates: dict[str, Json] = {}
+        # By link. A template never changes.
+        self._fields: Memo[str, Json] = Memo(lambda link: template_fields(self._templates[link])[0])
+        self._comparisons: Memo[tuple[str, str], Comparison] = Memo(
+            lambda links: compared(self._fields(links[0]), self._fields(links[1]), links[0] != links[1])
+        )
         self._managers: dict[str, list[Json]] = {}
         # The manager and member of each instance that was listed.
         self._listed: dict[str, tuple[Json, Json]] = {}
@@ -60,6 +71,7 @@ class GceFleet(Fleet):
         instances: dict[str, list[Instance]] = defaultdict(list)
         failed: dict[str, list[LaunchFailure]] = defaultdict(list)
         ours = project.managers
+        self._templates |= project.templates
         listings = parallel(lambda manager: self._compute.members(manager["selfLink"]), ours)
         for manager, members in zip(ours, listings, strict=True):
             name = group_of(project.template_of(manager))
@@ -91,21 +103,40 @@ class GceFleet(Fleet):
         name, zone, action = last(member["instance"]), last(manager["zone"]), member.get("currentAction", "NONE")
         identity = str(member.get("id") or f"{name} (not yet created)")
         running = action in _IN_SERVICE and member.get("instanceStatus") == "RUNNING"
-        template = template_link(member)
-        current = template == manager.get("instanceTemplate")
         interface = (machine.get("networkInterfaces") or [{}])[0]
-        return Instance(
+        instance = Instance(
             identity,
             group,
             f"gce://{self._compute.place.project}/{zone}/{name}",
             "running" if running else "terminating" if action in _LEAVING or identity in self._ended else "pending",
-            () if current else (f"it was made from the earlier template {last(template)}",),
             zone=zone,
             machine_type=last(machine.get("machineType", "")),
             private_ip=interface.get("networkIP"),
             public_ip=(interface.get("accessConfigs") or [{}])[0].get("natIP"),
             name=name,
         )
+        used, wanted = template_link(member), manager.get("instanceTemplate", "")
+        if used in self._templates and wanted in self._templates:
+            return self.judge(instance, self._comparisons((used, wanted)))
+        return instance if used == wanted else replace(instance, outdated=(f"its template {last(used)} is gone",))
+
+    def compare(self, instance: Instance, wanted: Sequence[Resource]) -> Comparison | None:
+        manager, member = self._listed[instance.id]
+        if (used := template_link(member)) not in self._templates:
+            return None
+        comparison = compared(self._fields(used), wanted[0].fields, used != manager.get("instanceTemplate"))
+        return replace(comparison, is_tied_to_former=True) if comparison.booted != comparison.wanted else comparison
+
+    def amend(self, instances: Sequence[Instance], changes: Settings, wanted: Sequence[Resource]) -> None:
+        """A manager would undo what is set on an instance itself, so it is told to bring them to its template."""
+        managers, listed = self._managers[instances[0].group], [self._listed[each.id] for each in instances]
+        for manager in managers:
+            links = [member["instance"] for own, member in listed if own["selfLink"] == manager["selfLink"]]
+            if links:
+                refresh(self._compute, manager["selfLink"], links)
+        current = {self._compute.shown(manager["selfLink"]).get("instanceTemplate") for manager in managers}
+        for former in sorted({template_link(member) for _manager, member in listed} - current):
+            retire_template(self._compute, former, managers)
 
     def launch_failures(self, group: CloudGroup) -> list[LaunchFailure]:
         return self._launch_failures.get(group.name, [])
@@ -140,5 +171,5 @@ class GceFleet(Fleet):
             if any(now["instance"] == member["instance"] for now in self._compute.members(link)):
                 raise
         self._ended.add(instance.id)
-        if instance.outdated and template_link(member):
+        if template_link(member) not in ("", manager.get("instanceTemplate")):
             retire_template(self._compute, template_link(member), self._managers[instance.group])

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from .._common.concurrency import wait_until
 from .._common.data import Json, dig
 from .._common.errors import CloudError
 from .compute import Compute, is_in_use, metadata_of
 from .model.templates import GROUP_KEY
+from .place import last
+
+_REFRESHES_WITHIN = 600
 
 
 def group_of(template: Json) -> str:
@@ -21,6 +25,23 @@ def template_link(member: Json) -> str:
 def templates_in_use(compute: Compute, managers: Iterable[Json]) -> set[str]:
     members = (member for manager in managers for member in compute.members(manager["selfLink"]))
     return {template_link(member) for member in members if member.get("currentAction") != "DELETING"}
+
+
+def refresh(compute: Compute, manager: str, instances: Collection[str]) -> None:
+    """Gives them the labels and metadata of the manager's template. Google refuses if that would take a restart.
+
+    See "Selectively apply VM configuration updates in a MIG" in Compute Engine's documentation.
+    """
+    body = {"instances": sorted(instances), "minimalAction": "REFRESH", "mostDisruptiveAllowedAction": "REFRESH"}
+    compute.write("POST", f"{manager}/applyUpdatesToInstances", body, requestId=None)  # It takes none, and needs none.
+
+    def have_moved() -> bool:
+        wanted = compute.shown(manager).get("instanceTemplate")
+        named = (member for member in compute.members(manager) if member["instance"] in instances)
+        return all(template_link(member) == wanted for member in named)
+
+    # The operation only flags the instances.
+    wait_until(have_moved, f"the instances of {last(manager)} to be refreshed", _REFRESHES_WITHIN)
 
 
 def retire_template(compute: Compute, link: str, managers: Iterable[Json]) -> None:

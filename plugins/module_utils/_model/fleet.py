@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from .._plan.diff import Path
+from .._plan.resource import Resource
+from .blueprint import Comparison, Settings
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class Instance:
     provider_id: str
     # "pending" until the cloud has it in service; "warm" in a warm pool. One that is gone is not listed.
     state: Literal["pending", "running", "warm", "terminating"]
-    # Why it no longer fits its group's template. Empty if it does.
+    # Why only a replacement can have what its group wants now. Empty if it can stay.
     outdated: tuple[str, ...] = ()
     # Out of its group, so that the group has already replaced it, but still running.
     detached: bool = False
@@ -27,6 +31,12 @@ class Instance:
     public_ip: str | None = None
     # What the cloud's console and API call it, where that is not the ID.
     name: str = ""
+    # Its nodeup configuration has been overwritten, so it will never join unless it has already.
+    has_former_config: bool = False
+
+
+# Completes an instance from the comparison of its template with its group's.
+Judging = Callable[[Instance, Comparison], Instance]
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,10 @@ class Fleet(ABC):
     heals = True
     # Whether a replacement can take over its predecessor's Node, which must therefore be deleted.
     reuses_names = False
+    # The fields of a template that `amend` can bring to a running instance.
+    in_place_paths: Sequence[Path] = ()
+    # Whoever opens a fleet sets it, as it takes the state store to tell what a nodeup configuration's digest means.
+    judge: Judging
 
     @abstractmethod
     def groups(self) -> dict[str, CloudGroup]:
@@ -78,6 +92,14 @@ class Fleet(ABC):
     @abstractmethod
     def api_host(self) -> str | None:
         """The name or address that the cloud gives the API: its load balancer's, or else a control-plane instance's."""
+
+    def compare(self, instance: Instance, wanted: Sequence[Resource]) -> Comparison | None:
+        """`wanted` holds the group's cloud resources that instances are made from. None means that it cannot stay."""
+        return None
+
+    def amend(self, instances: Sequence[Instance], changes: Settings, wanted: Sequence[Resource]) -> None:
+        """Changes running instances of one group, whose `wanted` resources are applied. It is safe to repeat."""
+        raise NotImplementedError("this fleet changes nothing in place")
 
     def launch_failures(self, group: CloudGroup) -> Sequence[LaunchFailure]:
         """Why a group of the last `groups` lacks running instances. It makes no call for one that lacks none."""

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import base64
-import contextlib
 import functools
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._common import yaml_text
 from .._common.data import Json, without_empty
 from .._common.errors import Problem, Refused, refuse
 from .._common.log import log
@@ -29,7 +27,7 @@ from .config import group_config, role_config, warm_pool_images
 from .downloads import Downloads
 from .environment import boot_variables, proxy_variables
 from .etcd import etcd_files
-from .scheduler import SCHEDULER_CONFIG, scheduler_flags
+from .scheduler import scheduler_flags, with_parsed_scheduler_file
 
 _AWS_USER_DATA_LIMIT = 16384
 # What a certificate adds to the user data once it replaces its stand-in.
@@ -198,15 +196,6 @@ def _keys(cluster: Cluster, group: Group) -> Json:
     }
 
 
-def _config_meaning(config: Any) -> Any:
-    """The scheduler's file is YAML within YAML, so its layout is no difference either."""
-    with contextlib.suppress(ValueError, LookupError, TypeError):
-        *others, last = config["FileAssets"]
-        if last["path"] == SCHEDULER_CONFIG:
-            return config | {"FileAssets": [*others, last | {"content": yaml_text.load(last["content"])}]}
-    return config
-
-
 def _spec_meaning(document: Any) -> Any:
     if not isinstance(document, dict):
         return document
@@ -214,6 +203,6 @@ def _spec_meaning(document: Any) -> Any:
     return document | {"metadata": {k: v for k, v in metadata if k not in ("creationTimestamp", "generation")}}
 
 
-_CONFIG = replace(YAML, meaning=_config_meaning)
+_CONFIG = replace(YAML, meaning=with_parsed_scheduler_file)
 _COMPLETED_SPEC = replace(YAML, meaning=_spec_meaning)
 _SCRIPT = replace(TEXT, meaning=lambda script: boot_script.meaning(script.encode()))

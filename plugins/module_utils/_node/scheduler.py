@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 from decimal import Decimal
+from typing import Any
 
 from .._common import yaml_text
 from .._common.data import Json, merged
@@ -14,6 +16,15 @@ _GROUP, _KIND = "kubescheduler.config.k8s.io", "KubeSchedulerConfiguration"
 # Fields of the spec that the scheduler takes only from its file.
 _IN_THE_FILE = ("qps", "burst")
 _EXPONENTS = {"n": "e-9", "u": "e-6", "m": "e-3", "k": "e3", "M": "e6", "G": "e9"}
+
+
+def with_parsed_scheduler_file(config: Any) -> Any:
+    """In a nodeup configuration, the file is YAML within YAML, so its layout is no difference either."""
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        *others, last = config["FileAssets"]
+        if last["path"] == SCHEDULER_CONFIG:
+            return config | {"FileAssets": [*others, last | {"content": yaml_text.load(last["content"])}]}
+    return config
 
 
 def scheduler_flags(cluster: Cluster) -> Json:

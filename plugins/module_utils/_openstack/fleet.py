@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._common.concurrency import parallel, pause
 from .._common.data import Json, dig
 from .._common.retries import unless_missing
+from .._model.blueprint import Comparison, Settings, part_of
 from .._model.fleet import CloudGroup, Fleet, Instance, LaunchFailure
 from .._model.surplus import size_limits
+from .._plan.resource import Resource
 from .._spec.cluster import Cluster
 from . import api, names
 from .lookup import OpenStackLookup
+from .marks import BOOT_KEY, TAGS, blueprint_of
 from .project import Project
 from .resources.balancing import in_turn
-from .resources.servers import OUTDATED, await_server_gone, is_leaving
+from .resources.servers import OUTDATED, await_server_gone, change_metadata, is_frozen, is_leaving, marks_of
 
 # Octavia counts connections only for a whole load balancer. kOps allows as long.
 _DRAIN_SECONDS = 20
@@ -36,6 +39,7 @@ class OpenStackFleet(Fleet):
         self._cluster = cluster
         # By server ID, Nova's reason for the state ERROR.
         self._faults: dict[str, str] = {}
+        self._servers: dict[str, Json] = {}
 
     def _project(self) -> Project:
         return Project(self._api, self._lookup, self._cluster)
@@ -45,6 +49,7 @@ class OpenStackFleet(Fleet):
         cluster = self._cluster
         servers: dict[str, list[Json]] = defaultdict(list, {group.name: [] for group in cluster.groups})
         listed = list(self._project().servers())
+        self._servers = {server["id"]: server for server in listed}
         broken = (server for server in listed if server["status"] == "ERROR")
         self._faults = {server["id"]: dig(server, "fault.message", "it is in the state ERROR") for server in broken}
         for server in listed:
@@ -80,6 +85,26 @@ class OpenStackFleet(Fleet):
             yield "what it was made from has changed"
         elif group and not names.generations(self._cluster, group).items() <= metadata.items():
             yield "it was made from an earlier generation of the spec"
+
+    def _place(self, instance: Instance, wanted: Sequence[Resource]) -> Resource | None:
+        return next((each for each in wanted if each.name == names.place_of(self._servers[instance.id])), None)
+
+    def compare(self, instance: Instance, wanted: Sequence[Resource]) -> Comparison | None:
+        server, place = self._servers[instance.id], self._place(instance, wanted)
+        if place is None or is_frozen(server) or not place.settings["port_fits"]:
+            return None
+        has, wants = server["metadata"], place.settings["body"]["metadata"] | marks_of(place)
+        if not has.get(BOOT_KEY) or has[BOOT_KEY] != wants.get(BOOT_KEY):
+            return None
+        is_marked = marks_of(place).items() <= has.items()
+        return Comparison(blueprint_of(has), blueprint_of(wants), (), not is_marked, place.key)
+
+    def amend(self, instances: Sequence[Instance], changes: Settings, wanted: Sequence[Resource]) -> None:
+        def amend_one(instance: Instance) -> None:
+            if place := self._place(instance, wanted):
+                change_metadata(self._api, instance.id, part_of(changes, TAGS) | marks_of(place))
+
+        parallel(amend_one, instances)
 
     def launch_failures(self, group: CloudGroup) -> list[LaunchFailure]:
         """Nova never tries a server again."""

@@ -28,6 +28,7 @@ from .workspace import Workspace
 
 if TYPE_CHECKING:
     from .._kops.kops import Kops
+    from .._roll.origins import Judge
 
 ADMIN_GROUP = "system:masters"
 _LIFETIME = datetime.timedelta(hours=1)
@@ -59,7 +60,15 @@ class Access:
 
     @cached_property
     def fleet(self) -> Fleet:
-        return self.cloud.fleet()
+        fleet = self.cloud.fleet()
+        fleet.judge = self.judge.judged
+        return fleet
+
+    @cached_property
+    def judge(self) -> Judge:
+        from .._roll.origins import Judge
+
+        return Judge(self.folder, self.home, self.cluster)
 
     def kops(self, cluster: Cluster | None = None) -> AbstractContextManager[Kops]:
         """Opens the user's kops with this spec, or with another. Machine types and images stay as they are pinned."""

@@ -90,7 +90,8 @@ def _change_name(change: Change) -> str:
 def _continues(grant: Grant, plan: Plan, change: Change) -> bool:
     """Whether the change belongs to an upgrade's last stage, or makes an instance that a killed roll has ended."""
     group = group_of(change)
-    if _change_name(change) in grant.postponed:
+    is_left_to_do_in_place = change.action == "update" and plan.kinds[change.key.kind].transient
+    if is_left_to_do_in_place or _change_name(change) in grant.postponed:
         return True
     if change.key.kind == SPEC:
         return False

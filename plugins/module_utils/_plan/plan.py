@@ -48,6 +48,8 @@ class Plan:
     risks: tuple[Risk, ...] = ()
     # What Terraform will change when it applies the output.
     delegated: tuple[Change, ...] = ()
+    # For the groups whose running instances were looked at: why their own changes outdate some, if they do.
+    reviewed: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def adding(
         self,
@@ -80,14 +82,15 @@ class Plan:
     @property
     def rolls(self) -> dict[str, list[str]]:
         """The groups whose instances these changes outdate, with the reasons."""
-        reasons: dict[str, list[str]] = {}
+        reasons = {group: list(causes) for group, causes in self.reviewed.items() if causes}
         for change in (*self.changes, *self.delegated):
             in_place = self.kinds[change.key.kind].in_place
             causes = [f"{change.key}: {item.field}" for item in change.differences if item.path[0] not in in_place]
             if change.action == "update" and change.resource and causes:
                 own = [change.group] if change.resource.rolls and change.group else []
                 for group in (*own, *change.resource.outdates):
-                    reasons.setdefault(group, []).extend(causes)
+                    if not (group == change.group and group in self.reviewed):
+                        reasons.setdefault(group, []).extend(causes)
         return reasons
 
 

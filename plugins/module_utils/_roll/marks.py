@@ -91,7 +91,7 @@ def _patch(node: Json, changes: Collection[str], on: bool, note: Note | None) ->
     return {"metadata": metadata, "spec": spec}
 
 
-def _update(client: Client, node: Json, patch_for: Callable[[Json], Json | None]) -> None:
+def update_node(client: Client, node: Json, patch_for: Callable[[Json], Json | None]) -> None:
     """Kubelets and controllers write to a Node too, so a conflict is usual."""
     path, uid = f"{NODES}/{name_of(node)}", node["metadata"]["uid"]
 
@@ -108,7 +108,7 @@ def mark(client: Client, node: Json, instance_id: str, changes: Collection[str])
         before, new = note_of(current) or Note(), set(changes) - _present(current)
         return _patch(current, new, True, Note(instance_id, before.changes | new, _boot_of(current))) if new else None
 
-    _update(client, node, patch_for)
+    update_node(client, node, patch_for)
 
 
 def unmark(client: Client, node: Json, rejoin: Callable[[], None]) -> None:
@@ -121,4 +121,4 @@ def unmark(client: Client, node: Json, rejoin: Callable[[], None]) -> None:
             rejoin()
         return _patch(current, note.changes, False, None)
 
-    _update(client, node, patch_for)
+    update_node(client, node, patch_for)

@@ -18,6 +18,7 @@ from .._store.outdated import Marks
 NODE_CRITICAL, CLUSTER_CRITICAL = "system-node-critical", "system-cluster-critical"
 SYSTEM_NAMESPACE = "kube-system"
 NEEDS_UPDATE = "kops.k8s.io/needs-update"
+CANNOT_JOIN = "its nodeup configuration changed before it had joined"
 
 # Listing every pod is costly. In between, only the namespaces that had critical ones are listed.
 # The pause is this many seconds, or this many times as long as the list took.
@@ -83,9 +84,14 @@ class Survey:
         version: str | None = dig(self.node_of.get(instance.id), "status.nodeInfo.kubeletVersion")
         return version
 
+    def cannot_join(self, instance: Instance) -> bool:
+        return instance.has_former_config and self.nodes is not None and instance.id not in self.node_of
+
     def reasons(self, instance: Instance) -> list[str]:
         """Why it needs an update."""
         found = list(instance.outdated)
+        if not found and self.cannot_join(instance):
+            found.append(CANNOT_JOIN)
         if instance.detached:
             found.append("it is detached from its group")
         if instance.id in self.node_of and NEEDS_UPDATE in annotations_of(self.node_of[instance.id]):

@@ -263,7 +263,8 @@ def test_a_rule_is_deleted_although_eventbridge_is_busy_and_behind():
 def reasons(client, used, listed):
     template = {"LaunchTemplateId": "lt-1", "Version": "$Latest"}
     member = {"LaunchTemplate": template | {"Version": used}}
-    return client.kind(Templates).reasons({"LaunchTemplate": template}, member, listed)
+    instance = Instance("i-1", "nodes", "", "running")
+    return client.kind(Templates).judged(instance, {"LaunchTemplate": template}, member, listed, None).outdated
 
 
 def test_an_instance_from_a_version_that_is_too_new_to_show_is_up_to_date():

@@ -62,7 +62,7 @@ class Compute:
         collection = re.sub("^(?:region|global)(.)", lambda match: match[1].lower(), resource)
         if collection not in KINDS or resource == "regionInstanceGroupManagers":
             return None
-        if verb in ("insert", "delete", *ACTIONS, *_SETTERS, *_OTHER_CHANGES):
+        if verb in ("insert", "delete", "applyUpdatesToInstances", *ACTIONS, *_SETTERS, *_OTHER_CHANGES):
             return partial(self._write, verb)
         return {
             "get": self._get,
@@ -218,6 +218,9 @@ class Compute:
 
     def _change(self, link: str, verb: str, ask: Ask) -> Ending:
         item, kind = self._inventory.ready(link), KINDS[collection_of(link)]
+        if verb == "applyUpdatesToInstances":
+            self.managers.refresh(item, ask)
+            return None
         if verb in ACTIONS:
             self.managers.act(item, verb, ask)
             return None

@@ -6,7 +6,7 @@ import copy
 import random
 import string
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from ...cloud import LaunchFault
@@ -18,6 +18,8 @@ from .inventory import Inventory
 from .links import beside, completed, last, project_of, scope_of
 
 ACTIONS = {"recreateInstances": "RECREATING", "deleteInstances": "DELETING", "abandonInstances": "ABANDONING"}
+# What a running instance can take from another template.
+_REFRESHED = ("labels", "metadata", "tags")
 _LAUNCH_ERRORS: dict[LaunchFault, tuple[str, str]] = {
     "quota": ("QUOTA_EXCEEDED", "Quota 'CPUS' exceeded. Limit: 32.0 in this region."),
     "capacity": ("ZONE_RESOURCE_POOL_EXHAUSTED", "The zone does not have enough resources available."),
@@ -62,15 +64,7 @@ class Managers:
         """An instance that cannot be made stays a member that is being created."""
         self._instances.remove(link)
         template = self.members[manager["selfLink"]][link] = manager["instanceTemplate"]
-        properties = copy.deepcopy(self._inventory.get(template)["properties"])
-        properties["machineType"] = beside(link, "machineTypes", properties["machineType"])
-        project = f"projects/{project_number(project_of(link))}"
-        properties["metadata"].setdefault("items", []).extend(
-            [
-                {"key": "instance-template", "value": f"{project}/global/instanceTemplates/{last(template)}"},
-                {"key": "created-by", "value": f"{project}/{scope_of(link)}/instanceGroupManagers/{manager['name']}"},
-            ]
-        )
+        properties = self._properties(manager, link, template)
         metadata = {item["key"]: item.get("value", "") for item in properties["metadata"]["items"]}
         owner = metadata.get("cluster-name", ""), metadata.get("kops-k8s-io-instance-group-name", "")
         try:
@@ -79,6 +73,46 @@ class Managers:
             self._instances.start(self._inventory.draft(link, properties))
         except Failure as failure:
             self._errors[link] = failure
+
+    def _properties(self, manager: Json, link: str, template: str) -> Json:
+        properties: Json = copy.deepcopy(self._inventory.get(template)["properties"])
+        properties["machineType"] = beside(link, "machineTypes", properties["machineType"])
+        project = f"projects/{project_number(project_of(link))}"
+        properties["metadata"].setdefault("items", []).extend(
+            [
+                {"key": "instance-template", "value": f"{project}/global/instanceTemplates/{last(template)}"},
+                {"key": "created-by", "value": f"{project}/{scope_of(link)}/instanceGroupManagers/{manager['name']}"},
+            ]
+        )
+        return properties
+
+    def refresh(self, manager: Json, ask: Ask) -> None:
+        """Brings instances to the manager's template. Of the actions that Google offers, only REFRESH is known here."""
+        members, template = self.members[manager["selfLink"]], manager["instanceTemplate"]
+        if (action := ask.body.get("mostDisruptiveAllowedAction")) != "REFRESH":
+            raise invalid("resource.mostDisruptiveAllowedAction", action, "The sandbox only refreshes.")
+        links = {completed(name, manager["selfLink"]) or name for name in ask.body.get("instances", ())}
+        if strangers := links - members.keys():
+            raise invalid("resource.instances", min(strangers), "The instance is not a member of the group.")
+        for link in links:
+            old, new = (self._inventory.get(each)["properties"] for each in (members[link], template))
+            if any(old.get(name) != new.get(name) for name in {*old, *new}.difference(_REFRESHED)):
+                raise invalid("resource.instances", link, "Its update needs a more disruptive action than REFRESH.")
+
+        def carry_out() -> None:
+            for item in filter(None, map(self._inventory.find, links & members.keys())):
+                properties = self._properties(manager, item["selfLink"], template)
+                self._inventory.save(item | {name: properties[name] for name in _REFRESHED if name in properties})
+                members[item["selfLink"]] = template
+
+        self._after_lag(ask, carry_out)
+
+    def _after_lag(self, ask: Ask, carry_out: Callable[[], None]) -> None:
+        """An operation only flags the instances, and may be done long before they are."""
+        if ask.quirks.lag:
+            self._timeline.after(2 * ask.quirks.lag, carry_out)
+        else:
+            carry_out()
 
     def replace_if_managed(self, link: str) -> None:
         for manager, members in self.members.items():
@@ -102,12 +136,7 @@ class Managers:
         self._actions |= dict.fromkeys(links, ACTIONS[verb])
         if verb != "recreateInstances":
             manager["targetSize"] -= len(links)
-        carry_out = partial(self._carry_out, manager["selfLink"], links)
-        # The operation only flags the instances, and may be done long before they are.
-        if ask.quirks.lag:
-            self._timeline.after(2 * ask.quirks.lag, carry_out)
-        else:
-            carry_out()
+        self._after_lag(ask, partial(self._carry_out, manager["selfLink"], links))
 
     def _carry_out(self, manager_link: str, links: set[str]) -> None:
         actions = {link: self._actions.pop(link) for link in links}

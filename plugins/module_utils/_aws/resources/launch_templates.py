@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Collection, Iterable
-from typing import Any
 
 from ..._common.concurrency import background, parallel, wait_until
 from ..._common.data import Json
-from ..._node.boot_script import meaning
 from ..._plan.resource import Found, Resource, Scope
+from ..blueprints import comparable_data, version_fields
 from ..outdated import NO_TEMPLATE, template_by_id
-from ..tags import GROUP_TAG, at_creation, filter_by, tags_of, to_list, to_map
+from ..tags import GROUP_TAG, at_creation, filter_by, tags_of, to_list
 from .claimed import ClaimedKind
 from .tagged import NOT_YET, batches
 
@@ -19,27 +18,6 @@ _PAGE = 200
 # Past this many, reading every template in the region takes fewer calls than reading the cluster's one by one.
 _FEW = 16
 _TAGGED_TYPES = ("instance", "volume", "network-interface")
-_DEFAULTS = [
-    ("DisableApiTermination", False),
-    ("HttpEndpoint", "enabled"),
-    ("Ipv6AddressCount", 0),
-    ("Monitoring", {"Enabled": False}),
-    ("State", "applied"),
-]
-
-
-def _comparable(value: Any, key: str = "") -> Any:
-    """Template data without AWS's defaults, and without order where that means nothing."""
-    if key == "BlockDeviceMappings":
-        return {device["DeviceName"]: _comparable({**device, "DeviceName": None}) for device in value}
-    if key == "MaxPrice":
-        return float(value)
-    if isinstance(value, list):
-        return sorted(value) if key == "Groups" else [_comparable(item) for item in value]
-    if isinstance(value, dict):
-        given = {name: item for name, item in value.items() if item not in (None, [], {})}
-        return {name: _comparable(item, name) for name, item in given.items() if (name, item) not in _DEFAULTS}
-    return value
 
 
 def _name_endings(template: Json) -> list[str]:
@@ -105,23 +83,15 @@ class LaunchTemplates(ClaimedKind):
         return {version["LaunchTemplateId"]: version["LaunchTemplateData"] for version in versions}
 
     def _found(self, template: Json, data: Json | None) -> Found:
-        tags, data = tags_of(template), dict(data or {})
-        script = base64.b64decode(data.pop("UserData", ""))
-        by_type = {item["ResourceType"]: item.get("Tags") for item in data.pop("TagSpecifications", ())}
+        tags, (launched, script) = tags_of(template), version_fields(data or {})
         default, latest = template["DefaultVersionNumber"], template["LatestVersionNumber"]
-        fields = {
-            "data": data,
-            "userData": meaning(script),
-            "instanceTags": to_map(by_type.get("instance")),
-            "tags": tags,
-            "defaultVersion": "$Latest" if default == latest else default,
-        }
+        fields = launched | {"tags": tags, "defaultVersion": "$Latest" if default == latest else default}
         owned = self.owns(tags) and bool(self.account.teardown or GROUP_TAG in tags)
         outputs = {"id": template["LaunchTemplateId"], "script": script, "latest": latest}
         return Found(template["LaunchTemplateName"], fields, outputs, owned, tags.get(GROUP_TAG))
 
     def comparable(self, fields: Json) -> Json:
-        return {**fields, "data": _comparable(fields["data"])}
+        return {**fields, "data": comparable_data(fields["data"])}
 
     @staticmethod
     def _data(resource: Resource, script: bytes) -> Json:

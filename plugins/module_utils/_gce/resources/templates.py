@@ -13,9 +13,8 @@ from ..._common.errors import CloudError, Problem, Refused
 from ..._model.gce_names import dashed, template_prefix
 from ..._plan.diff import Difference
 from ..._plan.resource import Found, Resource, Scope
-from ..compute import metadata_of
+from ..blueprints import significant, template_fields, without_taints
 from ..members import group_of, templates_in_use
-from ..model.templates import SCRIPT_KEYS, boot_data
 from ..project import cluster_of
 from .base import ComputeKind, kept_if_used
 from .shape import sent
@@ -26,26 +25,9 @@ def used_by_instances(scope: Scope) -> set[str]:
     return {reference for found in scope.found(Templates.name) for reference in found.outputs["holds"]}
 
 
-def _fields(template: Json) -> tuple[Json, dict[str, str]]:
-    """In the shape of the wanted ones, and the boot scripts as text."""
-    metadata = metadata_of(template["properties"])
-    scripts = {key: metadata.pop(key) for key in SCRIPT_KEYS if key in metadata}
-    return template["properties"] | {"metadata": metadata, "bootData": boot_data(scripts)}, scripts
-
-
 def _references(properties: Json) -> set[str]:
     subnetworks = {interface.get("subnetwork", "") for interface in properties.get("networkInterfaces", ())}
     return subnetworks | {account["email"] for account in properties.get("serviceAccounts", ())}
-
-
-def _without_taints(properties: Json) -> dict[str, str]:
-    return {key: value for key, value in properties.get("labels", {}).items() if "/node-template/taint/" not in key}
-
-
-def _significant(fields: Json) -> Json:
-    """Neither the order of SSH keys nor the space around them is worth a roll."""
-    keys = sorted(filter(None, map(str.strip, fields["metadata"].get("ssh-keys", "").splitlines())))
-    return fields | {"labels": _without_taints(fields), "metadata": fields["metadata"] | {"ssh-keys": keys or None}}
 
 
 def _serial(name: str) -> int:
@@ -91,7 +73,7 @@ class Templates(ComputeKind):
             running = templates_in_use(self.compute, managers)
         found = []
         for template in templates:
-            (fields, scripts), link = _fields(template), template["selfLink"]
+            (fields, scripts), link = template_fields(template), template["selfLink"]
             outputs = {"link": link, "scripts": scripts, "holds": _references(fields) if link in running else ()}
             found.append(kept_if_used(Found(template["name"], fields, outputs), link, running))
         newest = {"serial": max(_serial(template["name"]) for template in templates)}
@@ -102,8 +84,8 @@ class Templates(ComputeKind):
         return found
 
     def compare(self, resource: Resource, found: Found) -> list[Difference]:
-        wanted = replace(resource, fields=_significant(resource.fields))
-        return super().compare(wanted, replace(found, fields=_significant(found.fields)))
+        wanted = replace(resource, fields=significant(resource.fields))
+        return super().compare(wanted, replace(found, fields=significant(found.fields)))
 
     def renewed(self, changed: Collection[str]) -> Collection[str]:
         return ("link",)
@@ -128,7 +110,7 @@ class Templates(ComputeKind):
             insert(properties["labels"])
         except CloudError as error:
             # kOps also spells taints as labels, against Google's rules for those. The metadata has them too.
-            if error.status != 400 or _without_taints(properties) == properties["labels"]:
+            if error.status != 400 or without_taints(properties) == properties["labels"]:
                 raise
-            insert(_without_taints(properties))
+            insert(without_taints(properties))
         return {"link": self.place.link(self.collection, name)}

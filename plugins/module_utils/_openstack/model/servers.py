@@ -13,12 +13,14 @@ from typing import Any
 from ..._common.data import Json, without_none
 from ..._common.errors import Problem, Refused
 from ..._node import boot_script
+from ..._node.outline import split_config_digest
 from ..._pki.ssh import fingerprint
 from ..._plan.resource import Resource
 from ..._plan.values import Derived, Key, Ref
 from ..._spec.cluster import Cluster, Group
 from ..._spec.labels import cloud_tags
 from .. import names
+from ..marks import boot_marks
 from .facts import Facts
 from .places import Place, places
 
@@ -44,8 +46,11 @@ def server_groups(cluster: Cluster) -> Iterator[Resource]:
     return (Resource("server-group", name, {"policies": [policy]}) for name, policy in policies.items())
 
 
+def _tags(cluster: Cluster, group: Group) -> dict[str, str]:
+    return {re.sub(r"[^a-zA-Z0-9_:. -]", "_", key).lower(): value for key, value in cloud_tags(cluster, group).items()}
+
+
 def group_metadata(cluster: Cluster, group: Group, facts: Facts) -> dict[str, str]:
-    tags = {re.sub(r"[^a-zA-Z0-9_:. -]", "_", key).lower(): value for key, value in cloud_tags(cluster, group).items()}
     marks = {
         names.OWNER_KEY: None if group.is_bastion else cluster.name,
         names.CLUSTER_KEY: cluster.name,
@@ -54,7 +59,7 @@ def group_metadata(cluster: Cluster, group: Group, facts: Facts) -> dict[str, st
         names.ROLE_KEY: group.role,
         **{name: names.annotation(group, name) for name in ("osVolumeBoot", "osVolumeSize")},
     }
-    return tags | without_none(marks)
+    return _tags(cluster, group) | without_none(marks)
 
 
 def servers(cluster: Cluster, facts: Facts, user_data: Mapping[str, Any], after: tuple[Key, ...]) -> Iterator[Resource]:
@@ -80,29 +85,31 @@ def _server(place: Place, shared: Json, user_data: Any, meaning: Derived, after:
     server_group = names.server_group_name(cluster, group)
     body = shared | {"availability_zone": place.zone, "metadata": shared["metadata"] | {names.NAME_KEY: place.name}}
     subnet = Ref("subnet", names.subnet_name(cluster, place.subnet))
+    # An image that is uploaded again under its name outdates nothing, so names stand for IDs.
+    by_names = body | {"flavorRef": group.get("machineType"), "imageRef": group.get("image")}
     fields = {
         "flavor": group.get("machineType"),
         "image": group.get("image"),
         "zone": place.zone,
         "generation": names.generations(cluster, group),
-        # An image that is uploaded again under its name outdates nothing, so names stand for IDs.
-        "blueprint": Derived(
-            _digest,
-            body | {"flavorRef": group.get("machineType"), "imageRef": group.get("image")},
-            server_group,
-            subnet,
-            meaning,
-        ),
+        "blueprint": Derived(_digest, by_names, server_group, subnet, meaning),
     }
     settings = {
         "body": body,
         "user_data": user_data,
+        "boot_marks": Derived(_boot_marks, by_names, list(_tags(cluster, group)), server_group, subnet, meaning),
         "home": {names.HOME_KEY: home} if 0 < len(home := cluster.get("configBase", "")) <= _METADATA_LIMIT else {},
         "port": place.port(),
         "port_fits": Derived(str.__eq__, place.port("subnet"), subnet),
         "server_group": Ref("server-group", server_group),
     }
     return Resource("server", place.name, fields, settings, after, group=group.name, outdates=(group.name,))
+
+
+def _boot_marks(body: Json, tags: list[str], server_group: str, subnet: str, meaning: Json) -> dict[str, str]:
+    config, script = split_config_digest(meaning)
+    untagged = {key: value for key, value in body["metadata"].items() if key not in tags}
+    return boot_marks(_digest(body | {"metadata": untagged}, server_group, subnet, script), config, tags)
 
 
 def _boot_volume(group: Group, image: Json) -> list[Json] | None:

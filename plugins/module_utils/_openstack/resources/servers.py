@@ -1,8 +1,8 @@
 """Servers, server groups and key pairs.
 
-A server cannot be changed, and Nova shows its user data only to administrators. kOps marks it with the generations of
-the specs that it was made from, and replaces it after any edit. Here it also bears a digest of its blueprint. While
-that fits, the generations move on; once it does not, they are spoilt. Either tool then rolls just what has changed.
+Nova shows a server's user data only to administrators. kOps marks it with the generations of the specs that it was made
+from, and replaces it after any edit. Here it also bears a digest of its blueprint. While that fits, the generations
+move on; once it does not, they are spoilt. Either tool then rolls just what has changed.
 """
 
 from __future__ import annotations
@@ -10,10 +10,11 @@ from __future__ import annotations
 import base64
 import re
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from urllib.parse import quote
 
 from ..._common.concurrency import wait_until
-from ..._common.data import Json, dig
+from ..._common.data import Json, dig, without_none
 from ..._common.errors import CloudError, KopsError
 from ..._common.retries import persevere, unless_missing
 from ..._plan.diff import Difference
@@ -34,6 +35,23 @@ def is_leaving(server: Json) -> bool:
     return is_ending or server["status"] in ("DELETED", "SOFT_DELETED")
 
 
+def is_frozen(server: Json) -> bool:
+    return server["status"] in _FROZEN or bool(server.get("locked"))
+
+
+def marks_of(resource: Resource) -> dict[str, str]:
+    """What a server bears that fits the resource."""
+    fields = resource.fields
+    return {**fields["generation"], BLUEPRINT_KEY: fields["blueprint"], **resource.settings["boot_marks"]}
+
+
+def change_metadata(client: api.Api, server_id: str, changes: Mapping[str, str | None]) -> None:
+    """None removes a key. Removals come first, so that the marks among the changes vouch for all of them."""
+    for key in (key for key, value in changes.items() if value is None):
+        _call_below(client, "DELETE", server_id, f"metadata/{quote(key, safe='')}")
+    _call_below(client, "POST", server_id, "metadata", {"metadata": without_none(changes)})
+
+
 def await_server_gone(client: api.Api, server_id: str) -> None:
     """Returns once its port and its volumes are free for the next one."""
 
@@ -43,7 +61,7 @@ def await_server_gone(client: api.Api, server_id: str) -> None:
             return True
         if server["status"] == "SOFT_DELETED" and not server.get("OS-EXT-STS:task_state"):
             # A cloud that lets users undo a delete holds on to both for hours.
-            _post_below(client, server_id, "action", {"forceDelete": None})
+            _call_below(client, "POST", server_id, "action", {"forceDelete": None})
         if server["status"] == "ERROR" and not is_leaving(server):
             cause = dig(server, "fault.message")
             raise KopsError(f"Nova could not delete server {server_id}: {cause} Run the task again.")
@@ -52,10 +70,10 @@ def await_server_gone(client: api.Api, server_id: str) -> None:
     wait_until(is_gone, f"server {server_id} to be deleted", PATIENCE)
 
 
-def _post_below(client: api.Api, server_id: str, path: str, body: Json) -> None:
+def _call_below(client: api.Api, method: str, server_id: str, path: str, body: Json | None = None) -> None:
     """For requests that are safe to repeat. Nova refuses them while the server is busy, as when it is moved."""
     persevere(
-        lambda: unless_missing(lambda: client.call("POST", "compute", f"servers/{server_id}/{path}", body)),
+        lambda: unless_missing(lambda: client.call(method, "compute", f"servers/{server_id}/{path}", body)),
         lambda error: api.is_conflict(error) or may_have_happened(error),
     )
 
@@ -124,7 +142,7 @@ class Servers(SlowKind):
 
     def drift(self, resource: Resource, found: Found) -> list[Difference]:
         server, wanted = found.outputs["item"], resource.fields
-        if server["status"] in _FROZEN or server.get("locked"):
+        if is_frozen(server):
             return []  # it keeps its generations, so any edit of the spec outdates it
         marks = {key: found.fields.get(key) for key in wanted["generation"]}
         if blueprint := found.fields.get(BLUEPRINT_KEY):
@@ -141,18 +159,17 @@ class Servers(SlowKind):
 
     def amend(self, resource: Resource, found: Found, changed: Collection[str]) -> None:
         marks = resource.fields["generation"] if "generation" in changed else {names.GROUP_GENERATION: OUTDATED}
-        _post_below(self.api, found.outputs["id"], "metadata", {"metadata": marks})
+        change_metadata(self.api, found.outputs["id"], marks)
 
     def await_gone(self, outputs: Json) -> None:
         await_server_gone(self.api, outputs["id"])
 
     def create(self, resource: Resource) -> Json:
-        settings, fields = resource.settings, resource.fields
-        marks = fields["generation"] | settings["home"] | {BLUEPRINT_KEY: fields["blueprint"]}
+        settings = resource.settings
         body = settings["body"] | {
             "name": f"{names.dashed(resource.group or '')}-{secrets.token_hex(3)}",
             "networks": [{"port": settings["port"]}],
-            "metadata": settings["body"]["metadata"] | marks,
+            "metadata": settings["body"]["metadata"] | settings["home"] | marks_of(resource),
         }
         if settings["user_data"]:
             body["user_data"] = base64.b64encode(settings["user_data"].encode()).decode()

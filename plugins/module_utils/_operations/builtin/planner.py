@@ -24,6 +24,7 @@ from ..._spec.validation.input import input_problems
 from ..._store.cluster_folder import ClusterFolder
 from ..._store.files import FILE
 from ..._store.kinds import with_generations
+from ..._store.origins import AMENDING
 from ..._store.stored import COMPLETED, KOPS_VERSION_FILE
 from ..changes import is_cloud_resource
 from ..orchestration.lifecycles import lifecycle_overrides
@@ -36,6 +37,7 @@ from .provision import Provisioner
 
 if TYPE_CHECKING:
     from .drain_steps import DrainSteps
+    from .in_place.steps import InPlace
 
 _READ_BY_EVERY_PLAN = re.compile(r"pki/private/|addons/|backups/.*/control/etcd-cluster-spec$")
 
@@ -54,6 +56,7 @@ class BuiltinPlanner(Planner):
         if intent.options.apply:
             folder.prefetch(filter(_READ_BY_EVERY_PLAN.match, folder.paths()))
         self._drain_steps: DrainSteps | None = None
+        self._in_place: InPlace | None = None
         self._seen = Observation(())
         self._settle_spec()
         # It is None if the spec is only stored.
@@ -138,6 +141,24 @@ class BuiltinPlanner(Planner):
         return plan.adding(skipped=_waiting_templates(plan, resources, hold))
 
     def with_drains(self, plan: Plan, hold: Hold) -> Plan:
+        return self._with_changes_in_place(self._with_drain_steps(plan, hold))
+
+    def _with_changes_in_place(self, plan: Plan) -> Plan:
+        """A run with nothing to do looks at no instance."""
+        if not (self.provisioner and self.applied and (plan.rolls or AMENDING in self.folder.entries)):
+            return plan
+        made = (change.resource for change in plan.changes if change.action == "create" and is_cloud_resource(change))
+        if {each.group for each in made if each and each.rolls} & self.instance_counts().keys():
+            return plan  # A group has lost its template, and the fleet cannot be listed until that is back.
+        from .in_place.steps import InPlace
+
+        resources = (resource for kind in self._seen.kinds for resource in self._seen.wanted(kind))
+        steps = self._in_place = InPlace(self.access, plan, resources, self.options.cloud_only)
+        self.result |= steps.result
+        self.tidies = steps.tidies
+        return steps.added_to(plan)
+
+    def _with_drain_steps(self, plan: Plan, hold: Hold) -> Plan:
         risky = (change for change in plan.changes if change.action == "delete" or plan.resizes(change))
         groups = {change.group for change in risky if change.group and is_cloud_resource(change)}
         groups -= self.groups_without_drain()
@@ -154,12 +175,12 @@ class BuiltinPlanner(Planner):
             for found in self._seen.found(kind.name):
                 if found.group and (count := kind.instance_count(found)) is not None:
                     counts[found.group] += count
-        return counts
+        return {**counts, **(self._in_place.going({each["id"] for each in self.drained}) if self._in_place else {})}
 
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:
         if self._drain_steps:
             self._drain_steps.guard = guard
-        apply_plan(plan, guard)
+        (self._in_place.carry_out if self._in_place else apply_plan)(plan, guard)
 
 
 def _held(resources: Iterable[Resource], hold: Hold) -> Iterator[Resource]:

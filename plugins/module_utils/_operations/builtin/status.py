@@ -70,7 +70,7 @@ def _look(access: Access, survey: Survey) -> Json:
 def _instance(instance: Instance, role: str, survey: Survey) -> Json:
     node, reasons = survey.node_of.get(instance.id), survey.reasons(instance)
     return {
-        **{key: value for key, value in asdict(instance).items() if key != "outdated"},
+        **{key: value for key, value in asdict(instance).items() if key not in ("outdated", "has_former_config")},
         "name": instance.name or instance.id,
         "role": role,
         "node": survey.node_name(instance),

@@ -38,7 +38,9 @@ class Planner(ABC):
         # It lists the instances that the plan will end, and afterwards those that it has ended.
         self.drained: list[Json] = []
         # It joins the task's result.
-        self.result: Json = {}
+        self.result: Json = {"in_place": {}, "spared_instances": []}
+        # Whether `carry_out` has files of ours to remove, even if the plan has no changes.
+        self.tidies = False
 
     @cached_property
     def access(self) -> Access:
@@ -90,7 +92,7 @@ class Planner(ABC):
 
     @abstractmethod
     def instance_counts(self) -> Mapping[str, int]:
-        """How many instances each group has now, where that is known. It is asked only if the plan outdates some."""
+        """By group, how many instances go or are outdated, if known. It is asked only if the plan outdates some."""
 
     @abstractmethod
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._common.data import Json
 from ..._store.files import FILE, SHA256_BASE64
@@ -28,7 +28,8 @@ def node_lines(results: Sequence[Json], planned: bool) -> list[str]:
     """A roll supersedes what an earlier plan says of the same group, except in check mode, where it saw no change."""
     tense = "to be " if planned else ""
     drained = Counter(group for group, _id in {(each["group"], each["id"]) for each in _all(results, "drained")})
-    replaced = _by_group(_all(results, "replaced"))
+    spared = set(_all(results, "spared_instances")) if planned else set()
+    replaced = _by_group(each for each in _all(results, "replaced") if each["id"] not in spared)
     outdated: dict[str, int | None] = {}
     causes: dict[str, list[str]] = defaultdict(list)
     for result in results:
@@ -49,6 +50,9 @@ def node_lines(results: Sequence[Json], planned: bool) -> list[str]:
         elif outdated[group] != 0 and (planned or not left[group]):
             when = "" if planned else " by the next roll"
             fates.append(_Fate(group, outdated[group], f"to be replaced{when}{because}"))
+    for group, changed in (item for result in results for item in result.get("in_place", {}).items()):
+        fields = listing(changed["fields"], _MOST_CAUSES)
+        fates.append(_Fate(group, changed["instances"], f"{tense}changed in place: {fields}"))
     return _folded([*fates, *(_waiting_fates(results) if planned else ())])
 
 
@@ -76,7 +80,7 @@ def _waiting_fates(results: Sequence[Json]) -> list[_Fate]:
     return [_Fate(group, counts.get(group), fate) for group in waiting_groups(results) if counts.get(group) != 0]
 
 
-def _all(results: Sequence[Json], key: str) -> list[Json]:
+def _all(results: Sequence[Json], key: str) -> list[Any]:
     return [item for result in results for item in result.get(key, ())]
 
 

@@ -137,7 +137,7 @@ class TerraformPlanner(BuiltinPlanner):
             return plan
         module = self._module
         self._delegation = Delegation(self, self._former, self._record)
-        self.result = {"needs_second_pass": bool(module.awaited), "apply_first": sorted(module.awaited)}
+        self.result |= {"needs_second_pass": bool(module.awaited), "apply_first": sorted(module.awaited)}
         delegated = [change for change in plan.changes if change.key.kind not in self._own_kinds]
         plan = self._delegation.added_to(plan, delegated, output_files(module, self._record), hold)
         return plan.adding(warnings=module.warnings)
