@@ -24,7 +24,7 @@ $(VENV)/installed: requirements.txt requirements-sandbox.txt requirements-dev.tx
 
 # The servers that the tests run against.
 $(PROGRAMS)/installed: | $(VENV)/installed
-	$(VENV)/bin/python extensions/sandbox/kube/install.py $(PROGRAMS) minio-server
+	$(VENV)/bin/python extensions/sandbox/kube/install.py $(PROGRAMS) minio-server crane
 	touch $@
 
 # Makes the checkout importable as a collection.

@@ -33,6 +33,7 @@ class Faults:
     hold_before_effect: bool = False
     lag: float = 0
     one_item_pages: bool = False
+    no_internet: bool = False
 
     def __post_init__(self) -> None:
         for name in ("throttle", "server_error", "lost_reply", "late_failure"):

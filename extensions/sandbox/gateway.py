@@ -14,6 +14,9 @@ from .clouds import Clouds
 from .faults import Faults, Injector
 from .messages import Hangup, Request, Response, text_response
 
+# These are reserved, so no public host has one.
+_PRIVATE_DOMAINS = (".internal", ".test")
+
 
 class Gateway:
     def __init__(self, clouds: Clouds, after_write: Callable[[], None]) -> None:
@@ -40,9 +43,15 @@ class Gateway:
         }
         self.calls.append(entry)
         time.sleep(self.injector.faults.latency)
-        response = self._with_faults(cloud, call, request, entry) if cloud else releases.answer(request)
+        response = self._with_faults(cloud, call, request, entry) if cloud else self._from_other_host(request, entry)
         entry["status"] = response.status
         return response
+
+    def _from_other_host(self, request: Request, entry: dict[str, Any]) -> Response:
+        if self.injector.faults.no_internet and not request.host.endswith(_PRIVATE_DOMAINS):
+            entry["fault"] = "no_internet"
+            return text_response(f"{request.host} is a public host, and the sandbox was told to refuse those.", 403)
+        return releases.answer(request)
 
     def _with_faults(self, cloud: Cloud, call: Call, request: Request, entry: dict[str, Any]) -> Response:
         injector = self.injector

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from .._assets.catalog import FILL_THE_MIRROR
 from .._assets.sources import Sources
 from .._common.data import Json
 from .._common.errors import KopsError
@@ -30,9 +31,10 @@ def definitions(context: Context, addon: str, file: str, part: str = "") -> list
     """Returns all of the add-on's, or one `part`."""
     release = context.cluster.release
     url = f"{release.definitions_url}/{addon}/{file}.yaml.template"
-    # kOps has this file built in and does not copy it to a mirror, so the mirror may lack it.
-    urls = (*context.assets.download_urls(url), url)
-    return context.assets.ask(Definitions(f"addons/{addon}/{file}.yaml", urls, release.definitions[part or addon]), [])
+    location, mirror = f"addons/{addon}/{file}.yaml", context.assets.mirror_of(url)
+    return context.assets.ask(
+        Definitions(location, mirror or url, bool(mirror), release.definitions[part or addon]), []
+    )
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Definitions:
     """They come from the add-on's stored file if that has them, or else from kOps's release."""
 
     location: str
-    urls: tuple[str, ...]
+    url: str
+    is_mirrored: bool
     bundle: Bundle = field(hash=False)
 
     def answer(self, sources: Sources) -> list[Json]:
@@ -48,14 +51,23 @@ class Definitions:
             return found
         if sources.sandboxed:
             return [_stand_in(kind) for kind in self.bundle.kinds]
-        return self._released(sources.download(self.urls, self._released))
+        return self._released(self.release_file(sources))
+
+    def release_file(self, sources: Sources) -> bytes:
+        if sources.sandboxed:
+            return manifest_text.render([_stand_in(kind) for kind in self.bundle.kinds]).encode()
+        try:
+            return sources.download(self.url, self._released)
+        except KopsError as error:
+            # kOps has this file built in, so a mirror that it has filled lacks it.
+            raise KopsError(f"{error} {FILL_THE_MIRROR}" if self.is_mirrored else str(error)) from error
 
     def _released(self, template: bytes) -> list[Json]:
         sections = manifest_text.sections(_TEMPLATE_LINE.sub(b"", template))
         if found := _intact(self.bundle, b"---\n".join(filter(_DEFINITION.search, sections))):
             return found
         remedy = "Check whether a proxy changes the file on its way."
-        raise KopsError(f"The custom resource definitions in {self.urls[-1]} are not those of kOps. {remedy}")
+        raise KopsError(f"The custom resource definitions in {self.url} are not those of kOps. {remedy}")
 
 
 def _intact(bundle: Bundle, text: bytes) -> list[Json] | None:

@@ -13,12 +13,20 @@ from .sources import Checksum, Digest, Question
 
 T = TypeVar("T")
 
+FILL_THE_MIRROR = "Copy it to the mirror with kops_assets, and check that this machine may read it there."
+
 _IMAGE_VARIABLES = {
     "registry.k8s.io/kops/dns-controller": "DNSCONTROLLER_IMAGE",
     "registry.k8s.io/kops/kops-controller": "KOPSCONTROLLER_IMAGE",
     "registry.k8s.io/kops/kube-apiserver-healthcheck": "KUBE_APISERVER_HEALTHCHECK_IMAGE",
 }
 _KOPS_RELEASE = re.compile(r"https://artifacts\.k8s\.io/binaries/kops/([^/]+)/linux/(\w+)/(\w+)")
+
+
+def in_repository(repository: str | None, url: str) -> str | None:
+    """Returns a file's address under `assets.fileRepository`. One that is on that host already has no other."""
+    source = urlsplit(url)
+    return repository.rstrip("/") + source.path if repository and urlsplit(repository).netloc != source.netloc else None
 
 
 @dataclass(frozen=True)
@@ -76,10 +84,12 @@ class Assets:
         urls = self.download_urls(url)
         return FileAsset(urls, (checksum or self.ask(Checksum(urls), "")).rpartition(":")[2].lower())
 
+    def mirror_of(self, url: str) -> str | None:
+        return in_repository(self._spec.get("fileRepository"), url)
+
     def download_urls(self, url: str) -> tuple[str, ...]:
-        repository, source = self._spec.get("fileRepository"), urlsplit(url)
-        if repository and urlsplit(repository).netloc != source.netloc:
-            return (repository.rstrip("/") + source.path,)
+        if mirror := self.mirror_of(url):
+            return (mirror,)
         if release := _KOPS_RELEASE.fullmatch(url):
             return url, release.expand(r"https://github.com/kubernetes/kops/releases/download/v\1/\3-linux-\2")
         return (url,)

@@ -36,8 +36,8 @@ class Checksums:
                 except KopsError as error:
                     failures.append(str(error))
         raise KopsError(
-            f"Found no checksum for {download_urls[0]}. Check that this version exists, and that a mirror holds "
-            f"each file's .sha256 beside it. ({'; '.join(failures)})"
+            f"Found no checksum for {download_urls[0]}. Check that this version exists, and that kops_assets has "
+            f"copied the file to a mirror, with its .sha256 beside it. ({'; '.join(failures)})"
         )
 
 

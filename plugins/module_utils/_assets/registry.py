@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlencode, urlsplit
 
 from .._common.concurrency import Memo
-from .._common.errors import KopsError
+from .._common.errors import CloudError, KopsError
 from .._sessions.http import Http
 
 if TYPE_CHECKING:
@@ -34,14 +34,15 @@ _HELPER_TIMEOUT = 30
 
 
 def split_image(name: str) -> tuple[str, str, str]:
-    """The registry, repository and tag, with Docker's defaults."""
+    """The registry, repository and tag, with Docker's defaults. A digest takes the tag's place."""
+    name, _at, digest = name.partition("@")
     host, _slash, path = name.partition("/")
     if not path or not ("." in host or ":" in host or host == "localhost"):
         host, path = _DOCKER_HUB, name
     repository, _colon, tag = path.partition(":")
     if host in ("docker.io", _DOCKER_HUB):
         host, repository = _DOCKER_HUB, repository if "/" in repository else f"library/{repository}"
-    return host, repository, tag or "latest"
+    return host, repository, digest or tag or "latest"
 
 
 class Registries:
@@ -50,9 +51,9 @@ class Registries:
         self._environ = environ
         self._login = Memo(self._find_login)
         # By the image's name.
-        self.digests = Memo(self._digest)
+        self.digests = Memo(self.current_digest)
 
-    def _digest(self, name: str) -> str:
+    def current_digest(self, name: str) -> str:
         host, repository, tag = split_image(name)
         url = f"{'http' if _LOOPBACK.fullmatch(host) else 'https'}://{host}/v2/{repository}/manifests/{tag}"
         headers = {"Accept": ",".join(_MANIFEST_TYPES)}
@@ -67,7 +68,8 @@ class Registries:
         if reply.ok or reply.status_code == 405:
             reply = self._http.request("GET", url, headers)
         if not reply.ok or not reply.headers.get("Content-Type", "").startswith(_MANIFEST_TYPES):
-            raise KopsError(f"{host} gave no manifest for it: {reply.status_code} {reply.reason}.")
+            status = reply.status_code
+            raise CloudError(f"{host} gave no manifest for it: {status} {reply.reason}.", status=status)
         return f"sha256:{hashlib.sha256(reply.content).hexdigest()}"
 
     def _authorization(self, refusal: requests.Response, repository: str) -> dict[str, str]:

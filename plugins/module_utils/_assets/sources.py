@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -64,14 +63,10 @@ class Sources:
             if not asker.unanswered:
                 return result
 
-    def download(self, urls: Sequence[str], check: Callable[[bytes], object] = bool) -> bytes:
+    def download(self, url: str, check: Callable[[bytes], object] = bool) -> bytes:
         """Returns a file that never changes. `check` raises KopsError for wrong content, which is then not cached."""
-        *preferred, last = dict.fromkeys(urls)
-        for url in preferred:
-            with contextlib.suppress(KopsError):
-                return self.download([url], check)
-        if (content := self._cache.get(last, check)) is None:
-            raise KopsError(f"Failed to read {last}: there is no such file.")
+        if (content := self._cache.get(url, check)) is None:
+            raise KopsError(f"Failed to read {url}: there is no such file.")
         return content
 
     @functools.cached_property

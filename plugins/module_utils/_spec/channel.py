@@ -8,15 +8,17 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urljoin
 
+from .._assets.catalog import FILL_THE_MIRROR, in_repository
 from .._common import yaml_text
 from .._common.concurrency import Memo
 from .._common.data import Json, dig
-from .._common.errors import Problem, Refused
-from .cluster import version_tuple
+from .._common.errors import CloudError, Problem, Refused
+from .cluster import Cluster, version_tuple
 
 DEFAULT_CHANNEL = "stable"
 
-_BASE_URL = "https://raw.githubusercontent.com/kubernetes/kops/master/channels/"
+_KOPS_SOURCE = "https://raw.githubusercontent.com/kubernetes/kops/"
+_BASE_URL = f"{_KOPS_SOURCE}master/channels/"
 _CONDITION = re.compile(r"([<>=!]*)\s*(\d\S*)")
 _COMPARISONS = {
     "": operator.eq,
@@ -50,30 +52,66 @@ def in_range(version: str, conditions: str) -> bool:
 
 
 class Channel:
-    """`location` is a name such as `stable`, a URL of any scheme that `read` knows, or `none`."""
+    """`location` is a name such as `stable`, a URL of any scheme that `read` knows, or `none`.
 
-    def __init__(self, location: str | None, read: Callable[[str], bytes | None]) -> None:
+    With a `repository`, one of kOps's own channels is read from that mirror.
+    """
+
+    def __init__(
+        self, location: str | None, read: Callable[[str], bytes | None], repository: str | None = None
+    ) -> None:
         self.location = location or DEFAULT_CHANNEL
-        self._read = read
+        self._read = Memo(read)
+        self._mirrored: Memo[str, Channel] = Memo(lambda mirror: Channel(location, read, mirror))
+        self._repository = repository
         self._loaded = Memo(self._load)
+
+    def for_cluster(self, cluster: Cluster) -> Channel:
+        """Returns the channel as this cluster reads it, which may be from its mirror."""
+        repository = cluster.get("assets.fileRepository")
+        return self._mirrored(repository) if repository else self
+
+    @property
+    def _source(self) -> str | None:
+        return None if self.location == "none" else urljoin(_BASE_URL, self.location)
+
+    @property
+    def public_url(self) -> str | None:
+        """It is None for a channel that the user hosts."""
+        return self._source if (self._source or "").startswith(_KOPS_SOURCE) else None
 
     @property
     def url(self) -> str | None:
-        return None if self.location == "none" else urljoin(_BASE_URL, self.location)
+        return (self.public_url and in_repository(self._repository, self.public_url)) or self._source
+
+    @property
+    def content(self) -> bytes:
+        """It is refused unless it is a channel."""
+        if not self.url:
+            return b""
+        self._loaded(self.url)
+        return self._read(self.url) or b""
 
     @property
     def _spec(self) -> Json:
         return self._loaded(self.url) if self.url else {}
 
     def _load(self, url: str) -> Json:
-        content = self._read(url)
+        remedy = "Use stable, alpha, none or a channel's URL." if url == self._source else FILL_THE_MIRROR
+        try:
+            content = self._read(url)
+        except CloudError as error:
+            # A bucket answers 403 for a missing file unless it may be listed.
+            if url == self._source or error.status != 403:
+                raise
+            raise Refused([Problem("spec.channel", f"{error}. {remedy}")]) from error
         try:
             document = yaml_text.load(content or b"")
         except ValueError:
             document = None
         if not isinstance(document, dict):
             cause = "does not exist" if content is None else "is not a channel"
-            raise Refused([Problem("spec.channel", f"{url} {cause}. Use stable, alpha, none or a channel's URL.")])
+            raise Refused([Problem("spec.channel", f"{url} {cause}. {remedy}")])
         return document.get("spec") or {}
 
     def _entries(self, section: str, range_key: str, version: str) -> list[Json]:

@@ -46,7 +46,7 @@ def _with_fields(cluster: Cluster, fields: Json) -> Cluster:
 
 
 def _version(cluster: Cluster, channel: Channel) -> str:
-    if version := channel.kubernetes_version(cluster.kops_version):
+    if version := channel.for_cluster(cluster).kubernetes_version(cluster.kops_version):
         return version
     message = f"The channel {channel.location} recommends no version. Set one, such as 1.35.5."
     raise Refused([Problem("spec.kubernetesVersion", message)])

@@ -46,7 +46,7 @@ def _default_type(cluster: Cluster, group: Group, lookup: Lookup) -> str | None:
 
 def _default_image(cluster: Cluster, group: Group, processor: str, channel: Channel) -> str:
     version = cluster.spec["kubernetesVersion"]
-    if image := channel.image(cluster.cloud, version, processor):
+    if image := channel.for_cluster(cluster).image(cluster.cloud, version, processor):
         return image
     message = f"The channel {channel.location} has no {processor} image for {version} on {cluster.cloud}. Name one."
     raise Refused([Problem(f"InstanceGroup[{group.name}].spec.image", message)])

@@ -91,3 +91,12 @@ def test_a_written_file_means_the_same_to_a_yaml_reader():
     documents = [{"kind": "ConfigMap", "data": {"text": "a\n---\nb\n"}}, POLICY]
     text = manifest_text.render(documents)
     assert yaml_text.load_all(text) == manifest_text.parse(text.encode()) == documents
+
+
+def test_with_a_mirror_no_other_host_is_asked():
+    asked = []
+    cluster = SimpleNamespace(release=replace(NEWEST, definitions={"gate": BUNDLE}))
+    assets = AnsweredAssets({"fileRepository": "https://files.test"}, SimpleNamespace(get=asked.append))
+    with pytest.raises(KopsError, match="kops_assets"):
+        crds.definitions(Context(cluster, assets), "gate", "v1")
+    assert [url.split("/")[2] for url in asked] == ["files.test"]

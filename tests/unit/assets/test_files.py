@@ -49,11 +49,6 @@ def test_a_mirror_may_be_filled_by_kops_or_hold_the_release_as_published(listing
     assert source.file(f"https://github.com/{folder}/runc.arm64").checksum == B
 
 
-def test_a_file_that_kops_does_not_mirror_is_fetched_from_its_makers_last():
-    assert assets({KUBELET: AssertionError("asked"), MIRRORED: "near"}).sources.download([MIRRORED, KUBELET]) == b"near"
-    assert assets({KUBELET: "far", MIRRORED: CloudError("403")}).sources.download([MIRRORED, KUBELET]) == b"far"
-
-
 def test_a_given_checksum_needs_no_look_up():
     assert assets({}).file(KUBELET, f"sha256:{A.upper()}").checksum == A
 
@@ -78,15 +73,15 @@ def test_a_damaged_cache_entry_is_fetched_again(tmp_path):
             raise KopsError("wrong")
 
     source = assets({KUBELET: "good"}, cache_folder=tmp_path)
-    source.sources.download([KUBELET], check)
+    source.sources.download(KUBELET, check)
     [entry] = tmp_path.iterdir()
     entry.write_text("go")
-    assert source.sources.download([KUBELET], check) == entry.read_bytes() == b"good"
+    assert source.sources.download(KUBELET, check) == entry.read_bytes() == b"good"
 
 
 def test_an_unwritable_cache_is_no_error(tmp_path):
     (tmp_path / "file").touch()
-    assert assets({KUBELET: "x"}, cache_folder=tmp_path / "file" / "cache").sources.download([KUBELET]) == b"x"
+    assert assets({KUBELET: "x"}, cache_folder=tmp_path / "file" / "cache").sources.download(KUBELET) == b"x"
 
 
 def test_another_certificate_authority_gets_another_cache():

@@ -59,15 +59,17 @@ class Provisioner:
         files = GeneratedFiles(self.home, lambda: retired_issuer_documents(self.home, self.cluster, earlier()))
         return [files, *pki_kinds(self.home), *self.cloud.kinds(earlier=earlier)]
 
-    def build(self) -> tuple[Cluster, list[Resource]]:
-        """The completed spec, and its resources."""
+    def sources(self) -> Sources:
+        workspace = self.workspace
+        cache_folder = None if workspace.sandboxed else default_cache_folder(workspace.sessions.environment())
+        return Sources(workspace.sessions.http, workspace.registries, cache_folder, self._stored, workspace.sandboxed)
+
+    def build(self, assets: Assets | None = None) -> tuple[Cluster, list[Resource]]:
+        """The completed spec, and its resources. Without `assets`, files and images are where the spec says."""
         workspace, lookup, flags = self.workspace, self.cloud.lookup, self.workspace.flags
         environ = workspace.sessions.environment()
-        assets = Assets(self.cluster.get("assets"), flags.enabled("ImageDigest"), environ)
-        cache_folder = None if workspace.sandboxed else default_cache_folder(environ)
-        sources = Sources(
-            workspace.sessions.http, workspace.registries, cache_folder, self._stored, workspace.sandboxed
-        )
+        assets = assets or Assets(self.cluster.get("assets"), flags.enabled("ImageDigest"), environ)
+        sources = self.sources()
         channel = workspace.channel(self.cluster.get("channel"))
         completed = sources.settle(assets, lambda: complete(self.cluster, lookup, assets, flags, channel))
         context = Context(completed, assets, flags, environ=environ)
