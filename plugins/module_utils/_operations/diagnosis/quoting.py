@@ -31,7 +31,7 @@ def _findings(task: Task, name: str, asks_api: bool) -> list[Json]:
     log.info("looking for the cause")
     try:
         return findings_of(task, name, asks_api)
-    except (KopsError, OSError) as error:  # an explanation must not hide the failure that it explains
+    except Exception as error:  # Not even a bug in the explanation may hide the failure, or what was done before it.
         log.debug("cannot diagnose %s: %s", name, error)
         return []
 
