@@ -69,8 +69,20 @@ class Compute:
             "list": self._list,
             "getSerialPortOutput": self._serial_output,
             "aggregatedList": self._list_everywhere,
+            "getHealth": self._health,
             "listManagedInstances": lambda ask: self.managers.listed(self._inventory.get(parent(_link(ask))), ask),
         }.get(verb)
+
+    def _health(self, ask: Ask) -> Json:
+        """An instance passes while it runs, and some firewall rule admits Google's health checkers."""
+        self._inventory.get(parent(_link(ask)))
+        rules = (rule for rule in self._inventory.all("firewalls") if not rule.get("disabled"))
+        is_open = any("35.191.0.0/16" in rule.get("sourceRanges", ()) for rule in rules)
+        manager = ask.body.get("group", "").replace("/instanceGroups/", "/instanceGroupManagers/")
+        links = self.managers.members.get(manager, ()) if manager else [ask.body["instance"]]
+        passes = {link: is_open and (self._inventory.find(link) or {}).get("status") == "RUNNING" for link in links}
+        states = [{"instance": link, "healthState": "HEALTHY" if passes[link] else "UNHEALTHY"} for link in passes]
+        return {"healthStatus": states}
 
     def balancer_addresses(self, cluster_name: str) -> set[str]:
         label = cluster_name.replace(".", "-")
