@@ -5,4 +5,5 @@ minor_changes:
   - kops_status_info, kops_rolling_update - a failed wait for health quotes its most likely causes, and returns ``findings``.
   - kops inventory - ``network`` can be ``ssm`` or ``iap``, to reach instances through AWS Systems Manager or Google's
     Identity-Aware Proxy.
-  - kops_sandbox - on AWS, control-plane instances that boot hold their etcd volumes.
+  - kops_sandbox - on AWS, control-plane instances that boot hold their etcd volumes. On Google Cloud, load balancers
+    report their targets' health.
