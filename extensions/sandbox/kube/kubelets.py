@@ -35,6 +35,8 @@ class Member:
     node_uid: str = ""
     cordoned: bool = False
     runs_etcd: bool = False
+    # Whether it was let in while no API server ran. A real one would still be trying to register.
+    is_early: bool = False
     config: Json = field(default_factory=dict)
     trust: Trust | None = None
     mirror_pods: dict[str, Json] = field(default_factory=dict)
@@ -165,7 +167,9 @@ class Kubelets:
         if member.boot.serves_api and member.trust:
             self._servers[member.machine.id] = member.trust
             self._servers_changed()
-        member.state = "joined"
+            for each in self.members.values():
+                each.is_early = False
+        member.state, member.is_early = "joined", not self._servers
         consoles.write(member.machine.id, "nodeup", "success")
         self._record("joined", member, version=version)
         self._agenda.add(self._follow_channel)
@@ -194,7 +198,7 @@ class Kubelets:
             self._forget_node(nodes[uid])
         for member in (each for each in joined if each.node_uid not in nodes):
             member.mirror_pods.clear()
-            if member.boot.serves_api:
+            if member.boot.serves_api or member.is_early:
                 self._register(member)
         self.channel = channels.Channel(self._api, self._config_base, self._read)
         self._endpoints.keep_restored()

@@ -35,22 +35,22 @@ _PORTS = {
 
 def manifest_paths(cluster: Cluster, group_name: str) -> list[str]:
     return [
-        _manifest_path(etcd, member)
+        manifest_path(etcd["name"], group_name)
         for etcd in cluster.etcd_clusters
         for member in etcd["etcdMembers"]
         if member["instanceGroup"] == group_name
     ]
 
 
-def _manifest_path(etcd: Json, member: Json) -> str:
-    return f"manifests/etcd/{etcd['name']}-{member['instanceGroup']}.yaml"
+def manifest_path(etcd_name: str, group_name: str) -> str:
+    return f"manifests/etcd/{etcd_name}-{group_name}.yaml"
 
 
 def etcd_files(context: Context) -> Iterator[Resource]:
     for etcd in context.cluster.etcd_clusters:
         pod = _pod(context, etcd)
         for member in etcd["etcdMembers"]:
-            yield pod_file(_manifest_path(etcd, member), pod)
+            yield pod_file(manifest_path(etcd["name"], member["instanceGroup"]), pod)
         control = f"{etcd['backups']['backupStore'].rstrip('/')}/control/etcd-cluster-spec"
         wanted = {"memberCount": len(etcd["etcdMembers"]), "etcdVersion": etcd["version"]}
         yield stored_file(location(context.cluster, control), wanted, JSON)

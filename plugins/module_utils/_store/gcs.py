@@ -59,9 +59,10 @@ class GcsStore(Store):
     def files(self, folder: str) -> dict[str, Entry]:
         def entry(item: Json) -> Entry:
             updated = item.get("updated", "1970-01-01T00:00:00Z")
-            return Entry(item["generation"], datetime.fromisoformat(f"{updated[:19]}+00:00"))
+            size, md5 = int(item.get("size", 0)), base64.b64decode(item.get("md5Hash", "")).hex()
+            return Entry(item["generation"], datetime.fromisoformat(f"{updated[:19]}+00:00"), size, md5)
 
-        items = self._listing(folder, "items", fields="nextPageToken,items(name,generation,updated)")
+        items = self._listing(folder, "items", fields="nextPageToken,items(name,generation,updated,size,md5Hash)")
         return {f"gs://{bucket_and_key(folder)[0]}/{item['name']}": entry(item) for item in items}
 
     def folders(self, folder: str) -> list[str]:

@@ -47,7 +47,8 @@ class LocalStore(Store):
             for path in (Path(parent, name) for name in names if not name.startswith(_UNFINISHED)):
                 with contextlib.suppress(FileNotFoundError):
                     modified = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
-                    entries[f"{folder}/{path.relative_to(root)}"] = Entry(_version(path.read_bytes()), modified)
+                    data = path.read_bytes()
+                    entries[f"{folder}/{path.relative_to(root)}"] = Entry(_version(data), modified, len(data))
         return entries
 
     def folders(self, folder: str) -> list[str]:

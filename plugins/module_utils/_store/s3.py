@@ -47,7 +47,9 @@ class S3Store(Store):
     def files(self, folder: str) -> dict[str, Entry]:
         bucket = bucket_and_key(folder)[0]
         return {
-            f"s3://{bucket}/{item['Key']}": Entry(item["ETag"], item["LastModified"])
+            f"s3://{bucket}/{item['Key']}": Entry(
+                item["ETag"], item["LastModified"], item["Size"], item["ETag"].strip('"')
+            )
             for item in self._listing(folder, "Contents")
         }
 

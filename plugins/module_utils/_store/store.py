@@ -18,6 +18,9 @@ ABSENT = ""
 class Entry:
     version: str
     modified: datetime
+    size: int = 0
+    # In hexadecimal. Where the store does not know it, as of a file encrypted with KMS, it is empty or another digest.
+    md5: str = ""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,8 @@ class SwiftStore(Store):
 
     def _entries(self, folder: str) -> dict[str, Entry]:
         def entry(item: Json) -> Entry:
-            return Entry(item["hash"], datetime.fromisoformat(f"{item['last_modified'][:19]}+00:00"))
+            modified = datetime.fromisoformat(f"{item['last_modified'][:19]}+00:00")
+            return Entry(item["hash"], modified, item["bytes"], item["hash"])
 
         return {f"swift://{bucket_and_key(folder)[0]}/{item['name']}": entry(item) for item in self._listing(folder)}
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..._common.errors import Problem, refuse
 from ..._plan.plan import Plan
 from ..._store.progress import is_applied
+from ..._store.restoring import read_restore
 from ..._store.stored import COMPLETED, CONFIG
 from ..._store.superseded import former_specs
 from ..access import Access
@@ -31,10 +32,19 @@ def checked_for_identity(subject: Subject, plan: Plan) -> Plan:
 
 def check_before_roll(access: Access) -> None:
     """A new instance could not boot without what is lost, and an old one may hold the last copy of it."""
+    refuse(_restore_problems(access))
     subject = Subject(access.workspace, access.folder, Purpose.ROLL, access.cluster, access.cluster)
     plan = checked_for_identity(subject, Plan({}))
     remedy = "To go on without it, run kops_cluster with {} in allow_risks first."
     refuse(Problem(risk.resource, f"{risk.message} {remedy.format(risk.hazard.value)}") for risk in plan.risks)
+
+
+def _restore_problems(access: Access) -> Iterator[Problem]:
+    """A new control-plane instance would carry out the commands that a killed restore has left."""
+    record = read_restore(access.folder)
+    if record and record.stage == "restore" and not record.withdrawn:
+        remedy = f"finish it with the role kopsible.kops.restore and the backup {record.request}"
+        yield Problem("name", f"the restore of etcd that began at {record.started} is unfinished; {remedy}")
 
 
 def _store_problems(subject: Subject) -> Iterator[Problem]:

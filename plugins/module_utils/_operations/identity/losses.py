@@ -43,6 +43,8 @@ def _absence(subject: Subject) -> Iterator[Risk]:
     if subject.purpose is Purpose.APPLY:
         effect = "An empty second copy would be built, and its files would point at that one."
     remedy = "Check the credentials, the role that is assumed and the region."
+    if not deletes:
+        remedy += " If it is really lost, the role kopsible.kops.restore builds it again from etcd's backups."
     yield Risk(Hazard.CLUSTER_NOT_IN_CLOUD, f"cluster {subject.cluster.name}", f"{cause} {effect} {remedy}")
 
 
@@ -58,8 +60,8 @@ def _lost_volumes(subject: Subject, created: list[Change]) -> Iterator[Risk]:
                 Hazard.ETCD_VOLUME_REPLACED,
                 resource,
                 f"The volume of member {member.name} of etcd {member.etcd} is not found, and a new one would be empty. "
-                "Put its tags back, or restore it from a snapshot with the same tags. Otherwise the member has to "
-                "rejoin the others or, if most are gone, etcd's backup must be restored with etcd-manager-ctl.",
+                "If it still exists, put its tags back. Otherwise run the role kopsible.kops.restore, which replaces "
+                "the member or, if most are gone, restores etcd's backup.",
             )
 
 

@@ -96,7 +96,7 @@ class SpecUpdate:
     def problems(self, cluster: Cluster) -> Iterator[Problem]:
         for etcd in cluster.etcd_clusters:
             for name in sorted(self.removed & {member.get("instanceGroup") for member in etcd.get("etcdMembers", ())}):
-                remedy = "keep the group, or restore a backup into a new cluster"
+                remedy = "keep the group, or restore a backup into a new cluster with the role kopsible.kops.restore"
                 yield Problem(f"InstanceGroup[{name}]", f"holds a member of etcd and cannot be removed; {remedy}")
 
     def kind(self) -> SpecFiles:

@@ -88,11 +88,12 @@ def _keep_all(old: Json, new: Section, path: str) -> None:
 
 def _etcd(stored: Cluster, spec: Section) -> None:
     _keep_all(stored.spec, spec, "etcdClusters")
+    remedy = "restore a backup into a new cluster with the role kopsible.kops.restore"
     for old_etcd, etcd in _pairs(stored.spec, spec, "etcdClusters"):
         _keep_all(old_etcd, etcd, "etcdMembers")
         for old, member in _pairs(old_etcd, etcd, "etcdMembers"):
             for name in ("instanceGroup", "encryptedVolume", "kmsKeyId"):
-                _fixed(member, name, old.get(name), member.get(name), "restore a backup into a new cluster")
+                _fixed(member, name, old.get(name), member.get(name), remedy)
             size = old.get("volumeSize") or _ETCD_VOLUME_GB
             shrinks = (member.get("volumeSize") or _ETCD_VOLUME_GB) < size
             member.fault(shrinks, "volumeSize", f"cannot shrink, as volumes only grow; keep at least {size}")

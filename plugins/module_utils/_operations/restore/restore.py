@@ -1,0 +1,31 @@
+"""The use case of `kops_etcd_restore`."""
+
+from __future__ import annotations
+
+from ..._common.data import Json
+from ..._common.errors import KopsError, refuse
+from ..._store.lease import Lease
+from ..diagnosis.quoting import diagnosed
+from .decision import Decider, workers_to_roll
+from .site import Site
+from .stages import Stages
+from .task import RestoreTask
+
+
+def restore_etcd(task: RestoreTask) -> Json:
+    refuse(task.problems())
+    site = Site(task)
+    decision = Decider(site).decide()
+    if decision.result["changed"] and not task.check_mode:
+        with Lease(site.folder, "a restore", task.lock_timeout) as lease:
+            if lease.others_wrote:
+                site = Site(task)
+                decision = Decider(site).decide()
+            try:
+                with diagnosed(task, task.name):
+                    if decision.result["changed"]:
+                        Stages(site, decision, lease.check).run()
+            except KopsError as error:
+                error.result |= decision.result
+                raise
+    return decision.result | {"workers": workers_to_roll(site)}
