@@ -12,10 +12,10 @@ from support.manifests import NAME
 from support.runs import run_here
 from support.troubles import Patient
 
-USUAL = (
-    "launch_failed boot_config_mismatch boot_failed route_missing firewall_rule_missing certificate_expired pod_pending"
+EVERYWHERE = (
+    "launch_failed boot_config_mismatch boot_failed route_missing firewall_rule_missing certificate_expired "
+    "pod_pending keys_lost load_balancer_broken pod_crashing etcd_unhealthy"
 )
-FURTHER = "keys_lost load_balancer_broken pod_crashing etcd_unhealthy"
 ON_AWS = "permission_missing load_balancer_unhealthy etcd_volume_not_attached"
 THOROUGH = pytest.mark.thorough
 # Without a NAT, a cluster on Google Cloud has no route of its own to lose.
@@ -29,9 +29,9 @@ def causes(result):
 @pytest.mark.parametrize(
     ("cloud", "staged"),
     [
-        pytest.param("aws", USUAL, id="aws"),
-        pytest.param("aws", f"{FURTHER} {ON_AWS}", id="aws-further", marks=THOROUGH),
-        *(pytest.param(cloud, f"{USUAL} {FURTHER}", id=cloud, marks=THOROUGH) for cloud in ("gce", "openstack")),
+        pytest.param("aws", "launch_failed boot_config_mismatch route_missing", id="aws-quick"),
+        pytest.param("aws", f"{EVERYWHERE} {ON_AWS}", id="aws", marks=THOROUGH),
+        *(pytest.param(cloud, EVERYWHERE, id=cloud, marks=THOROUGH) for cloud in ("gce", "openstack")),
     ],
 )
 def test_each_cause_is_named_by_the_first_finding(kube_sandbox, cloud, staged):
