@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from .._common.data import Json
+from .._common.errors import KopsError
 from .cluster_folder import OWN_FILES, ClusterFolder
 from .own_files import own_bytes, own_content
 from .stored import read_parsed
+
+T = TypeVar("T")
 
 ORIGINS = OWN_FILES + "origins.json"
 # It is a file of its own, so that the folder's listing tells a run that there is nothing to finish.
@@ -27,6 +31,16 @@ class Origins:
     instances: Mapping[str, Json] = field(default_factory=dict)
 
 
+def _read(folder: ClusterFolder, location: str, parse: Callable[[bytes], T]) -> T | None:
+    def explained(data: bytes) -> T:
+        try:
+            return parse(data)
+        except (ValueError, TypeError, KeyError):
+            raise KopsError("It is damaged. Delete it, and roll the cluster with force.") from None
+
+    return read_parsed(folder, location, explained)
+
+
 def read_origins(folder: ClusterFolder) -> dict[str, Origins]:
     """By group."""
 
@@ -37,7 +51,7 @@ def read_origins(folder: ClusterFolder) -> dict[str, Origins]:
     def parse(data: bytes) -> dict[str, Origins]:
         return {name: of_group(stored) for name, stored in dict(own_content(data)["groups"]).items()}
 
-    return read_parsed(folder, ORIGINS, parse) or {}
+    return _read(folder, ORIGINS, parse) or {}
 
 
 def write_origins(folder: ClusterFolder, groups: Mapping[str, Origins]) -> None:
@@ -53,7 +67,7 @@ def write_origins(folder: ClusterFolder, groups: Mapping[str, Origins]) -> None:
 
 def amending_groups(folder: ClusterFolder) -> set[str]:
     """The groups whose changes in place have begun, and are not finished."""
-    return read_parsed(folder, AMENDING, lambda data: set(own_content(data)["groups"])) or set()
+    return _read(folder, AMENDING, lambda data: set(own_content(data)["groups"])) or set()
 
 
 def write_amending_groups(folder: ClusterFolder, groups: Collection[str]) -> None:

@@ -1,8 +1,10 @@
 import pytest
+from ansible_collections.kopsible.kops.plugins.module_utils._gce.blueprints import MACHINE_SHAPE
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.checks import spec_problems, spec_warnings
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.firewall import firewall_rules, rule_names
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.identities import identities
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.network import network_resources
+from ansible_collections.kopsible.kops.plugins.module_utils._gce.model.templates import instance_template
 from ansible_collections.kopsible.kops.plugins.module_utils._gce.resources.shape import sent, shaped
 from ansible_collections.kopsible.kops.plugins.module_utils._spec.cluster import Cluster, Group
 from support import gce
@@ -74,3 +76,17 @@ def test_defaults_order_and_empty_values_are_no_difference():
     for drift in ({"on": True}, {"none": [{"x": 1}]}, {"list": [{"a": "1", "b": 5}, {"a": "2"}]}):
         assert shaped(stored | drift, wanted) != shaped(wanted, wanted)
     assert sent(wanted) == {"on": False, "list": [{"a": "1"}, {"a": "2"}]}
+
+
+def test_instances_are_compared_in_every_property_that_a_spec_decides():
+    def paths(value, above=()):
+        if isinstance(value, list):
+            return {path for item in value for path in paths(item, above)}
+        items = value.items() if isinstance(value, dict) else ()
+        return {path for key, item in items for path in {(*above, key), *paths(item, (*above, key))}}
+
+    workers = gce.group("nodes", guestAccelerators=[{"acceleratorType": "t4", "acceleratorCount": 1}])
+    spec = cluster(networking={"gce": {}}, groups=[workers])
+    fields = instance_template(spec, spec.groups_by_name["nodes"], "").fields
+    machine = {name: value for name, value in fields.items() if name not in ("labels", "metadata", "bootData")}
+    assert paths(machine) == paths(MACHINE_SHAPE)

@@ -16,6 +16,7 @@ from ...._plan.plan import Change, Plan, resolved
 from ...._plan.resource import Action, Found, Resource
 from ...._plan.values import Key
 from ...._store.files import FILE, SHA256_BASE64
+from ...._store.outdated import read_marks
 from ...access import Access
 from .amending import Amending
 from .review import Case, Review, Wanted, review
@@ -119,8 +120,9 @@ class InPlace:
             for name, cases in self._review.cases.items()
             if (fields := sorted({field for case in cases for field in case.feasible}))
         }
-        spared = sorted(case.instance.id for case in self._cases if case.stays and case.instance.outdated)
-        return {"in_place": changed, "spared_instances": spared}
+        marked = read_marks(self._access.folder)
+        fitting = {case.instance.id for case in self._cases if case.stays and case.instance.outdated}
+        return {"in_place": changed, "spared_instances": sorted(fitting - marked.keys())}
 
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:
         """The instances are looked at again at the end, for those that have started from the former template."""
