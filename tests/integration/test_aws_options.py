@@ -144,7 +144,8 @@ def test_a_dropped_override_is_cleaned_up_in_a_later_run(sandbox, play, ending):
     def rules():
         return ec2.describe_security_groups(GroupIds=[borrowed])["SecurityGroups"][0]["IpPermissions"]
 
-    plain = present(cluster(networkID=vpc))
+    # With another machine type, the instances keep their security group until a roll.
+    plain = present(cluster(networkID=vpc, groups=[group("nodes", machineType="t3.large")]))
     play(present(cluster(networkID=vpc, groups=[group("nodes", securityGroupOverride=borrowed)])), plain)
     # As kOps adds it for the API's balancer: without tags or a description.
     own = ec2.describe_security_groups(Filters=[{"Name": "group-name", "Values": [f"api-elb.{NAME}"]}])
