@@ -11,8 +11,8 @@ BLOCK = re.compile(r"(?:as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
 
 
 def comparable(output):
-    """The lines without what differs between runs: IDs, digests and Ansible's padding."""
-    lines = (re.sub(r"\bi-[0-9a-f]+|[0-9a-f]{16,}|[ *]+$", "", line) for line in output.splitlines())
+    """The lines without what differs between runs: IDs, the number of tasks and Ansible's padding."""
+    lines = (re.sub(r"\bi-[0-9a-f]+|(ok|skipped)=\d+ *|[ *]+$", "", line) for line in output.splitlines())
     return [line for line in lines if line]
 
 
