@@ -180,6 +180,11 @@ options:
       - The lease of a run that died frees itself within a minute.
     type: int
     default: 120
+  reason:
+    description:
+      - Why the change is made, such as a ticket's number. Only its first 1,000 characters are kept.
+      - It goes into the record that C(kops_history_info) returns, and a run that has to wait is told it.
+    type: str
 """
 
     MANIFEST = r"""

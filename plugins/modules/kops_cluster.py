@@ -57,6 +57,12 @@ options:
       - A stored group that the task omits stays, and is listed in RV(omitted_groups).
     type: list
     elements: dict
+  revision:
+    description:
+      - Apply the spec of this record of C(kops_history_info), through all the usual checks.
+      - It takes O(name) and no other description of the cluster. A group that was added since stays, unless
+        O(purge_instance_groups) is set.
+    type: int
   kops_version:
     description:
       - The release of kOps to apply the cluster as. The built-in engine knows V(1.36.0), V(1.36.1) and V(1.36.2).
@@ -239,6 +245,7 @@ OPERATION = Operation(
         "state": option("str", choices=["present", "absent"], default="present"),
         "spec": option("dict"),
         "instance_groups": option("list", elements="dict"),
+        "revision": option("int"),
         "kops_version": option("str"),
         "target": option("str", choices=["direct", "terraform"]),
         "out": option("path"),
@@ -250,8 +257,8 @@ OPERATION = Operation(
     manage_cluster,
     {
         "mutually_exclusive": [
-            ("src", "template", "definition", "spec"),
-            ("src", "template", "definition", "instance_groups"),
+            ("src", "template", "definition", "spec", "revision"),
+            ("src", "template", "definition", "instance_groups", "revision"),
         ],
         "required_one_of": [("name", "src", "template", "definition")],
     },

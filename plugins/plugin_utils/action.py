@@ -23,7 +23,7 @@ from yaml.reader import Reader, ReaderError
 
 from ..module_utils._ansible.operation import Operation, collect_garbage_rarely, plain
 from ..module_utils._common.data import Json
-from ..module_utils._common.environment import environment
+from ..module_utils._common.environment import AWX_USER, environment
 from ..module_utils._common.log import DETAIL
 from ..module_utils._common.processes import CAN_FORK
 from .masking import masked
@@ -87,6 +87,8 @@ class OperationAction(ActionBase):  # type: ignore[misc]
 
     def _result(self, task_vars: Json) -> Json:
         arguments = self._without_null_choices(self.arguments(task_vars))
+        if task_vars.get("awx_user_name"):  # For the history. A module sees no variables.
+            self._task.environment = [{AWX_USER: task_vars["awx_user_name"]}, *(self._task.environment or ())]
         if self._is_this_process(task_vars):
             return self._run_here(arguments)
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async

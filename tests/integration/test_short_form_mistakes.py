@@ -9,7 +9,7 @@ from support.runs import run_here
 from support.stand_in import StandIn
 
 STORE = "s3://kops-state"
-LEASE = "manifests/ansible/lease.json"
+LEASE, HISTORY = "manifests/ansible/lease.json", "manifests/ansible/history.json"
 CLOUDS = {
     "aws": {"state_store": STORE, "zones": ["us-east-1a"]},
     "gce": {"state_store": "gs://kops-state", "zones": ["us-central1-a"], "project": "sandbox"},
@@ -72,7 +72,7 @@ def test_a_cluster_from_a_manifest_changes_by_one_field(sandbox, tmp_path, engin
     upgraded = succeeded(kubernetes_version="1.34.4", purge_instance_groups=True, **how)
     assert spec_changes(upgraded) == {("config", "content.spec.kubernetesVersion"): "1.34.4"}
     assert upgraded["omitted_groups"] == []
-    assert {path for path in sandbox.files() if sandbox.read(path) != before.get(path)} - {LEASE} == {"config"}
+    assert {path for path in sandbox.files() if sandbox.read(path) != before.get(path)} - {LEASE, HISTORY} == {"config"}
 
     web = {"cluster": NAME, "name": "web", **how}
     succeeded(kops_instance_group, set={"rootVolumeSize": "90"}, unset=["rootVolume"], subnets=[], image="", **web)

@@ -69,7 +69,7 @@ KUBERNETES = {"api_server": option("str")}
 
 DRAIN = {"drain_timeout": option("float", default=900), "settle_timeout": option("float", default=60)}
 
-LEASE = {"lock_timeout": option("int", default=120)}
+LEASE = {"lock_timeout": option("int", default=120), "reason": option("str")}
 
 MANIFEST = {"src": option("path"), "template": option("list", elements="path"), "definition": option("raw")}
 

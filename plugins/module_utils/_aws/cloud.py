@@ -45,7 +45,6 @@ class AwsCloud(Cloud):
     def __init__(self, session: AwsSession, cluster: Cluster, shared_lists: SharedLists | None = None) -> None:
         self.account = Account(session, region_of(cluster, session), cluster, shared_lists=shared_lists)
         self.lookup = AwsLookup(self.account)
-        self._caller: Memo[None, str] = Memo(lambda _key: self.account.api("sts").call("get_caller_identity")["Arn"])
         self._misplaced: Memo[None, list[Problem]] = Memo(lambda _key: list(self._location_problems()))
 
     def kinds(self, teardown: Teardown | None = None, earlier: Callable[[], Sequence[Cluster]] = tuple) -> list[Kind]:
@@ -54,7 +53,7 @@ class AwsCloud(Cloud):
 
     def prefetch(self) -> None:
         self.lookup.prefetch(self.account.cluster)
-        self._caller.start(None)
+        self.account.session.caller.start(self.account.region)
         self._misplaced.start(None)
 
     def _location_problems(self) -> Iterator[Problem]:
@@ -90,7 +89,7 @@ class AwsCloud(Cloud):
             {name: self.lookup.profile_roles(name) for name in shared_profile_names(context.cluster)},
         )
         refuse(problem for group in groups for problem in image_problems(group, facts, region))
-        _arn, partition, _service, _region, account = self._caller(None).split(":")[:5]
+        _arn, partition, _service, _region, account = self.caller().split(":")[:5]
         return replace(context, region=region, account=account, partition=partition, facts=facts)
 
     def addresses(self, context: Context) -> Addresses:
@@ -104,7 +103,10 @@ class AwsCloud(Cloud):
         return aws_traces(self.account, seen)
 
     def whereabouts(self) -> str:
-        return f"{self._caller(None).split(':')[4]}/{self.account.region}"
+        return f"{self.caller().split(':')[4]}/{self.account.region}"
+
+    def caller(self) -> str:
+        return self.account.session.caller(self.account.region)
 
     def fleet(self) -> Fleet:
         from .fleet import AwsFleet

@@ -102,6 +102,9 @@ class GceCloud(Cloud):
     def whereabouts(self) -> str:
         return f"{self.place.project}/{self.place.region}"
 
+    def caller(self) -> str | None:
+        return self.compute.session.caller()
+
     def fleet(self) -> Fleet:
         return GceFleet(self.compute, self.cluster)
 

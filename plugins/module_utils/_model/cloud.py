@@ -69,6 +69,10 @@ class Cloud(ABC):
         """The account or project, and the region, that the credentials lead to."""
 
     @abstractmethod
+    def caller(self) -> str | None:
+        """The user or role that the credentials belong to, if that can be told."""
+
+    @abstractmethod
     def fleet(self) -> Fleet: ...
 
     @abstractmethod

@@ -116,6 +116,9 @@ class OpenStackCloud(Cloud):
         session = self.api.session
         return f"{session.project_id}/{session.variables().get('OS_REGION_NAME', '')}"
 
+    def caller(self) -> str:
+        return self.api.session.caller()
+
     def fleet(self) -> Fleet:
         return OpenStackFleet(self.api, self.lookup, self.cluster)
 

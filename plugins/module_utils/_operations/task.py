@@ -17,6 +17,7 @@ class Task(ConnectionOptions):
     diff: bool = False
     engine: str = "builtin"
     lock_timeout: int = 120
+    reason: str | None = None
     plan_digest: str | None = None
     allow_risks: Sequence[str] = ()
 

@@ -15,12 +15,13 @@ from .._plan.plan import Change, Plan
 from .._plan.report import report
 from .._store.approved import write_grant
 from .._store.cluster_folder import ClusterFolder
-from .._store.lease import Lease, was_written_since_listing
+from .._store.lease import was_written_since_listing
 from .approval import Approval, allowed_risks, check_approval
 from .summary.summary import summary_of, with_summary
 from .workspace import Workspace
 
 if TYPE_CHECKING:
+    from .history.recording import RecordingLease
     from .identity.subject import Subject
 
 
@@ -82,6 +83,22 @@ def transact(
                 refusal.result["summary"] = summary_of(name, [refusal.result | proposal.result], planned=True)
             raise
 
+    def reported(proposal: Proposal, approval: Approval) -> Json:
+        return {"name": name, **report(proposal.plan, allowed_risks(task), task.diff), "plan_digest": approval.digest}
+
+    def carry_out(proposal: Proposal, approval: Approval, lease: RecordingLease) -> Json:
+        plan, subject = reported(proposal, approval), proposal.subject
+        with contextlib.ExitStack() as stack:
+            result: Json = {}
+            if subject and proposal.plan.changes and not proposal.ends_cluster:
+                planned = with_summary(name, plan | proposal.result, planned=True)
+                result = stack.enter_context(
+                    lease.recording(subject.folder, subject.stored, subject.action, planned, proposal.plan.changes)
+                )
+            proposal.run(lease.check)
+            result |= with_summary(name, plan | proposal.result, planned=False)
+        return result
+
     folder = workspace.folder(name)
     proposal = None
     try:
@@ -91,16 +108,25 @@ def transact(
         if task.check_mode or error.status not in (400, 404) or not was_written_since_listing(folder):
             raise
     if proposal is None or ((proposal.plan.changes or proposal.tidies or approval.grant) and not task.check_mode):
-        with Lease(folder, "a change", task.lock_timeout) as lease:
+        with _lease(workspace, folder, proposal) as lease:
             if proposal is None or lease.others_wrote:
                 proposal, approval = approved(workspace.folder(name))
-            proposal.run(lease.check)
+            result = carry_out(proposal, approval, lease)
             lease.discard = proposal.ends_cluster
             if approval.grant and not proposal.ends_cluster:
                 with _reporting(done=proposal.plan.changes):
                     lease.check()
                     write_grant(workspace.folder(name), approval.grant)
+    else:
+        result = with_summary(name, reported(proposal, approval) | proposal.result, planned=task.check_mode)
     for warning in proposal.plan.warnings:
         log.warning("%s", warning)
-    reported = report(proposal.plan, allowed_risks(task), task.diff) | {"plan_digest": approval.digest}
-    return with_summary(name, {"name": name, **reported, **proposal.result}, planned=task.check_mode)
+    return result
+
+
+def _lease(workspace: Workspace, folder: ClusterFolder, proposal: Proposal | None) -> RecordingLease:
+    from .history.recording import RecordingLease
+
+    subject = proposal and proposal.subject
+    in_cloud = subject.cluster if subject and subject.works_in_cloud else None
+    return RecordingLease(workspace, folder, "a change", in_cloud, bool(proposal and proposal.ends_cluster))

@@ -37,6 +37,8 @@ class Record:
     job: str | None = None
     plan_digest: str | None = None
     summary: str = ""
+    # The files of the spec, the secrets and the SSH keys that the run deleted, as its plan names them.
+    removed: Sequence[str] = ()
     # The content of each of the spec's files, by its location.
     spec: Json
 

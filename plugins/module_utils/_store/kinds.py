@@ -103,14 +103,14 @@ class GeneratedFiles(_Files):
         return self.folder.stores.of(url).lacks_public_access(url)
 
 
-def _without_bookkeeping(document: Json) -> Json:
+def without_bookkeeping(document: Json) -> Json:
     metadata = {key: value for key, value in document["metadata"].items() if key not in _BOOKKEEPING}
     return {**document, "metadata": metadata}
 
 
 _BOOKKEEPING = ("creationTimestamp", "generation")
-_CLUSTER = Format(lambda data: stored_cluster(data).document(), yaml_text.dump, _without_bookkeeping)
-_GROUP = Format(lambda data: stored_group(data).document(), yaml_text.dump, _without_bookkeeping)
+_CLUSTER = Format(lambda data: stored_cluster(data).document(), yaml_text.dump, without_bookkeeping)
+_GROUP = Format(lambda data: stored_group(data).document(), yaml_text.dump, without_bookkeeping)
 
 
 def spec_file(location: str, content: object, file_format: Format) -> Resource:
@@ -122,7 +122,7 @@ def config_file(cluster: Cluster) -> Resource:
 
 
 def is_same_config(one: Cluster, other: Cluster) -> bool:
-    return _without_bookkeeping(one.document()) == _without_bookkeeping(other.document())
+    return without_bookkeeping(one.document()) == without_bookkeeping(other.document())
 
 
 def group_file(group: Group) -> Resource:
@@ -156,7 +156,7 @@ class SpecFiles(_Files):
         content = resource.fields["content"]
         if resource.settings["format"] in (_CLUSTER, _GROUP):
             former = resource.settings["format"].parse(found.outputs["data"]) if found else None
-            content = _stamped(_without_bookkeeping(content), former)
+            content = _stamped(without_bookkeeping(content), former)
         return self._write(resource, content)
 
 

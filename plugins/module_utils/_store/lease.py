@@ -16,6 +16,7 @@ import time
 import uuid
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import TypeVar
 
 from .._common.concurrency import TimedOut, background, pause, wait_until
 from .._common.data import Json
@@ -25,6 +26,8 @@ from .._sessions.deadlines import timing_out_after
 from .cluster_folder import OWN_FILES, ClusterFolder
 from .own_files import erase_old_versions, own_bytes, own_content
 from .store import ABSENT, Blob, Conflict
+
+L = TypeVar("L", bound="Lease")
 
 LEASE = OWN_FILES + "lease.json"
 RENEWAL = 10.0
@@ -96,7 +99,7 @@ class Lease:
         # Set once the cluster is gone, so that the lease's file goes too.
         self.discard = False
 
-    def __enter__(self) -> Lease:
+    def __enter__(self: L) -> L:
         with contextlib.ExitStack() as cleanup:
             sign = cleanup.enter_context(_life_sign(self._token).open("xb"))
             cleanup.callback(self._drop_life_sign)

@@ -10,6 +10,7 @@
         min_interval: "{{ rotate_keys_min_interval }}"
         api_server: "{{ rotate_keys_api_server | default(omit, true) }}"
         lifecycle_overrides: "{{ rotate_keys_apply_options.lifecycle_overrides | default(omit) }}"
+        reason: "{{ rotate_keys_apply_options.reason | default(omit) }}"
         allow_risks: "{{ rotate_keys_apply_options.allow_risks | default(omit) }}"
       module_defaults:
         kopsible.kops.kops_keypair: "{{ rotate_keys_connection }}"

@@ -70,10 +70,12 @@ class BuiltinPlanner(Planner):
         lookup = self._cloud.lookup if self._cloud else Lookup()
         if self._cloud and self.options.apply:
             self._cloud.prefetch()
-        coming = self._to_store = with_defaults(given, self.stored, lookup, workspace.channel(given.get("channel")))
+        coming = self._to_store = with_defaults(
+            given, self.update.basis.cluster, lookup, workspace.channel(given.get("channel"))
+        )
         if self._cloud and self._cloud.stamps_generations:
             coming = with_generations(coming, self.stored)
-        self.cluster = with_pins(coming, self.update.settings.pins, workspace.state_store, lookup)
+        self.cluster = with_pins(coming, self.update.pins, workspace.state_store, lookup)
 
     def _checked_provisioner(self) -> Provisioner | None:
         problems = self._problems()

@@ -22,9 +22,9 @@ from ..._roll.selection import Selection, Target, find_work
 from ..._roll.skew import skew_problems
 from ..._roll.survey import Survey, Surveyor
 from ..._spec.cluster import Group
-from ..._store.lease import Lease
 from ..._store.outdated import OUTDATED, read_marks, update_marks
 from ..access import Access
+from ..history.recording import RecordingLease
 from ..identity.check import check_before_roll
 from ..orchestration.roll import PlannedRoll, RollTask
 from ..risks.pods import drain_options, unmanaged_pod_risks
@@ -102,7 +102,12 @@ class BuiltinRoll(PlannedRoll):
     def _revive(self, survey: Survey) -> None:
         """Where the fleet does not heal, that API server is not even booting."""
         if find_work(self.access.cluster, self.access.fleet, survey, Selection(roles=["ControlPlane"])).is_short:
-            with Lease(self.access.folder, "a rolling update", self._task.lock_timeout) as lease:
+            workspace, cluster = self.access.workspace, self.access.cluster
+            planned = {"summary": "Launch the missing instances of the control plane."}
+            with (
+                RecordingLease(workspace, self.access.folder, "a rolling update", cluster) as lease,
+                lease.recording(workspace.folder(cluster.name), cluster, "roll", planned),
+            ):
                 self._replenish(lease.check)
 
     def _boot_version(self, group: Group) -> str | None:
@@ -115,9 +120,12 @@ class BuiltinRoll(PlannedRoll):
         )
         return version
 
+    def intended(self) -> Json:
+        return self.result(self.work.targets, self.has_work)
+
     def preview(self) -> Json:
         self._warn_of_obstacles()
-        return self.result(self.work.targets, self.has_work)
+        return self.intended()
 
     def _warn_of_obstacles(self) -> None:
         if self._survey.api_error:

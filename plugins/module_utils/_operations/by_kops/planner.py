@@ -41,7 +41,7 @@ SSH_KEYS = "ssh/public/"
 class KopsPlanner(Planner):
     def __init__(self, workspace: Workspace, folder: ClusterFolder, intent: Intent) -> None:
         super().__init__(workspace, folder, intent)
-        self._to_store = spec_to_store(workspace, self.update.merged(), self.stored)
+        self._to_store = spec_to_store(workspace, self.update.merged(), self.update.basis.cluster)
         self.cluster = as_it_will_be_stored(self._to_store, self.stored)
         self._flags = update_flags(self.options)
         self._steps: list[Step] = []

@@ -110,7 +110,7 @@ class KopsRoll(PlannedRoll):
             f"--{'control-plane' if renamed else 'master'}-interval={task.control_plane_stable_time:f}s",
         ]
 
-    def preview(self) -> Json:
+    def intended(self) -> Json:
         return self.result(self.targets)
 
     def carry_out(self, guard: Callable[[], None], deadline: float) -> Json:

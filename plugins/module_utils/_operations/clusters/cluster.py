@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._common.data import Json
 from ..._store.cluster_folder import ClusterFolder
 from ..engine import planner_for
+from ..history.revision import at_revision
 from ..orchestration.converge import propose_converge
 from ..orchestration.spec_update import Intent
 from ..transaction import Proposal, transact
@@ -34,6 +35,7 @@ def manage_cluster(task: ClusterTask) -> Json:
     )
 
     def convergence(folder: ClusterFolder) -> Proposal:
-        return propose_converge(planner_for(workspace, folder, intent))
+        wanted = intent if task.revision is None else at_revision(intent, folder, request.name, task.revision)
+        return propose_converge(planner_for(workspace, folder, wanted))
 
     return transact(workspace, request.name, convergence, covers_roll=True)

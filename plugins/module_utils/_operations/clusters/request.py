@@ -43,6 +43,7 @@ class ClusterTask(SpecTask):
     purge_instance_groups: bool
     deletion_protection: bool | None
     purge_data: bool
+    revision: int | None = None
     warn_if_waiting: bool
     short_form: Json = field(metadata={"options": SHORT_FORM})
 
@@ -91,6 +92,8 @@ def cluster_name(option: str | None, manifest: Manifest | None, option_name: str
 
 def cluster_to_delete(task: ClusterTask) -> str:
     """A task that describes only parts of a cluster most likely means to remove those, as `kops delete -f` would."""
+    if task.revision is not None:
+        raise Refused([Problem("state", "absent deletes the whole cluster; to go back to a revision, leave state out")])
     manifest = given_manifest(task)
     if _describes_only_parts(task, manifest):
         cause = "absent deletes the whole cluster, but the task describes only parts of it"
@@ -148,6 +151,9 @@ def _refuse_partial(spec: Json) -> None:
 
 def cluster_request(workspace: Workspace, task: ClusterTask) -> Request:
     short = named_options(task.short_form, SHORT_FORM, MAY_BE_EMPTY)
+    if task.revision is not None:
+        remedy = "cannot be combined with revision, which stands for a whole spec; change it in a task of its own"
+        refuse(Problem(option, remedy) for option in short)
     if task.spec is not None:
         _refuse_partial(task.spec)
     given = given_manifest(task)

@@ -88,8 +88,12 @@ class PlannedRoll(ABC):
         self._approval = RollApproval(task, access.folder, task.approved_instances, settings)
 
     @abstractmethod
-    def preview(self) -> Json:
+    def intended(self) -> Json:
         """Returns the result that carrying it out would have."""
+
+    def preview(self) -> Json:
+        """The same, with warnings of what would stand in the way."""
+        return self.intended()
 
     @abstractmethod
     def carry_out(self, guard: Callable[[], None], deadline: float) -> Json:

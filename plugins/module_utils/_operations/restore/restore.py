@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..._common.data import Json
 from ..._common.errors import KopsError, refuse
-from ..._store.lease import Lease
 from ..diagnosis.quoting import diagnosed
+from ..history.recording import RecordingLease
 from .decision import Decider, workers_to_roll
 from .site import Site
 from .stages import Stages
@@ -17,14 +17,15 @@ def restore_etcd(task: RestoreTask) -> Json:
     site = Site(task)
     decision = Decider(site).decide()
     if decision.result["changed"] and not task.check_mode:
-        with Lease(site.folder, "a restore", task.lock_timeout) as lease:
+        with RecordingLease(site.workspace, site.folder, "a restore", site.cluster) as lease:
             if lease.others_wrote:
                 site = Site(task)
                 decision = Decider(site).decide()
             try:
                 with diagnosed(task, task.name):
                     if decision.result["changed"]:
-                        Stages(site, decision, lease.check).run()
+                        with lease.recording(site.folder, site.cluster, "restore", decision.result):
+                            Stages(site, decision, lease.check).run()
             except KopsError as error:
                 error.result |= decision.result
                 raise

@@ -8,10 +8,10 @@ import time
 from ..._common.data import Json
 from ..._common.errors import KopsError, refuse
 from ..._common.log import log
-from ..._store.lease import Lease
 from ..access import open_access
 from ..diagnosis.quoting import diagnosed
 from ..engine import engine_of
+from ..history.recording import RecordingLease
 from ..orchestration.roll import PlannedRoll, RollTask
 from ..summary.ending import budget_warning
 from ..summary.summary import with_summary
@@ -40,7 +40,18 @@ def _roll(task: RollTask, deadline: float) -> tuple[PlannedRoll, Json]:
     roll = engine.planned_roll(open_access(workspace, task.name), task)
     if task.check_mode or not roll.has_work:
         return roll, roll.preview()
-    with Lease(roll.access.folder, "a rolling update", task.lock_timeout) as lease:
+    with RecordingLease(workspace, roll.access.folder, "a rolling update", roll.access.cluster) as lease:
         if lease.others_wrote:
             roll = engine.planned_roll(open_access(workspace, task.name), task)
-        return roll, roll.carry_out(lease.check, deadline) if roll.has_work else roll.preview()
+        if not roll.has_work:
+            return roll, roll.preview()
+        planned = with_summary(task.name, roll.intended(), planned=True)
+        with lease.recording(roll.access.folder, roll.access.cluster, "roll", planned) as recorded:
+            try:
+                result = roll.carry_out(lease.check, deadline)
+            except KopsError as error:
+                if "replaced" in error.result:
+                    recorded |= with_summary(task.name, error.result, planned=False)
+                raise
+            recorded |= with_summary(task.name, result, planned=False)
+        return roll, result
