@@ -135,7 +135,8 @@ def test_another_way_out_leaves_the_nat_gateway_until_the_cluster_goes(sandbox):
     subnet, image = named(ec2, "subnets", f"u.{NAME}")["SubnetId"], ec2.describe_images()["Images"][0]["ImageId"]
     (instance,) = ec2.run_instances(ImageId=image, MinCount=1, MaxCount=1, SubnetId=subnet)["Instances"]
 
-    rerouted = run(cluster(subnets=[PRIVATE | {"egress": instance["InstanceId"]}, UTILITY]))
+    through_instance = cluster(subnets=[PRIVATE | {"egress": instance["InstanceId"]}, UTILITY])
+    rerouted = run(through_instance, allow_risks=["egress-removed"])
     ended = run()
 
     assert not deleted(rerouted)

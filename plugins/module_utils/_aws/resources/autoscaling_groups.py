@@ -59,6 +59,7 @@ class AutoScalingGroups(ClaimedKind):
     kops_names = ("AutoscalingGroup", "AutoscalingLifecycleHook", "WarmPool")
     service = "autoscaling"
     uses = ("instance", *USED_BY_INSTANCES)
+    sizes = ("minSize", "maxSize")
 
     def observe(self, scope: Scope) -> Iterable[Found]:
         cluster = self.cluster

@@ -25,6 +25,7 @@ def _size(resource: Resource, found: Found) -> int:
 class Managers(ComputeKind):
     name, collection, scope = "group-manager", "instanceGroupManagers", "aggregated"
     kops_names = ("InstanceGroupManager",)
+    sizes = ("targetSize",)
     # Its instances hold the disks, and their controllers would make again what is deleted while they run.
     uses = (
         "instance-template",
