@@ -19,7 +19,8 @@ description:
     name it, or use O(unset).
   - In a stored cluster, O(zones) and the options for workers mean the groups named C(nodes-<zone>), or else C(nodes),
     or else the only group of workers or equal ones in different zones. Other groups stay as they are.
-  - Running instances are not replaced. RV(needs_roll) says which groups the changes outdate.
+  - Running instances are not replaced. They take up tags, node labels, taints other than C(NoExecute), security groups
+    and metadata options in place, as RV(in_place) says. RV(needs_roll) says which groups must boot differently.
   - Nodes are drained before their group is removed, or shrunk below the number that run.
   - A Kubernetes upgrade goes in stages. Workers keep what they boot from until the whole control plane runs the new
     version; see RV(waiting_groups). The C(kopsible.kops.cluster) role goes through all the stages.
@@ -190,6 +191,18 @@ needs_roll:
   sample: {"nodes": ["launch-template nodes.demo.k8s.local: InstanceType"]}
 omitted_groups:
   description: The stored groups that the task does not mention.
+  returned: success and O(state=present)
+  type: list
+  elements: str
+in_place:
+  description:
+    - By group, how many running C(instances) change in place, and in which C(fields).
+    - Labels and taints that cannot be set yet, as the Kubernetes API does not answer, are in RV(plan.skipped).
+  returned: success and O(state=present)
+  type: dict
+  sample: {"nodes": {"instances": 3, "fields": ["nodeLabels.tier", "tags.team"]}}
+spared_instances:
+  description: The IDs of the instances that were outdated, and that these changes make up to date again.
   returned: success and O(state=present)
   type: list
   elements: str
