@@ -20,6 +20,7 @@ _TEMPLATES |= {"Elastigroup", "Ocean", "LaunchSpec"}
 _SCALERS = {"AutoscalingGroup", "AutoscalingLifecycleHook", "WarmPool", "InstanceGroupManager"}
 _SIZES = {"MinSize", "MaxSize", "TargetSize", "Capacity", "Count"}
 _ROUTING = {"Route", "RouteTableAssociation", "Router", "RouterInterface"}
+_FILES = {"ManagedFile", "AddonManifest", "BootstrapChannel"}
 _BOOT_CONFIG = "nodeupconfig-"
 # These hold whole files, of which kops prints excerpts that cannot be redacted by field.
 _FREE_TEXT = {"Contents", "UserData", "CustomData", "Metadata", "Data"}
@@ -34,7 +35,7 @@ class KopsTask(Action):
         self.name = name
         self.secret: set[str] = set(_FREE_TEXT)
         self.in_place = self.sizes = _SIZES
-        self.bulky = name == "ManagedFile"
+        self.bulky = name in _FILES
         self.routes_traffic = name in _ROUTING
 
     def create(self, resource: Resource) -> Json:

@@ -21,6 +21,8 @@ _DELETIONS = re.compile(r"Will delete items:|Items will be deleted .*:")
 # Only a plain word counts as a key, as anything else could be part of a secret.
 _YAML_KEY = re.compile(r"[-+ ] +(?:- )?([A-Za-z]{2,40}):(?: |$)")
 _YAML_ITEM = re.compile(r"[-+ ] +- ")
+# More changed keys than this mean that the file is written anew, and a list of them would say nothing.
+_MOST_KEYS = 8
 _FLAT_MAP = re.compile(r"\{([^{}\"]*)\}")
 
 
@@ -69,7 +71,7 @@ def _by_key(lines: list[str]) -> dict[tuple[str, ...], list[str]]:
             key = ()
         if line[:1] in ("+", "-"):
             parts.setdefault(key, []).append(line)
-    return parts
+    return parts if len(parts) <= _MOST_KEYS else {}
 
 
 def _value(text: str) -> str | None:

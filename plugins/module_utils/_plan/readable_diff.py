@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -123,8 +122,11 @@ class ReadableDiff:
                 continue
             if not change.differences:
                 yield {"prepared": f"Updated: {change.key}\n"}
-            for item in self._shown(change, self._own_differences(change)):
-                holders.setdefault(json.dumps(item, sort_keys=True, default=str), (item, []))[1].append(index)
+            own = self._own_differences(change)
+            for difference, item in zip(own, self._shown(change, own), strict=True):
+                # Two different changes can look alike once their values are hidden.
+                identity = repr((difference.path, difference.before, difference.after))
+                holders.setdefault(f"{identity} {item}", (item, []))[1].append(index)
         shared: dict[tuple[int, ...], list[Json]] = defaultdict(list)
         for item, indexes in holders.values():
             shared[tuple(indexes)].append(item)

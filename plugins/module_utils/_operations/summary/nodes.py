@@ -14,7 +14,7 @@ from .markdown import code, counted, listing, prose
 _MOST_GROUPS, _MOST_CAUSES = 4, 4
 _NEW_DIGEST = f"({SHA256_BASE64} of {FILE} "
 # A plan's reason starts with the kind and the name of the resource, which differ from group to group.
-_RESOURCE_AND_FIELD = re.compile(r"[\w-]+ \S*[./-]\S*: (?:content\.)?(.+)")
+_RESOURCE_AND_FIELD = re.compile(r"[\w-]+ \S*[./-]\S*: (?:content\.|Contents\.)?(.+)")
 
 
 class _Fate(NamedTuple):
@@ -42,9 +42,11 @@ def node_lines(results: Sequence[Json], planned: bool) -> list[str]:
     for group, count in sorted(drained.items()):
         cause = "is removed" if f"InstanceGroup[{group}]" in removed else "shrinks"
         fates.append(_Fate(group, count, f"{tense}{_how_ended(results)}, as the group {cause}"))
+    undrained = {name.removeprefix("InstanceGroup[").removesuffix("]") for name in removed} - drained.keys()
+    fates += (_Fate(group, None, f"{tense}ended, as the group is removed") for group in sorted(undrained))
     left = _by_group(remaining_instances(results))
     for group in sorted(outdated.keys() | replaced.keys()):
-        because = _because([*causes[group], *(reason for each in replaced[group] for reason in each["reasons"])])
+        because = _because(causes[group] or [reason for each in replaced[group] for reason in each["reasons"]])
         if replaced[group] and not (planned and group in outdated):
             fates.append(_Fate(group, len(replaced[group]), f"{tense}replaced{because}"))
         elif outdated[group] != 0 and (planned or not left[group]):

@@ -13,6 +13,8 @@ from .markdown import code, counted, listing, prose
 
 _MOST_NAMES, _MOST_KINDS = 6, 8
 _TAG_FIELD = re.compile(r"(metadata\.)?(\w*tags|labels)\b", re.IGNORECASE)
+# The sections on the spec and on nodes have these kinds.
+_TOLD_ABOVE = (SPEC, "drain", "instances")
 _HEADINGS = {"create": "Create", "update": "Update"}
 
 
@@ -27,7 +29,7 @@ def deletion_lines(changes: Sequence[Json]) -> list[str]:
 
 
 def count_lines(changes: Sequence[Json]) -> list[str]:
-    rest = [change for change in changes if change["action"] in _HEADINGS and change["kind"] not in (SPEC, "drain")]
+    rest = [change for change in changes if change["action"] in _HEADINGS and change["kind"] not in _TOLD_ABOVE]
     retagged = [change for change in rest if _only_tags(change)]
     lines = []
     for action, heading in _HEADINGS.items():
