@@ -49,22 +49,31 @@ def validate(kept: Path, programs: Path) -> int:
         f'provider "{name}" {{\n  alias = "variant{number}"\n{body}}}\n'
         for number, (name, body) in enumerate(sorted(providers))
     ]
-    (kept / "main.tf").write_text("".join([*modules, *blocks]))
+    names = sorted({name for name, _body in providers})
+    required = "".join(f'    {name} = {{ source = "hashicorp/{name}" }}\n' for name in names)
+    shared = [
+        f"terraform {{\n  required_providers {{\n{required}  }}\n}}\n",
+        *(f'provider "{name}" {{}}\n' for name in names),
+    ]
+    (kept / "main.tf").write_text("".join([*shared, *modules, *blocks]))
     tofu = [str(programs / "bin/tofu"), f"-chdir={kept}"]
     variables = os.environ | {"TF_CLI_CONFIG_FILE": str(programs / "tofurc")}
     subprocess.run([*tofu, "init", "-no-color"], env=variables, check=True, stdout=subprocess.DEVNULL)
     print(f"Validating {len(modules)} cases", flush=True)
-    return subprocess.run([*tofu, "validate", "-no-color", "-compact-warnings"], env=variables, check=False).returncode
+    return subprocess.run([*tofu, "validate", "-no-color"], env=variables, check=False).returncode
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", type=Path, help="the folder that holds OpenTofu and the providers")
+    parser.add_argument(
+        "--validate", type=Path, metavar="FOLDER", help="the folder that holds OpenTofu and the providers"
+    )
     parser.add_argument("patterns", nargs="*", default=["*"])
     options, kept = parser.parse_args(), Path(".dev/terraform-cases").resolve()
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir(parents=True)
-    return compare(options.patterns, kept) | validate(kept, options.programs.resolve())
+    status = compare(options.patterns, kept)
+    return status | validate(kept, options.validate.resolve()) if options.validate else status
 
 
 if __name__ == "__main__":

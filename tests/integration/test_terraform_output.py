@@ -41,7 +41,7 @@ def test_it_writes_what_was_planned_and_nothing_to_the_cloud(sandbox, write, out
     assert ("create", "vpc", NAME) in planned(checked, "delegated") and "Left for Terraform" in checked["summary"]
 
     written = write(documents, plan_digest=checked["plan_digest"])
-    assert written["needs_second_pass"] and written["apply_first"] == ["aws_lb.api-test-k8s-local"]
+    assert written["needs_second_pass"] and "aws_lb.api-test-k8s-local" in written["apply_first"]
     assert {call["service"] for call in sandbox.writes()} == {"s3"}
     first = contents(out)
     assert rb'"$${a} %%{b} \"c\""' in first["kubernetes.tf"]
@@ -103,6 +103,7 @@ def test_a_direct_cluster_is_imported_upgraded_in_stages_and_handed_over(sandbox
     assert 'resource "aws_iam_role"' not in text and "from = aws_iam_role.nodes-test-k8s-local" in text
 
 
+@pytest.mark.thorough
 def test_google_cloud_with_provider_settings_and_files_that_we_store(sandbox, write, out):
     documents = gce.cluster(target={"terraform": {"providerExtraConfig": {"access_token": "hunter2-hunter2"}}})
     options = {"state_store": gce.STORE, "feature_flags": ["-TerraformManagedFiles"]}

@@ -135,7 +135,7 @@ def create_load_balancer(self: Any, original: Any, *args: Any, **kwargs: Any) ->
     for existing in self.load_balancers.values():
         if existing.name == kwargs["name"]:  # repeating the call makes no second one
             return existing
-    balancer = original(*args, **kwargs)
+    balancer = original(*args, **kwargs | {"scheme": kwargs.get("scheme") or "internet-facing"})
     if kwargs.get("loadbalancer_type") == "network":
         self.tagging_service.delete_all_tags_for_resource(balancer.arn)
         del self.load_balancers[balancer.arn]

@@ -84,9 +84,12 @@ class Method:
         if type(value) not in _TYPES[schema["type"]]:
             raise invalid(field, value, f"Must be of type {schema['type']}")
         if isinstance(value, list):
-            return [self._read(schema["items"], item, f"{field}[{index}]") for index, item in enumerate(value)]
+            given = ((index, item) for index, item in enumerate(value) if item is not None)
+            return [self._read(schema["items"], item, f"{field}[{index}]") for index, item in given]
         if isinstance(value, dict):
             return dict(self._members(schema, value, field))
+        if value == "" and "enum" in schema:  # Terraform's provider sends these for "not set".
+            return None
         if isinstance(value, str):
             _check_text(schema, value, field)
         return value

@@ -94,6 +94,10 @@ class Storage:
             "storage.objects.list": self._list,
             "storage.objects.patch": self._patch,
             "storage.objects.delete": self._delete,
+            "storage.objectAccessControls.list": lambda ask: {"items": self._object(ask)[0]["acl"]},
+            "storage.objectAccessControls.insert": self._set_access,
+            "storage.objectAccessControls.update": self._set_access,
+            "storage.objectAccessControls.delete": self._drop_access,
         }
 
     def add_bucket(self, given: Json, project: str = PROJECT) -> Bucket:
@@ -223,6 +227,18 @@ class Storage:
         bucket.check_access_list(ask.body.get("acl"))
         item.update(_patched(item, ask.body))
         return bucket.shown(item, ask)
+
+    def _set_access(self, ask: Ask) -> Json:
+        entry = {"entity": ask.arguments.get("entity") or ask.body["entity"], "role": ask.body["role"]}
+        self._bucket(ask).check_access_list([entry])
+        item = self._object(ask)[0]
+        item["acl"] = [*(each for each in item["acl"] if each["entity"] != entry["entity"]), entry]
+        return entry
+
+    def _drop_access(self, ask: Ask) -> Response:
+        item = self._object(ask)[0]
+        item["acl"] = [each for each in item["acl"] if each["entity"] != ask.arguments["entity"]]
+        return Response(204)
 
     def _delete(self, ask: Ask) -> Response:
         bucket, item = self._bucket(ask), self._object(ask)[0]

@@ -17,7 +17,6 @@ from .._common.errors import KopsError, Problem, Refused
 from .._common.log import DETAIL, log
 from .._plan.redact import Scrubber
 
-_GRACE = 10
 _QUOTED_LINES = 15
 _SECRET_VARIABLE = re.compile(r"SECRET|PASSWORD|TOKEN|_KEY$|CONNECTION_STRING")
 # Shorter ones would blot out ordinary words.
@@ -45,6 +44,10 @@ def find_binary(given: str) -> str:
 class Program:
     """`common` joins every command. Whatever comes from a user must be passed as `--flag=value`, or after `--`."""
 
+    name = "kops"
+    # The seconds that it gets to end by itself, once it is told to.
+    grace = 10
+
     def __init__(
         self,
         binary: str,
@@ -63,7 +66,7 @@ class Program:
 
     def ask(self, command: str, *arguments: str) -> str:
         """What a command that changes nothing prints."""
-        return _succeeded(command, self.attempt(command, *arguments)).text
+        return self._succeeded(command, self.attempt(command, *arguments)).text
 
     def attempt(self, command: str, *arguments: str) -> Output:
         """Like `ask`, for a command that may fail."""
@@ -73,13 +76,13 @@ class Program:
         """With all its output as progress. It is stopped as soon as `guard` raises."""
         guard()
         log.info("running kops %s", command)
-        _succeeded(command, self._run([*command.split(), *self._common, "--yes", *arguments], guard))
+        self._succeeded(command, self._run([*command.split(), *self._common, "--yes", *arguments], guard))
 
     def accepts(self, command: str, flag: str) -> bool:
         return bool(re.search(rf"^\s+(-\w, )?{flag}\s", self.ask(command, "--help"), re.MULTILINE))
 
     def _run(self, arguments: list[str], guard: Callable[[], None] | None) -> Output:
-        log.debug("kops %s", " ".join(arguments))
+        log.debug("%s %s", self.name, " ".join(arguments))
         process = subprocess.Popen(
             [self._binary, *arguments],
             cwd=self._folder,
@@ -102,7 +105,7 @@ class Program:
                     guard()
             return Output(process.wait(), *(reader.result() for reader in readers))
         finally:
-            _end(process)
+            _end(process, self.grace)
 
     def _relay(self, lines: Iterable[str], level: int) -> str:
         tail: deque[str] = deque(maxlen=_QUOTED_LINES)
@@ -112,17 +115,16 @@ class Program:
                 log.log(level, "%s", tail[-1])
         return "\n".join(tail)
 
+    def _succeeded(self, command: str, output: Output) -> Output:
+        if output.status:
+            raise KopsError(f"{self.name} {command} failed with status {output.status}:\n{output.log_tail}")
+        return output
 
-def _succeeded(command: str, output: Output) -> Output:
-    if output.status:
-        raise KopsError(f"kops {command} failed with status {output.status}:\n{output.log_tail}")
-    return output
 
-
-def _end(process: subprocess.Popen[str]) -> None:
+def _end(process: subprocess.Popen[str], grace: float) -> None:
     process.terminate()
     try:
-        process.wait(_GRACE)
+        process.wait(grace)
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()

@@ -16,8 +16,10 @@ from .._plan.risks import Risk, risk_problems, unapproved, unknown_risk_problems
 from .._store.approved import Grant, read_grant, state_of
 from .._store.cluster_folder import ClusterFolder
 from .._store.kinds import SPEC
-from .changes import OUTPUT_FILE, OUTPUT_RECORD, group_of, is_cloud_resource
+from .changes import OUTPUT_FILE, OUTPUT_RECORD, TERRAFORM_BLOCK, group_of, is_cloud_resource
 from .task import Task
+
+_APPLYING_OUTPUT = "apply the Terraform output"
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,9 @@ def check_approval(
     allowed, given = allowed_risks(task), task.plan_digest
     own = bound_digest(state_of(folder) if covers_roll else folder.base, digest(plan))
     if given == own:
-        return Approval(own, _extended(Grant(own), plan, waiting) if plan.changes or waiting else None)
+        return Approval(
+            own, _extended(Grant(own), plan, waiting) if plan.changes or plan.delegated or waiting else None
+        )
     grant = read_grant(folder, given) if given else None
     is_wrong = given is not None and not (grant and all(_continues(grant, plan, change) for change in plan.changes))
     if is_wrong or unapproved(plan.risks, allowed):
@@ -95,6 +99,8 @@ def _continues(grant: Grant, plan: Plan, change: Change) -> bool:
         return True
     if change.key.kind == SPEC:
         return False
+    if change.key.kind == TERRAFORM_BLOCK:
+        return _APPLYING_OUTPUT in grant.postponed
     if change.key.kind in (OUTPUT_FILE, OUTPUT_RECORD):
         return any(name.startswith(f"update {OUTPUT_FILE} ") for name in grant.postponed)
     if group in grant.waiting:
@@ -104,6 +110,8 @@ def _continues(grant: Grant, plan: Plan, change: Change) -> bool:
 
 def _extended(grant: Grant, plan: Plan, waiting: Collection[str]) -> Grant:
     """The grant as it stands once the plan is applied."""
+    if TERRAFORM_BLOCK in plan.kinds:  # Applying the output leaves the later stages as they are.
+        return grant
     postponed = [change for change in plan.skipped if group_of(change)] if waiting else []
     postponed += (change for change in plan.skipped if change.key.kind == OUTPUT_FILE)
     # kops does not list what it postpones, so there only a group's new spec tells that its size may change.
@@ -113,6 +121,6 @@ def _extended(grant: Grant, plan: Plan, waiting: Collection[str]) -> Grant:
         groups=sorted({*grant.groups, *plan.rolls, *waiting}),
         waiting=sorted({*waiting, *filter(None, map(group_of, postponed))}),
         resized=sorted({*grant.resized, *filter(None, edited)}),
-        postponed=sorted(map(_change_name, postponed)),
+        postponed=sorted([*map(_change_name, postponed), *[_APPLYING_OUTPUT] * (OUTPUT_FILE in plan.kinds)]),
         risks=sorted({*grant.risks, *map(risk_name, plan.risks)}),
     )

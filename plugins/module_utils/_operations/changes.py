@@ -8,6 +8,8 @@ from .._store.kinds import SPEC
 
 # The kinds of the changes that write Terraform's output, and the record that Terraform owns the cluster.
 OUTPUT_FILE, OUTPUT_RECORD = "terraform-file", "terraform-record"
+# The kind of the changes in Terraform's own plan.
+TERRAFORM_BLOCK = "terraform"
 
 
 def group_of(change: Change) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from .._common import yaml_text
@@ -18,8 +18,13 @@ _DOCUMENTS = Format(yaml_text.load_all, yaml_text.dump_all)
 _ADDRESSED = {"NetworkLoadBalancer": "aws_lb", "ClassicLoadBalancer": "aws_elb", "Address": "google_compute_address"}
 
 
-def awaited_address(kind: str, name: str) -> str | None:
-    return f"{_ADDRESSED[kind]}.{label(name)}" if kind in _ADDRESSED and name.startswith("api") else None
+def awaited_addresses(made: Iterable[tuple[str, str]], cluster: Cluster) -> list[str]:
+    """`made` holds the kind and the name of each task that kops would create. AWS wants a gateway before a balancer."""
+    found = [
+        f"{_ADDRESSED[kind]}.{label(name)}" for kind, name in made if kind in _ADDRESSED and name.startswith("api")
+    ]
+    needs_gateway = found and cluster.cloud == "aws" and not cluster.shares_network
+    return sorted([*found, f"aws_internet_gateway.{label(cluster.name)}"] if needs_gateway else found)
 
 
 def _format_of(name: str) -> Format:

@@ -11,7 +11,6 @@ from .._common.data import Json
 from .._common.errors import Problem, Refused
 from .._model.context import Context
 from .._plan.diff import Difference
-from .._plan.plan import Change
 from .._plan.resource import Found, Resource
 from .._plan.values import Key, Ref, resolve
 from .._store.formats import JSON
@@ -49,7 +48,7 @@ class Dialect:
     # Whether something that exists bears the marks of a direct apply.
     shows_direct_apply: Callable[[Key, Found], bool]
     # Whether a difference from the wanted resource is only Terraform's way of making it.
-    differs_by_design: Callable[[Change, Difference], bool]
+    differs_by_design: Callable[[Key, Difference], bool]
 
 
 @dataclass
@@ -89,6 +88,7 @@ class Module:
 
     def __post_init__(self) -> None:
         self.cluster = self.evidence.context.cluster
+        self.changing = {change.key for change in self.evidence.plan.changes}
 
     def value(self, value: Any) -> Any:
         """With the present values in place of its references, for text that Terraform does not evaluate."""

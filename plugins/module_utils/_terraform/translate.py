@@ -11,7 +11,7 @@ from .evidence import Evidence
 from .module import Dialect, Module
 from .stored_files import add_stored_files, file_contents
 
-_NOT_IN_CLOUD = (SPEC, FILE, KEYSET, SECRET)
+NOT_IN_CLOUD = (SPEC, FILE, KEYSET, SECRET)
 
 
 def translated(dialect: Dialect, evidence: Evidence, home: ClusterFolder, uploads: bool) -> Module:
@@ -24,7 +24,7 @@ def translated(dialect: Dialect, evidence: Evidence, home: ClusterFolder, upload
     if uploads:
         add_stored_files(module, home, contents)
     for resource in evidence.wanted.values():
-        if resource.kind not in _NOT_IN_CLOUD:
+        if resource.kind not in NOT_IN_CLOUD:
             module.translate(resource)
     module.output("cluster_name", module.cluster.name)
     module.output("region", evidence.context.region)
@@ -41,9 +41,11 @@ def _settle_addresses(module: Module) -> None:
     texts = [each.fields for each in evidence.wanted.values() if each.kind == FILE]
     texts += (each.settings for each in evidence.wanted.values() if each.rolls)
     for ref in set(references(texts)):
-        if ref.kind not in _NOT_IN_CLOUD and ref.output not in evidence.plan.outputs[ref.key]:
+        if ref.kind not in NOT_IN_CLOUD and ref.output not in evidence.plan.outputs[ref.key]:
             found = evidence.found.get(ref.key)
             value = (found.outputs if found else {}).get(ref.output, [] if ref.many else "")
             evidence.outputs[ref.key] = evidence.outputs[ref.key] | {ref.output: value}
             if module.manages(ref.key):
-                module.awaited.add(module.address(ref.key))
+                # No expression leads Terraform to what must only be there first, such as an internet gateway.
+                earlier = (key for key in evidence.wanted[ref.key].after if key in evidence.wanted)
+                module.awaited.update(map(module.address, filter(module.manages, [ref.key, *earlier])))

@@ -45,7 +45,8 @@ def _check_fingerprint(body: Json, item: Json, name: str, needed: bool) -> None:
 
 class Compute:
     def __init__(self, iam: Iam, timeline: Timeline) -> None:
-        self._iam, self._inventory, self._operations = iam, Inventory(), Operations(timeline)
+        self._iam, self._inventory = iam, Inventory()
+        self._operations = Operations(timeline, self._inventory.find)
         self.instances = Instances(self._inventory)
         self.managers = Managers(self._inventory, self.instances, timeline)
 
@@ -111,7 +112,7 @@ class Compute:
     def _get(self, ask: Ask) -> Json:
         if ask.method_id != "compute.projects.get":
             catalog.check_scope(_link(ask))
-        return self._shown(self._inventory.get(_link(ask)))
+        return self._shown(self._inventory.get(self._inventory.by_name(_link(ask))))
 
     def _serial_output(self, ask: Ask) -> Json:
         return self.instances.serial_output(parent(_link(ask)), int(ask.query.get("start", 0)))
@@ -147,7 +148,9 @@ class Compute:
         return {"items": {f"regions/{catalog.LISTED_REGIONS[0]}": nothing} | scopes, **more}
 
     def _write(self, verb: str, ask: Ask) -> Json:
-        catalog.check_scope(link := _link(ask))
+        catalog.check_scope(link := self._inventory.by_name(_link(ask)))
+        if versions := ask.body.get("versions"):  # A manager's versions override its template.
+            ask.body["instanceTemplate"] = versions[0]["instanceTemplate"]
         if verb == "insert":
             if not ask.body.get("name"):
                 raise required("resource.name")

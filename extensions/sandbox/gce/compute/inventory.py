@@ -55,6 +55,11 @@ class Inventory:
             return catalog.offered(collection, link)
         return self._items[collection].get(link)
 
+    def by_name(self, link: str) -> str:
+        """A link may end in a resource's ID."""
+        candidates = self.all(collection_of(link)) if last(link).isdecimal() else []
+        return next((str(item["selfLink"]) for item in candidates if item["id"] == last(link)), link)
+
     def get(self, link: str) -> Json:
         if (item := self.find(link)) is None:
             raise not_found(link)

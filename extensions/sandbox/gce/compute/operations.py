@@ -25,8 +25,8 @@ def _request_id(ask: Ask) -> uuid.UUID:
 
 
 class Operations:
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
+    def __init__(self, timeline: Timeline, find: Callable[[str], Json | None]) -> None:
+        self._timeline, self._find = timeline, find
         self._operations: dict[str, Json] = {}
         self._unfinished: dict[str, tuple[Ending, Json]] = {}
         self._by_request: dict[tuple[uuid.UUID, str], Json] = {}
@@ -56,6 +56,7 @@ class Operations:
             "selfLink": link,
             "operationType": ask.method_id.rpartition(".")[2],
             "targetLink": target,
+            **({"targetId": item["id"]} if (item := self._find(target)) else {}),
             "status": "RUNNING",
             "progress": 0,
             "insertTime": timestamp(),

@@ -179,6 +179,10 @@ def _template(inventory: Inventory, item: Json) -> None:
 
 def _manager(_inventory: Inventory, item: Json) -> None:
     _require(item, "instanceTemplate")
+    if not any(
+        item.get("resourcePolicies", {}).values()
+    ):  # Terraform's provider sends it empty, and expects none back.
+        item.pop("resourcePolicies", None)
     name = item["baseInstanceName"] = item.get("baseInstanceName") or item["name"]
     _demand(re.fullmatch("[a-z][-a-z0-9]{0,57}", name), "baseInstanceName", name, "Must be at most 58 characters.")
     _demand(item["targetSize"] >= 0, "targetSize", item["targetSize"], "Must be greater than or equal to 0")

@@ -88,6 +88,13 @@ def _user_data(module: Module, template: Resource) -> Expression | None:
     return module.read("aws_launch_template", template.name, "user_data", script, "filebase64")
 
 
+def _stays_as_applied_directly(module: Module, template: Resource) -> bool:
+    """A direct apply leaves the metadata endpoint at its default. Spelling that out would outdate every instance."""
+    found = module.found(template)
+    is_implicit = found and not dig(found.fields, "data.MetadataOptions.HttpEndpoint")
+    return bool(is_implicit and module.evidence.was_direct and template.key not in module.changing)
+
+
 def _launch_template(module: Module, template: Resource) -> Json:
     data = template.fields["data"]
     interface, metadata = data["NetworkInterfaces"][0], data["MetadataOptions"]
@@ -104,7 +111,7 @@ def _launch_template(module: Module, template: Resource) -> Json:
         "iam_instance_profile": {"name": module.link(Key("instance-profile", data["IamInstanceProfile"]["Name"]))},
         "instance_market_options": _market(data["InstanceMarketOptions"]) if "InstanceMarketOptions" in data else None,
         "metadata_options": {
-            "http_endpoint": "enabled",
+            "http_endpoint": None if _stays_as_applied_directly(module, template) else "enabled",
             "http_protocol_ipv6": metadata["HttpProtocolIpv6"],
             "http_put_response_hop_limit": metadata["HttpPutResponseHopLimit"],
             "http_tokens": metadata["HttpTokens"],

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ..._common.data import dig
 from ..._plan.diff import Difference
-from ..._plan.plan import Change
 from ..._plan.resource import Found
 from ..._plan.values import Key
 from ..._terraform.module import Dialect
@@ -20,8 +19,13 @@ def _shows_direct_apply(key: Key, found: Found) -> bool:
     return key.kind == "autoscaling-group" and dig(found.fields, "launchTemplate.Version") == "$Latest"
 
 
-def _differs_by_design(change: Change, difference: Difference) -> bool:
-    return difference.path in (("launchTemplate", "Version"), ("defaultVersion",)) and change.action == "update"
+def _differs_by_design(key: Key, difference: Difference) -> bool:
+    """Terraform names versions by number, sets no default one and tags no rule. kOps's output leaves the rest out."""
+    if key.kind == "security-group-rule":
+        return difference.path[0] == "tags"
+    is_version = difference.path in (("launchTemplate", "Version"), ("defaultVersion",))
+    has_requirements = "overrides" in difference.path and "InstanceRequirements" in str(difference.after)
+    return is_version or has_requirements or difference.path[-1] in ("DeleteOnTermination", "NetworkCardIndex")
 
 
 AWS = Dialect(

@@ -106,7 +106,11 @@ def _template(module: Module, template: Resource) -> Json:
         "service_account": [
             {"email": email(module, each["email"]), "scopes": each["scopes"]} for each in fields["serviceAccounts"]
         ],
-        "lifecycle": {"create_before_destroy": True},
+        "lifecycle": {
+            "create_before_destroy": True,
+            # An imported template has a name but no prefix, and would be replaced for that.
+            "ignore_changes": [Expression("name_prefix")] if module.evidence.was_direct else None,
+        },
     }
 
 
@@ -116,6 +120,12 @@ def _template_name(module: Module, template: Resource) -> str:
 
 def _manager(module: Module, manager: Resource) -> Json:
     fields, policy = manager.fields, manager.fields["updatePolicy"]
+    found = module.found(manager)
+    if found and not fields["targetSize"] <= found.fields["targetSize"] <= manager.settings["most"]:
+        module.warnings.append(
+            f"Terraform does not resize {manager.name}, which has {found.fields['targetSize']} instances. "
+            f"Give it between {fields['targetSize']} and {manager.settings['most']} yourself."
+        )
     return {
         "name": manager.name,
         "zone": manager.settings["zone"],

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from ..._plan.diff import Difference
-from ..._plan.plan import Change
 from ..._plan.resource import Found
 from ..._plan.values import Key
 from ..._terraform.module import Dialect
@@ -19,8 +18,9 @@ def _shows_direct_apply(key: Key, found: Found) -> bool:
     return key.kind == "instance-template" and bool(re.search(r"-\d{10}$", found.outputs["link"]))
 
 
-def _differs_by_design(change: Change, difference: Difference) -> bool:
-    return False
+def _differs_by_design(key: Key, difference: Difference) -> bool:
+    """kOps's output sets a group's size only once, and leaves the alias ranges out. The provider adds a label."""
+    return not {"targetSize", "aliasIpRanges", "goog-terraform-provisioned"}.isdisjoint(difference.path)
 
 
 GOOGLE = Dialect(

@@ -15,7 +15,7 @@ from ..._store.kinds import SPEC
 from ..._store.ownership import Ownership, read_ownership
 from ..._store.stored import read_cluster
 from ..._terraform.files import OutputFile
-from ..._terraform.kops_output import awaited_address, holding_back, read_output
+from ..._terraform.kops_output import awaited_addresses, holding_back, read_output
 from ..orchestration.upgrade import Hold
 from ..terraform.delegation import Delegation, with_undrained
 from .drains import shrinking_groups
@@ -52,8 +52,8 @@ class KopsTerraformPlanner(KopsPlanner):
             raise Refused([Problem("feature_flags", f"{cause}; leave the flag out, or use the built-in engine")])
         former = read_ownership(self.folder)
         self._delegation = Delegation(self, former, former or Ownership())
-        made = (step for step in self._steps if step.action == "create")
-        first = sorted(filter(None, (awaited_address(step.kind, step.name) for step in made)))
+        made = ((step.kind, step.name) for step in self._steps if step.action == "create")
+        first = awaited_addresses(made, self.cluster)
         self.result = {"needs_second_pass": bool(first), "apply_first": first}
         delegated = [change for change in plan.changes if change.key.kind not in (SPEC, *_STORED_BY_KOPS)]
         # The output can be known only once all keys are stored.

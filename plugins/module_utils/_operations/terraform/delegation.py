@@ -18,13 +18,13 @@ from ..orchestration.planner import Planner
 from ..orchestration.upgrade import Hold
 
 _SECOND_PASS = (
-    "Nodes must know the addresses of {0}, which Terraform has yet to make. Apply the output with a -target for "
-    "each, run this task again, and then apply all of it, as the cluster role does."
+    "Nodes must know addresses that Terraform has yet to make. First apply the output with a -target for each of "
+    "{}. Then run this task again, and apply all of it. The cluster role can do that for you."
 )
 
 
-class _Written(Action):
-    """Only describes a change. `Delegation` makes all of them in one go."""
+class Described(Action):
+    """Only describes a change. All of a kind are made in one go."""
 
     bulky = True
 
@@ -32,7 +32,7 @@ class _Written(Action):
         self.name = name
 
     def create(self, resource: Resource) -> Json:
-        raise NotImplementedError("the output is written as a whole")
+        raise NotImplementedError("these changes are made as a whole")
 
 
 def with_undrained(planner: Planner, plan: Plan, hold: Hold, groups: Iterable[str]) -> Plan:
@@ -59,7 +59,7 @@ class Delegation:
             changes.append(Change("create", key, Resource(*key)))
         elif replace(self._former, leaving=self._record.leaving) != self._record:
             changes.append(Change("update", key, Resource(*key), Found(key.name)))
-        kinds = {**plan.kinds, **{name: _Written(name) for name in (OUTPUT_FILE, OUTPUT_RECORD)}}
+        kinds = {**plan.kinds, **{name: Described(name) for name in (OUTPUT_FILE, OUTPUT_RECORD)}}
         plan = replace(plan.without(delegated), kinds=kinds, delegated=tuple(delegated)).adding(changes)
         first = self._planner.result.get("apply_first")
         rewrite = Change("update", Key(OUTPUT_FILE, MAIN), Resource(OUTPUT_FILE, MAIN))

@@ -25,6 +25,7 @@ from ..._store.ownership import Ownership, read_ownership
 from ..._terraform.evidence import Evidence
 from ..._terraform.layout import output_files
 from ..._terraform.module import Dialect, Module
+from ..._terraform.pending import pending_changes
 from ..._terraform.translate import translated
 from ..builtin.planner import BuiltinPlanner
 from ..builtin.provision import Provisioner
@@ -73,8 +74,7 @@ class TerraformPlanner(BuiltinPlanner):
         plan = super().plan(hold)
         self._evidence = self._gather_evidence(plan)
         self._module = self._translated(self._evidence.outputs)
-        changes = (self._as_terraform_makes_it(change) for change in plan.changes)
-        return replace(plan, changes=tuple(filter(None, changes)))
+        return replace(plan, changes=pending_changes(self._module))
 
     def _gather_evidence(self, plan: Plan) -> Evidence:
         seen, former = self._seen, self._former
@@ -101,18 +101,6 @@ class TerraformPlanner(BuiltinPlanner):
     @cached_property
     def _record(self) -> Ownership:
         return next_ownership(self._former, self._module)
-
-    def _as_terraform_makes_it(self, change: Change) -> Change | None:
-        """None for what only a direct apply would do."""
-        key, module = change.key, self._module
-        if key.kind == FILE and change.action == "update" and key in module.unchanged_files:
-            return None
-        if key.kind in self._own_kinds or change.action == "delete":
-            return change
-        if key not in module.owners:
-            return None
-        real = tuple(each for each in change.differences if not self._dialect.differs_by_design(change, each))
-        return replace(change, differences=real) if real or change.action == "create" else None
 
     def with_drains(self, plan: Plan, hold: Hold) -> Plan:
         strays = [change for change in plan.changes if self._is_unknown_to_terraform(change)]
