@@ -10,9 +10,10 @@ short_description: Check all the kOps clusters of a state store side by side
 version_added: 0.1.0
 author: The kopsible.kops contributors (@kopsible)
 description:
-  - Reports each cluster's drift, health, versions, pending rolls, certificate expiry and last etcd backup.
+  - Reports each cluster's drift, health, versions, pending rolls, certificate expiry, last etcd backup, images,
+    upgrade advice and last change.
   - A broken cluster, or a check that fails, is reported and hides no other. Neither fails the task.
-  - The playbook C(kopsible.kops.fleet_report) writes the result as JSON and as an HTML page.
+  - The playbook C(kopsible.kops.fleet_report) writes the result as JSON and as an HTML page, for one store or several.
 extends_documentation_fragment:
   - kopsible.kops.common
   - kopsible.kops.common.reads
@@ -23,11 +24,12 @@ options:
     elements: str
   checks:
     description:
-      - What to find out. V(drift) asks the cloud, V(health) also the Kubernetes API, and the others only the store.
+      - What to find out. V(drift) asks the cloud, V(health) also the Kubernetes API, and V(upgrade) also the channel.
+        The others read only the store.
     type: list
     elements: str
-    choices: [drift, health, certificates, backups]
-    default: [drift, health, certificates, backups]
+    choices: [drift, health, certificates, backups, upgrade, images, last_change]
+    default: [drift, health, certificates, backups, upgrade, images, last_change]
   api_servers:
     description: By a cluster's name, another address for its Kubernetes API, such as that of a tunnel.
     type: dict
@@ -82,6 +84,9 @@ clusters:
     name:
       description: The cluster's name.
       type: str
+    state_store:
+      description: The store that holds it.
+      type: str
     cloud:
       description: Its provider.
       type: str
@@ -119,11 +124,24 @@ clusters:
       description: For each C(etcd) cluster, the last backup's C(taken_at) and C(age) in seconds. Null if there is none.
       type: list
       elements: dict
+    upgrade:
+      description:
+        - The advice of M(kopsible.kops.kops_upgrade_info), such as C(latest_patch), C(next_version), newer C(images)
+          and C(blockers).
+      type: dict
+    images:
+      description: By group, its image. Null for a group that leaves the choice to kOps.
+      type: dict
+    last_change:
+      description:
+        - The newest record of the history, with C(revision), C(time), C(action), C(outcome), C(reason) and so on.
+        - Null if the cluster has no history.
+      type: dict
     errors:
       description: By check, why it failed.
       type: dict
 unreadable:
-  description: The clusters whose spec is broken, or named and absent, each with C(name) and C(message).
+  description: The clusters whose spec is broken, or named and absent, each with C(name), C(state_store) and C(message).
   returned: success
   type: list
   elements: dict

@@ -52,6 +52,7 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         task("kops_cluster_info"),
         task("kops_fleet_info"),
         task("kops_diagnosis_info", name=NAME, dest=str(tmp_path / "bundle.tgz")),
+        task("kops_upgrade_info"),
         task("kops_leftovers_info", name=NAME, zones=["us-east-1a"]),
         task("kops_kubeconfig", name=NAME, dest=str(tmp_path / "kubeconfig")),
         task("kops_manifest", cluster=NAME, definition=config_map("prices", "default")),

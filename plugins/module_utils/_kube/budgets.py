@@ -28,24 +28,30 @@ class Budgets:
 
 def blocking_budgets(client: Client, node_names: Collection[str]) -> Iterable[str]:
     """A warning for each budget that would refuse an eviction from these nodes now."""
+    return budget_obstacles(client, node_names).values()
+
+
+def budget_obstacles(client: Client, node_names: Collection[str] | None = None) -> dict[str, str]:
+    """Those warnings by the names of their budgets. Without `node_names`, every node counts."""
     budgets = Budgets(client)
 
     def would_be_evicted(pod: Json) -> bool:
-        return dig(pod, "spec.nodeName") in node_names and must_move(pod) and not is_leaving(pod)
+        is_concerned = node_names is None or dig(pod, "spec.nodeName") in node_names
+        return is_concerned and must_move(pod) and not is_leaving(pod)
 
-    def obstacles() -> Iterator[tuple[str, Json]]:
+    def obstacles() -> Iterator[tuple[str, str, Json]]:
         for pod in client.items(PODS, fields="status.phase=Running", keep=would_be_evicted) if budgets else ():
             found = budgets.of(pod)
             names = " and ".join(map(name_of, found))
             if len(found) > 1:
-                yield f"The disruption budgets {names} overlap, which forbids any eviction", pod
+                yield names, f"The disruption budgets {names} overlap, which forbids any eviction", pod
             elif found and _refuses(found[0], pod):
-                yield f"The disruption budget {names} allows no eviction now", pod
+                yield names, f"The disruption budget {names} allows no eviction now", pod
 
-    return [
-        f"{cause}, so it will block the drain of pod {name_of(pod)} from {pod['spec']['nodeName']}."
-        for cause, pod in dict(obstacles()).items()
-    ]
+    return {
+        names: f"{cause}, so it will block the drain of pod {name_of(pod)} from {pod['spec']['nodeName']}."
+        for names, cause, pod in obstacles()
+    }
 
 
 def _refuses(budget: Json, pod: Json) -> bool:

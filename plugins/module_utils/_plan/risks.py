@@ -22,6 +22,7 @@ class Hazard(enum.Enum):
     DNS_DOMAIN_CHANGED = "dns-domain-changed"
     SERVICE_RANGE_CHANGED = "service-range-changed"
     ETCD_REMOVED = "etcd-removed"
+    SETTING_REMOVED = "setting-removed"
     SECRET_REMOVED = "secret-removed"
     KEY_REPLACED = "key-replaced"
     ETCD_VOLUME_REPLACED = "etcd-volume-replaced"
@@ -33,6 +34,8 @@ class Hazard(enum.Enum):
     ACCESS_WIDENED = "access-widened"
     AUTHORIZATION_LOOSENED = "authorization-loosened"
     ANONYMOUS_ACCESS_ALLOWED = "anonymous-access-allowed"
+    API_REMOVED = "api-removed"
+    EVICTION_BLOCKED = "eviction-blocked"
     GROUP_REMOVED = "group-removed"
     NODES_DRAINED = "nodes-drained"
     NODES_OUTDATED = "nodes-outdated"
@@ -49,6 +52,8 @@ _ONLY_FLAGGED = {
     Hazard.ACCESS_WIDENED,
     Hazard.AUTHORIZATION_LOOSENED,
     Hazard.ANONYMOUS_ACCESS_ALLOWED,
+    Hazard.API_REMOVED,
+    Hazard.EVICTION_BLOCKED,
     Hazard.GROUP_REMOVED,
     Hazard.NODES_DRAINED,
     Hazard.NODES_OUTDATED,

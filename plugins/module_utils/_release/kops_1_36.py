@@ -198,6 +198,22 @@ _DEFINITIONS = {
     ),
 }
 
+# pkg/apis/kops/channel.go
+_CHANNEL_IMAGES = (
+    "kope.io/k8s-",
+    "099720109477/ubuntu/images/hvm-ssd/ubuntu-focal-20.04-",
+    "099720109477/ubuntu/images/hvm-ssd/ubuntu-jammy-22.04-",
+    "099720109477/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-",
+    "cos-cloud/cos-stable-",
+    "ubuntu-os-cloud/ubuntu-2004-focal-",
+    "ubuntu-os-cloud/ubuntu-2204-jammy-",
+    "ubuntu-os-cloud/ubuntu-2404-noble-",
+    "Canonical:0001-com-ubuntu-server-focal:20_04-lts-gen2:",
+    "Canonical:0001-com-ubuntu-server-jammy:22_04-lts-gen2:",
+    "Canonical:ubuntu-24_04-lts:server-gen1:",
+    "Canonical:ubuntu-24_04-lts:server:",
+)
+
 KOPS_1_36_0 = Release(
     version="1.36.0",
     schema={name: struct for table in _TABLES for name, struct in table.STRUCTS.items()},
@@ -210,6 +226,7 @@ KOPS_1_36_0 = Release(
     definitions=_DEFINITIONS,
     # The three releases have the same templates, so one download serves them all.
     definitions_url="https://raw.githubusercontent.com/kubernetes/kops/v1.36.2/upup/models/cloudup/resources/addons",
+    channel_images=_CHANNEL_IMAGES,
     configures_iam_authenticator=False,  # pkg/apis/nodeup/config.go clears them first.
     sets_karpenter_root_volume=False,
 )

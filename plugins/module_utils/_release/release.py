@@ -65,6 +65,8 @@ class Release:
     # The add-ons' custom resource definitions, and the folder that holds their templates.
     definitions: Mapping[str, Bundle]
     definitions_url: str
+    # How the names of the images start that a channel recommends. Any other image is the user's own choice.
+    channel_images: tuple[str, ...]
     # Whether the settings under `authentication.aws` reach the add-on.
     configures_iam_authenticator: bool
     # Whether Karpenter's nodes get the root volume of their instance group, rather than that of their image.

@@ -40,6 +40,14 @@ def _rank(version: str) -> tuple[Any, ...]:
     return *version_tuple(version), not parts, [(0, int(part)) if part.isdigit() else (1, part) for part in parts]
 
 
+def is_full_version(text: str) -> bool:
+    return bool(re.fullmatch(r"\d{1,4}\.\d{1,4}\.\d{1,4}([-+][\w.+-]+)?", text))
+
+
+def newest(*versions: str | None) -> str:
+    return max(filter(None, versions), key=_rank)
+
+
 def in_range(version: str, conditions: str) -> bool:
     """For a range such as `>=1.31.0 <1.33.0 || >=1.35.0`. An empty range holds every version."""
     return any(
@@ -127,3 +135,15 @@ class Channel:
         """The one that it recommends for new clusters."""
         entries = self._entries("kopsVersions", "range", kops_version)
         return entries[0].get("kubernetesVersion") if entries else None
+
+    def recommended_kubernetes(self, version: str) -> str | None:
+        """For a cluster on `version`. It may be an older one, or of another minor version."""
+        return self._recommended("kubernetesVersions", version)
+
+    def recommended_kops(self, version: str) -> str | None:
+        return self._recommended("kopsVersions", version)
+
+    def _recommended(self, section: str, version: str) -> str | None:
+        entries = self._entries(section, "range", version)
+        recommended = str(entries[0].get("recommendedVersion")).removeprefix("v") if entries else ""
+        return recommended if is_full_version(recommended) else None

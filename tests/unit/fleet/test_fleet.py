@@ -5,12 +5,13 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._common.concurrency import parallel
 from ansible_collections.kopsible.kops.plugins.module_utils._common.errors import CloudError
+from ansible_collections.kopsible.kops.plugins.module_utils._operations.fleet.checks import CHECKS
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.fleet.findings import judged
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.shared import with_shared_reads
 from ansible_collections.kopsible.kops.plugins.module_utils._store.shared import SharingStores
 from ansible_collections.kopsible.kops.plugins.plugin_utils.hosts import group_names, instance_hosts
 
-UNCHECKED = {"applied": True, "errors": {}, **dict.fromkeys(("drift", "health", "certificates", "backups"))}
+UNCHECKED = {"applied": True, "errors": {}, **dict.fromkeys(CHECKS)}
 
 
 @pytest.mark.parametrize(("days", "status"), [(-1, "critical"), (0, "warning"), (89, "warning"), (90, "ok")])

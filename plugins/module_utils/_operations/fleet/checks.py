@@ -11,7 +11,9 @@ from ..._common.data import Json, dig
 from ..._common.errors import KopsError
 from ..._pki.stored import stored_keysets
 from ..._plan.plan import Change, changed_fields
+from ..._plan.redact import shown
 from ..._release.known import RELEASES
+from ..._store import history
 from ..._store.files import FILE
 from ..._store.kinds import SPEC
 from ..._store.stored import KOPS_VERSION_FILE
@@ -20,6 +22,7 @@ from ..engine import engine_of, planner_to_look
 from ..keys.info import described_keypair
 from ..orchestration.converge import propose_converge
 from ..task import Applying
+from ..upgrades.advice import Question, upgrade_advice, with_pinned_machines
 
 # etcd-manager writes this after the data, so only a finished backup has it.
 _BACKUP_MARK = "/_etcd_backup.meta"
@@ -43,6 +46,21 @@ def _drifted_fields(change: Change) -> list[str]:
     if change.key.kind in (FILE, SPEC):
         return sorted({item.field.removeprefix("content.") for item in change.differences})
     return sorted(changed_fields(change.differences))
+
+
+def images(access: Access) -> Json:
+    """By group. One that leaves its image to kOps has none."""
+    return {group.name: group.get("image") for group in with_pinned_machines(access).groups}
+
+
+def upgrade(access: Access) -> Json:
+    return upgrade_advice(access, Question())
+
+
+def last_change(access: Access) -> Json | None:
+    """The newest record of the history. Its summary holds values of the spec, and so stays out."""
+    record = history.last_change(access.folder)
+    return shown({name: fact for name, fact in record.facts().items() if name != "summary"}) if record else None
 
 
 def drift(access: Access) -> Json:
@@ -117,4 +135,7 @@ CHECKS: dict[str, Callable[[Access], object]] = {
     "health": health,
     "certificates": certificates,
     "backups": backups,
+    "upgrade": upgrade,
+    "images": images,
+    "last_change": last_change,
 }

@@ -8,6 +8,8 @@ from ..._common.data import Json
 
 # From worst to best.
 LEVELS = CRITICAL, WARNING, OK = "critical", "warning", "ok"
+# A cluster is no worse for it if one of these checks fails, as when its channel cannot be reached.
+_ONLY_INFORMING = ("upgrade", "images", "last_change")
 
 
 def judged(entry: Json, expiry_days: int, backup_age: int) -> Json:
@@ -21,7 +23,7 @@ def _findings(entry: Json, expiry_days: int, backup_age: int) -> Iterator[tuple[
     if not entry["applied"]:
         yield WARNING, "drift", "The spec is stored, but has never been applied."
     for check, message in entry["errors"].items():
-        yield CRITICAL, check, f"Could not be checked: {message}"
+        yield WARNING if check in _ONLY_INFORMING else CRITICAL, check, f"Could not be checked: {message}"
     if entry["drift"] and (changes := entry["drift"]["changes"]):
         yield WARNING, "drift", f"Applying the stored spec would make {_counted(len(changes), 'change')}."
     if health := entry["health"]:
@@ -39,6 +41,9 @@ def _findings(entry: Json, expiry_days: int, backup_age: int) -> Iterator[tuple[
             yield CRITICAL, "backups", f"etcd {backup['etcd']} has no backup."
         elif backup["age"] > backup_age:
             yield WARNING, "backups", f"The last backup of etcd {backup['etcd']} is from {backup['taken_at']}."
+    if upgrade := entry["upgrade"]:
+        for blocker in upgrade["blockers"]:
+            yield WARNING, "upgrade", f"{blocker['resource']} blocks the upgrade: {blocker['message']}"
 
 
 def _counted(count: int, noun: str) -> str:

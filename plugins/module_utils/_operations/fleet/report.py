@@ -53,7 +53,10 @@ def fleet_info(task: FleetTask) -> Json:
         "checked_at": timestamp(now()),
         "summary": {level: statuses.count(level) for level in LEVELS} | {"unreadable": len(errors)},
         "clusters": list(scan.found.values()),
-        "unreadable": [{"name": name, "message": message} for name, message in sorted(errors.items())],
+        "unreadable": [
+            {"name": name, "state_store": shared.state_store, "message": message}
+            for name, message in sorted(errors.items())
+        ],
     }
 
 
@@ -62,6 +65,7 @@ def _facts(access: Access, checks: list[str]) -> Json:
     cluster, errors = access.cluster, {}
     entry: Json = {
         "name": cluster.name,
+        "state_store": access.workspace.state_store,
         "cloud": cluster.cloud,
         "applied": access.is_provisioned,
         "kubernetes_version": cluster.get("kubernetesVersion"),

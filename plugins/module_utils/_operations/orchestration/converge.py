@@ -14,6 +14,7 @@ from ..._store.superseded import LINGERING, SUPERSEDED, let_linger, remember, su
 from ..risks.rules import plan_with_risks
 from ..risks.situation import Situation
 from ..transaction import Proposal
+from .blockers import with_upgrade_blockers
 from .planner import Planner
 from .upgrade import Hold, Upgrade
 
@@ -33,6 +34,8 @@ def propose_converge(planner: Planner) -> Proposal:
     if narrowed is not whole:
         planner.check_part(narrowed)
     plan = update.without_lone_defaults(planner.with_drains(narrowed, hold))
+    if narrowed is whole:
+        plan = with_upgrade_blockers(planner, plan)
     running = planner.stored if planner.applied else None
     situation = Situation(plan, planner.workspace, planner.folder, running, planner.cluster, options, planner.drained)
     plan = planner.finished(plan_with_risks(situation), hold)

@@ -24,7 +24,7 @@ def with_release(cluster: Cluster, options: Applying, home: ClusterFolder) -> Cl
     if named and named not in RELEASES:
         remedy = f"give one of {', '.join(RELEASES)}, or use engine: kops with a kops of that version"
         raise Refused([Problem("kops_version", f"the built-in engine does not know kOps {named}; {remedy}")])
-    last = _last_release(home) if options.apply or named else ""
+    last = last_release(home) if options.apply or named else ""
     chosen = named or (last if last in RELEASES else NEWEST.version)
     if not options.apply and chosen != last and named:
         log.warning("kops_version is not stored with apply: false. Give it to the task that applies the cluster.")
@@ -39,7 +39,7 @@ def named_release(options: Applying) -> str:
 
 def release_problems(options: Applying, home: ClusterFolder, own: str) -> Iterator[Problem]:
     """`own` is the release that the task would apply the cluster as."""
-    named, last = named_release(options), _last_release(home)
+    named, last = named_release(options), last_release(home)
     if named and named != own:
         yield Problem("kops_version", f"is {named}, but kops_binary is kOps {own}; correct one of them")
     elif last and last != own:
@@ -54,7 +54,7 @@ def release_problems(options: Applying, home: ClusterFolder, own: str) -> Iterat
             yield Problem("allow_kops_upgrade", f"{cause}; {remedy}")
 
 
-def _last_release(home: ClusterFolder) -> str:
+def last_release(home: ClusterFolder) -> str:
     """It is empty for a new cluster. If the file that names it is lost, kops-controller's label still does."""
     if stored := (home.read(KOPS_VERSION_FILE) or b"").decode("utf-8-sig").strip():
         return stored
