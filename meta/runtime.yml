@@ -20,3 +20,5 @@ action_groups:
     - kops_instance_group
     - kops_kubeconfig
     - kops_state_store
+    - kops_assets
+    - kops_assets_info

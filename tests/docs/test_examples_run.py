@@ -30,13 +30,18 @@ ON_A_RUNNING_CLUSTER = [
     *("takeover.md#1", "aws.md#1", "kops_cluster_info#1", "kops_fleet_info#1", "kops_status_info#1"),
     *("kops_kubeconfig#1", "manifests.md#1", "kops_manifest_info#1", "kops_manifest#1"),
     *("rolling-update.md#1", "kops_rolling_update#1", "fleet.md#2"),
-    *("bring-up.md#2", "kops_instance_group#1", "kops_instance_group_info#1"),
+    *("risks.md#1", "kops_diagnosis_info#1", "kops_upgrade_info#1"),
+    *("bring-up.md#2", "bring-up.md#3", "kops_instance_group#1", "kops_instance_group_info#1"),
     *("kops_secret#1", "kops_secret_info#1", "kops_ssh_key#1", "kops_ssh_key_info#1", "kops_keypair_info#1"),
 ]
 INVENTORIES = [name for name in TEXTS if "plugin" in load(name)]
 DELETION = ["kops_cluster#1", "kops_leftovers_info#1"]
 # tests/integration/test_selftest.py runs it.
 SELFTEST = "selftest.md#1"
+# test_tutorial.py runs these.
+TUTORIAL = ["tutorial.md#1", "tutorial.md#2"]
+FOR_REAL = "tutorial.md#3"
+MIRRORS = ["without-internet.md#1", "without-internet.md#2", "kops_assets_info#1", "kops_assets#1"]
 OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
 OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
 IN_THEIR_OWN_SANDBOX = ["molecule.md#1", "sandbox.md#1", "kops_sandbox#1"]
@@ -83,6 +88,7 @@ def reader(play):
 
 def test_no_example_is_left_out():
     run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + OWN_KEYS + OTHER_CLOUDS
+    run += [*TUTORIAL, FOR_REAL, *MIRRORS]
     assert sorted([*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST]) == sorted(
         TEXTS
     )
@@ -127,6 +133,21 @@ def test_bringing_ones_own_keys(kube_sandbox, reader):
     reader.write("encryption.yaml", [{"resources": [{"resources": ["secrets"], "providers": [{"identity": {}}]}]}])
     *_results, brought_again, staged = reader.follow(*OWN_KEYS)
     assert not brought_again["changed"] and staged["changed"]
+
+
+@pytest.mark.thorough
+def test_the_tutorials_playbook_for_a_real_account(kube_sandbox, reader):
+    reader.follow(FOR_REAL)
+    assert DEMO in (reader.folder / ".kube/config").read_text()
+
+
+@pytest.mark.thorough
+def test_filling_mirrors(sandbox, reader):
+    sandbox.aws("s3").create_bucket(Bucket="kops-files")
+    reader.names["example-kops-files"] = "kops-files"
+    reader.write("cluster.yaml", cluster(DEMO, assets={"fileRepository": "https://kops-files.s3.amazonaws.com"}))
+    filled, listed, _listed, again = reader.follow(*MIRRORS)
+    assert filled["changed"] and listed["images"] and not again["changed"]
 
 
 def test_other_clouds(sandbox, reader):

@@ -51,6 +51,8 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         HEALTHY,
         task("kops_cluster_info"),
         task("kops_fleet_info"),
+        task("kops_assets_info", name=NAME),
+        task("kops_assets", name=NAME, set={"assets.fileRepository": "https://kops-state.s3.amazonaws.com/files"}),
         task("kops_diagnosis_info", name=NAME, dest=str(tmp_path / "bundle.tgz")),
         task("kops_upgrade_info"),
         task("kops_leftovers_info", name=NAME, zones=["us-east-1a"]),
