@@ -9,13 +9,16 @@
         fail_msg: plan_digest is missing. Launch the workflow, whose plan job provides it.
         quiet: true
 
+    - name: Find the manifest
+      ansible.builtin.import_tasks: tasks/awx_manifest.yml
+
     - name: Apply, wait and roll
       ansible.builtin.import_role:
         name: kopsible.kops.cluster
       vars:
         cluster_connection: "{{ kops_connection | default({}) }}"
         cluster_options: >-
-          {{ kops_options | default({}) | combine({'src': kops_manifest | realpath, 'plan_digest': plan_digest}) }}
+          {{ kops_options | default({}) | combine(_awx_manifest, {'plan_digest': plan_digest}) }}
         cluster_roll: "{{ kops_roll | default(true) | bool }}"
         cluster_approved_instances: "{{ plan_summary.outdated_instance_ids | default([]) }}"
         # No plan shows a new bucket.

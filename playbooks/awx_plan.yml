@@ -5,11 +5,13 @@
   module_defaults:
     group/kopsible.kops.kops: "{{ kops_connection | default({}) }}"
   tasks:
+    - name: Find the manifest
+      ansible.builtin.import_tasks: tasks/awx_manifest.yml
+
     - name: Plan the change
       kopsible.kops.kops_cluster:
-        src: "{{ kops_manifest | realpath }}"
       module_defaults:
-        kopsible.kops.kops_cluster: "{{ kops_options | default({}) }}"
+        kopsible.kops.kops_cluster: "{{ kops_options | default({}) | combine(_awx_manifest) }}"
       check_mode: true
       diff: true
       register: planned

@@ -7,18 +7,21 @@
     _organization: "{{ awx_organization | default('Default') }}"
     _prefix: "{{ awx_prefix | default('kOps') }}"
     _workflow: "{{ _prefix }} change"
-    _variables:
-      kops_connection:
-        state_store: "{{ awx_state_store }}"
+    _variables: >-
+      {{ ({'kops_connection': {'state_store': awx_state_store}} if awx_state_store is defined else {})
+         | combine({'kops_template': awx_template} if awx_template is defined else {}) }}
   tasks:
     - name: Check the variables
       ansible.builtin.validate_argument_spec:
         argument_spec:
           awx_project_url: {type: str, required: true}
           awx_image: {type: str, required: true}
-          awx_state_store: {type: str, required: true}
+          # With a template, each file of variables may name its own store.
+          awx_state_store: {type: str, required: "{{ awx_template is undefined }}"}
           awx_credentials: {type: list, elements: str, required: true}
-          awx_manifests: {type: list, elements: str, required: true}
+          awx_manifests: {type: list, elements: str, required: "{{ awx_template is undefined }}"}
+          awx_template: {type: raw}
+          awx_vars_files: {type: list, elements: str, required: "{{ awx_template is defined }}"}
 
     - name: Register the execution environment
       awx.awx.execution_environment:
@@ -67,11 +70,11 @@
           name: "{{ _workflow }}"
           description: Which cluster to change
           spec:
-            - variable: kops_manifest
+            - variable: "{{ 'kops_vars_file' if awx_template is defined else 'kops_manifest' }}"
               question_name: Which cluster?
-              question_description: Its manifest in the project
+              question_description: Its file in the project
               type: multiplechoice
-              choices: "{{ awx_manifests }}"
+              choices: "{{ awx_vars_files if awx_template is defined else awx_manifests }}"
               required: true
             - variable: kops_roll
               question_name: Replace outdated instances?

@@ -111,6 +111,20 @@ def test_plan_approve_apply(kube_sandbox, tmp_path):
     assert awx.leaks("planted-", token, key["privateMaterial"][100:160]) == []
 
 
+@pytest.mark.thorough
+def test_a_template_is_rendered_with_the_chosen_variables(sandbox, tmp_path):
+    awx = Awx(tmp_path, "s3://kops-state")
+    for folder in ("templates", "environments"):
+        shutil.copytree(CHECKOUT / "examples/environments" / folder, tmp_path / "project" / folder)
+    sandbox.aws("s3").create_bucket(Bucket="example-kops-state-dev")
+    awx.variables = {"kops_template": "templates/cluster.yaml.j2", "kops_vars_file": "environments/dev.yml"}
+    awx.job("plan.yml", "failed", kops_connection={"state_store": "s3://kops-state"})
+    assert "hides the state_store" in awx.output
+    planned = awx.job("plan.yml", kops_options={"apply": False})
+    awx.job("apply.yml", kops_options={"apply": False}, **planned)
+    assert sandbox.aws("s3").head_object(Bucket="example-kops-state-dev", Key="dev.k8s.local/instancegroup/nodes")
+
+
 def google_credential(file):
     key = json.loads(Path(os.environ["GOOGLE_APPLICATION_CREDENTIALS"]).read_text())
     file.write_text(json.dumps({name: value for name, value in key.items() if name != "private_key_id"}))
