@@ -9,6 +9,7 @@ action_groups:
     - kops_diagnosis_info
     - kops_leftovers_info
     - kops_fleet_info
+    - kops_upgrade_info
     - kops_ssh_key
     - kops_ssh_key_info
     - kops_secret
