@@ -233,8 +233,11 @@ def test_a_later_run_gives_the_nodes_what_one_without_the_api_could_not(kube_san
     # One that is still booting would never join, as nodeup refuses the new configuration.
     kube_sandbox.control("settings", boot_time=600)
     tasks.apply(SECOND | {"size": 3})
-    assert tasks.apply(FIRST | {"size": 3})["outdated_instances"] == {"nodes": 1}
-    assert ["had joined" in each["reasons"][0] for each in tasks.roll(check_mode=True)] == [True]
+    tasks.apply(FIRST | {"size": 3}, cloud_only=True)
+    (booting,) = tasks.roll(check_mode=True)
+    assert booting["node"] is None and booting["reasons"] == ["its nodeup configuration changed before it had joined"]
+    assert tasks.apply(SECOND | {"size": 3, "taints": []})["outdated_instances"] == {"nodes": 1}
+    assert [each["id"] for each in tasks.roll(check_mode=True)] == [booting["id"]]
 
 
 @pytest.mark.thorough
