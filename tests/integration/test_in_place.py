@@ -155,6 +155,7 @@ def test_a_tag_a_label_a_taint_and_a_reverted_change_replace_no_instance(kube_sa
     assert len(tasks.roll(check_mode=True, force=True, roles=["Node"])) == size + 1
 
 
+@pytest.mark.thorough
 def test_security_groups_and_metadata_options_change_in_place_and_other_peoples_stay(sandbox):
     tasks, ec2 = OnAws(sandbox), sandbox.aws("ec2")
     tasks.apply({})
@@ -202,7 +203,7 @@ def test_the_plan_and_the_roll_name_the_same_instances_and_the_fields(sandbox):
     assert [each["reasons"] for each in tasks.due()] == [["tags.a changed, but not in place"]] * 3
 
 
-@pytest.mark.parametrize("cloud", [OnAws, thorough(OnGce), thorough(OnOpenStack)])
+@pytest.mark.parametrize("cloud", [thorough(OnAws), OnGce, thorough(OnOpenStack)])
 def test_without_an_api_the_task_succeeds_and_says_what_is_left(sandbox, cloud):
     tasks = cloud(sandbox)
     tasks.apply(FIRST)
@@ -217,6 +218,7 @@ def test_without_an_api_the_task_succeeds_and_says_what_is_left(sandbox, cloud):
     assert len(tasks.roll(force=True, cloud_only=True, roles=["Node"])) == 2
     settled = tasks.apply(SECOND)
     assert not (settled["changed"] or settled["plan"]["skipped"] or settled.get("warnings"))
+    assert AMENDING not in access(**tasks.connection).folder.entries
 
 
 @pytest.mark.thorough

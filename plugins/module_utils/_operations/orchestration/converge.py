@@ -53,7 +53,7 @@ def propose_converge(planner: Planner) -> Proposal:
         prepare=records.remember,
         carry_out=planner.carry_out,
         finish=records.forget,
-        tidies=bool(records.obsolete),
+        tidies=bool(records.obsolete) or planner.tidies,
         subject=planner.subject,
     )
 
