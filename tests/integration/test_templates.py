@@ -122,10 +122,9 @@ def test_a_merge_applies_the_reviewed_plans_and_no_others(sandbox, tmp_path):
         return [sizes[f"nodes.{name}.k8s.local"] for name in ENVIRONMENTS]
 
     repository = Repository(tmp_path, sandbox)
-    # These instances never boot.
-    repository.edit(
-        "apply.yml", "cluster_create_store: false", "cluster_create_store: false\n        cluster_wait: false"
-    )
+    # These instances never boot, and both the wait and the roll would ask for their Kubernetes API.
+    for step in ("wait", "roll"):
+        repository.edit("apply.yml", "      vars:\n", f"      vars:\n        cluster_{step}: false\n")
     repository.job("plan")
     repository.job("apply")
     assert largest_sizes() == [2, 4, 9]
