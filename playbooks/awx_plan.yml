@@ -27,6 +27,7 @@
       ansible.builtin.set_stats:
         data:
           plan_digest: "{{ planned.plan_digest }}"
+          summary: "{{ planned.summary }}"
           plan_summary: "{{ _summary }}"
         # Otherwise Ansible would join this digest to an earlier one.
         aggregate: false
