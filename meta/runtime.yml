@@ -9,6 +9,7 @@ action_groups:
     - kops_diagnosis_info
     - kops_leftovers_info
     - kops_fleet_info
+    - kops_history_info
     - kops_upgrade_info
     - kops_ssh_key
     - kops_ssh_key_info
@@ -21,5 +22,7 @@ action_groups:
     - kops_instance_group
     - kops_kubeconfig
     - kops_state_store
+    - kops_backup
+    - kops_lost_files
     - kops_assets
     - kops_assets_info

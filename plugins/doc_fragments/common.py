@@ -183,7 +183,7 @@ options:
   reason:
     description:
       - Why the change is made, such as a ticket's number. Only its first 1,000 characters are kept.
-      - It goes into the record that C(kops_history_info) returns, and a run that has to wait is told it.
+      - It goes into the record that M(kopsible.kops.kops_history_info) returns, and a run that has to wait is told it.
     type: str
 """
 

@@ -60,7 +60,7 @@ options:
     elements: dict
   revision:
     description:
-      - Apply the spec of this record of C(kops_history_info), through all the usual checks.
+      - Apply the spec of this record of M(kopsible.kops.kops_history_info), through all the usual checks.
       - It takes O(name) and no other description of the cluster. A group that was added since stays, unless
         O(purge_instance_groups) is set.
     type: int

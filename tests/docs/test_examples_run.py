@@ -43,6 +43,8 @@ TUTORIAL = ["tutorial.md#1", "tutorial.md#2"]
 FOR_REAL = "tutorial.md#3"
 MIRRORS = ["without-internet.md#1", "without-internet.md#2", "kops_assets_info#1", "kops_assets#1"]
 OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
+HISTORY = ["history.md#1", "kops_history_info#1"]
+LOST_FILES = ["lost-files.md#1", "kops_backup#1", "kops_lost_files#1"]
 OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
 IN_THEIR_OWN_SANDBOX = ["molecule.md#1", "sandbox.md#1", "kops_sandbox#1"]
 CONTROL_API = ["sandbox.md#2"]
@@ -89,9 +91,9 @@ def reader(play):
 def test_no_example_is_left_out():
     run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + OWN_KEYS + OTHER_CLOUDS
     run += [*TUTORIAL, FOR_REAL, *MIRRORS]
-    assert sorted([*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST]) == sorted(
-        TEXTS
-    )
+    assert sorted(
+        [*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST, *HISTORY, *LOST_FILES]
+    ) == sorted(TEXTS)
 
 
 def test_from_the_quick_start_to_deletion(kube_sandbox, reader):
@@ -148,6 +150,22 @@ def test_filling_mirrors(sandbox, reader):
     reader.write("cluster.yaml", cluster(DEMO, assets={"fileRepository": "https://kops-files.s3.amazonaws.com"}))
     filled, listed, _listed, again = reader.follow(*MIRRORS)
     assert filled["changed"] and listed["images"] and not again["changed"]
+
+
+@pytest.mark.thorough
+def test_lost_files(sandbox, reader):
+    sandbox.aws("s3").put_bucket_versioning(Bucket="kops-state", VersioningConfiguration={"Status": "Enabled"})
+    reader.names["{{ backup_passphrase }}"] = "correct horse"
+    reader.follow(task("kops_cluster", definition=cluster(DEMO), apply=False), *LOST_FILES)
+    assert len(list(reader.folder.glob("demo*.tar.age"))) == 2
+
+
+@pytest.mark.thorough
+def test_history(sandbox, reader):
+    stored = task("kops_cluster", name=DEMO, zones=["eu-west-1a"], apply=False)
+    reader.names["node_count: 3"] = "node_count: 3\n    apply: false"
+    *_results, history, planned = reader.follow(stored, *HISTORY)
+    assert [each["revision"] for each in history["revisions"]] == [3, 2, 1] and not planned["changed"]
 
 
 def test_other_clouds(sandbox, reader):

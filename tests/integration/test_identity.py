@@ -136,7 +136,7 @@ def test_what_is_lost_is_not_made_afresh(world):
         restore = world.lose(prefix)
         before, result = world.versions(), world.apply()
         assert ("key-replaced", one_of_them) in pending_risks(result)
-        assert result["failed"] and "earlier version" in result["msg"] and world.versions() == before
+        assert result["failed"] and "recover_store" in result["msg"] and world.versions() == before
         restore()
 
     restore = world.lose("config")
@@ -176,7 +176,7 @@ def test_a_lost_key_is_told_from_a_new_one(world, play):
     for restore in restores[1:]:
         restore()
 
-    assert "earlier version" in world.run(kops_rolling_update, name=NAME, cloud_only=True, force=True)["msg"]
+    assert "recover_store" in world.run(kops_rolling_update, name=NAME, cloud_only=True, force=True)["msg"]
     new_ca = {"cluster": NAME, "name": ["kubernetes-ca"]}
     assert risk_names(world.run(kops_keypair, **new_ca)) == {"key-replaced"}
     succeeded(world.run(kops_keypair, **new_ca, allow_risks=["key-replaced"]))

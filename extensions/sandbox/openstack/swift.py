@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import formatdate
 
 from ..emulation import Failure, Json, md5, names_under, page_after, timestamp
 from ..messages import Response, json_response, text_response
+from .swift_versions import Stored, Versions, deletion_marker
 from .wire import Ask, Route, bad_request
 
 _LONGEST_LISTING = 10000
@@ -16,16 +17,10 @@ _OBJECT_HEADERS = ("x-object-meta-", "content-type", "x-delete-at")
 
 
 @dataclass
-class Stored:
-    data: bytes
-    headers: dict[str, str]
-    entry: Json
-
-
-@dataclass
 class Container:
     headers: dict[str, str] = field(default_factory=dict)
     objects: dict[str, Stored] = field(default_factory=dict)
+    versions: Versions = field(default_factory=Versions)
     # Writes that listings do not show yet: until when, the name, and what was there before.
     unlisted: list[tuple[float, str, Stored | None]] = field(default_factory=list)
 
@@ -118,6 +113,8 @@ class Swift:
 
     def _list(self, ask: Ask) -> Response:
         container = self._container(ask)
+        if "versions" in ask.request.query:
+            return container.versions.listing(ask, container.objects)
         entries = container.entries(ask)
         return _listing(ask, entries, container.headers | {"x-container-object-count": str(len(entries))})
 
@@ -127,7 +124,9 @@ class Swift:
         return stored if stored and float(stored.headers.get("x-delete-at", "inf")) > time.time() else None
 
     def _get(self, ask: Ask) -> Response:
-        if not (stored := self._current(ask)):
+        version = ask.request.query.get("version-id")
+        stored = self._container(ask).versions.get(ask.arguments["name"], version) if version else self._current(ask)
+        if not stored:
             raise _not_found()
         conditions, fitting = ask.request.headers, ("*", stored.entry["hash"])
         if conditions.get("if-match", "*").strip('"') not in fitting:
@@ -148,10 +147,24 @@ class Swift:
         if "x-delete-after" in sent:
             headers["x-delete-at"] = str(int(time.time()) + int(sent["x-delete-after"]))
         self._container(ask).delay_listing(name, ask)
+        self._retire(ask, deleted=False)
         return Response(201, headers=self._container(ask).put(name, data, headers))
 
     def _delete(self, ask: Ask) -> Response:
         self._container(ask).delay_listing(ask.arguments["name"], ask)
-        if not self._container(ask).objects.pop(ask.arguments["name"], None):
+        if ask.arguments["name"] not in self._container(ask).objects:
             raise _not_found()
+        self._retire(ask, deleted=True)
+        del self._container(ask).objects[ask.arguments["name"]]
         return Response(204)
+
+    def _retire(self, ask: Ask, deleted: bool) -> None:
+        """Keeps what a write replaces, if the container has X-Versions-Enabled or X-History-Location."""
+        container, name = self._container(ask), ask.arguments["name"]
+        ended = [*filter(None, [container.objects.get(name)]), *[deletion_marker(name)] * deleted]
+        for stored in ended:
+            if archive := self.containers.get(container.headers.get("x-history-location", "")):
+                copy = f"{len(name):03x}{name}/{stored.headers['x-timestamp']}"
+                archive.objects[copy] = replace(stored, entry=stored.entry | {"name": copy})
+            elif container.headers.get("x-versions-enabled", "").lower() == "true":
+                container.versions.kept.append(stored)

@@ -20,6 +20,7 @@ OLDEST = {
     "google-auth": "2.27",
     "openstacksdk": "4",
     "kubernetes": "32.0.1",
+    "pyrage": "1.2",
 }
 # The module through which each adapter enters its library, and the packages that it relies on.
 _PACKAGES = {
@@ -28,6 +29,7 @@ _PACKAGES = {
     "google.auth.transport.requests": ("google-auth", "requests"),
     "openstack": ("openstacksdk", "requests"),
     "kubernetes": ("kubernetes",),
+    "pyrage": ("pyrage",),
 }
 _loading = threading.Lock()
 

@@ -35,6 +35,8 @@ class Proposal:
     # Runs under the lease after the last change.
     finish: Callable[[], None] = lambda: None
     ends_cluster: bool = False
+    # Whether it brings lost files back. The spec and the history may be among them, so it is recorded afterwards.
+    mends_store: bool = False
     # Whether an interrupted run has left files of ours that must go even if nothing else is to change.
     tidies: bool = False
     # Makes the changes, and is given the lease's check.
@@ -90,13 +92,15 @@ def transact(
         plan, subject = reported(proposal, approval), proposal.subject
         with contextlib.ExitStack() as stack:
             result: Json = {}
-            if subject and proposal.plan.changes and not proposal.ends_cluster:
+            if subject and proposal.plan.changes and not (proposal.ends_cluster or proposal.mends_store):
                 planned = with_summary(name, plan | proposal.result, planned=True)
                 result = stack.enter_context(
                     lease.recording(subject.folder, subject.stored, subject.action, planned, proposal.plan.changes)
                 )
             proposal.run(lease.check)
             result |= with_summary(name, plan | proposal.result, planned=False)
+        if proposal.mends_store and proposal.plan.changes:
+            lease.record_mended(workspace.folder(name), result)
         return result
 
     folder = workspace.folder(name)

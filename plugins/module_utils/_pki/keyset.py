@@ -44,7 +44,8 @@ class Keyset:
             items = _oldest_first(*map(_parse_item, spec["keys"]))
         except (ValueError, KeyError, TypeError):
             # The parser's own message could quote a private key.
-            raise KopsError(f"The stored keyset {name} is damaged. Restore its earlier version.") from None
+            remedy = "Bring it back with the role recover_store, or from an archive with kops_backup."
+            raise KopsError(f"The stored keyset {name} is damaged. {remedy}") from None
         # Old keysets name no primary; then it is the newest item.
         candidates = [item.id for item in items if not item.distrusted_at and item.id.isdecimal()] or [""]
         named = str(spec.get("primaryId"))

@@ -80,13 +80,13 @@ class Api:
 
         return persevere(attempt, lambda error: error.code in retry_on, patience)
 
-    def download(self, bucket: str, key: str) -> tuple[bytes, str]:
+    def download(self, bucket: str, key: str, **version: str) -> tuple[bytes, str]:
         """An S3 object's content and ETag. botocore repeats a request only until its reply has begun."""
         from botocore.exceptions import BotoCoreError
 
         def attempt() -> tuple[bytes, str]:
             with self._calling("get_object"):
-                reply = self.client.get_object(Bucket=bucket, Key=key)
+                reply = self.client.get_object(Bucket=bucket, Key=key, **version)
                 try:
                     return reply["Body"].read(), reply["ETag"]
                 except BotoCoreError as error:

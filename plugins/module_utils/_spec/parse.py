@@ -55,7 +55,7 @@ def stored_group(data: bytes) -> Group:
 
 
 def _stored(data: bytes, kind: str) -> tuple[Json, Json]:
-    advice = "Restore the file from a backup or from the bucket's earlier versions."
+    advice = "Bring the file back with the role recover_store, or from a backup."
     try:
         document = yaml_text.load(data)
     except ValueError as error:

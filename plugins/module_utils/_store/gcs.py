@@ -15,7 +15,7 @@ from .._common.data import Json, dig
 from .._common.errors import CloudError, KopsError
 from .._common.retries import unless_missing
 from .._sessions.google import GoogleSession
-from .store import ABSENT, Blob, Conflict, Entry, OldVersion, Store, bucket_and_key
+from .store import ABSENT, Blob, Conflict, Entry, Event, OldVersion, Store, bucket_and_key
 
 _HOST = "https://storage.googleapis.com"
 _EVERYONE = "allUsers"
@@ -29,6 +29,10 @@ def bucket_address(bucket: str) -> str:
 def _object_address(url: str) -> str:
     bucket, key = bucket_and_key(url)
     return f"{bucket_address(bucket)}/o/{quote(key, safe='')}"
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(f"{text[:19]}+00:00")
 
 
 def _multipart(metadata: Json, data: bytes) -> Json:
@@ -60,7 +64,7 @@ class GcsStore(Store):
         def entry(item: Json) -> Entry:
             updated = item.get("updated", "1970-01-01T00:00:00Z")
             size, md5 = int(item.get("size", 0)), base64.b64decode(item.get("md5Hash", "")).hex()
-            return Entry(item["generation"], datetime.fromisoformat(f"{updated[:19]}+00:00"), size, md5)
+            return Entry(item["generation"], _time(updated), size, md5)
 
         items = self._listing(folder, "items", fields="nextPageToken,items(name,generation,updated,size,md5Hash)")
         return {f"gs://{bucket_and_key(folder)[0]}/{item['name']}": entry(item) for item in items}
@@ -113,10 +117,32 @@ class GcsStore(Store):
                 raise
             return True
 
-    def old_versions(self, prefix: str) -> list[OldVersion]:
+    def _versions(self, prefix: str) -> list[Json]:
         bucket, key = bucket_and_key(prefix)
-        fields = "nextPageToken,items(name,generation,timeDeleted)"
-        items = self._session.items(f"{bucket_address(bucket)}/o", prefix=key, versions="true", fields=fields)
+        fields = "nextPageToken,items(name,generation,timeCreated,timeDeleted)"
+        return self._session.items(f"{bucket_address(bucket)}/o", prefix=key, versions="true", fields=fields)
+
+    def past(self, prefix: str) -> list[Event]:
+        """Generations need not rise, so the time at which each one ended gives the order."""
+        bucket, items = bucket_and_key(prefix)[0], self._versions(prefix)
+        seen = {item["name"] for item in items if "timeDeleted" not in item}
+        ended = (item for item in items if "timeDeleted" in item)
+        events = []
+        for item in sorted(ended, key=lambda item: (item["timeDeleted"], int(item["generation"])), reverse=True):
+            url = f"gs://{bucket}/{item['name']}"
+            if item["name"] not in seen:
+                seen.add(item["name"])
+                events.append(Event(url, None, _time(item["timeDeleted"])))
+            events.append(Event(url, item["generation"], _time(item["timeCreated"])))
+        return events
+
+    def read_past(self, event: Event) -> bytes:
+        return self._session.request(
+            "GET", _object_address(event.url), {"alt": "media", "generation": event.id}
+        ).content
+
+    def old_versions(self, prefix: str) -> list[OldVersion]:
+        bucket, items = bucket_and_key(prefix)[0], self._versions(prefix)
         present = {item["name"] for item in items if "timeDeleted" not in item}
         return [
             OldVersion(f"gs://{bucket}/{item['name']}", item["generation"], item["name"] not in present)

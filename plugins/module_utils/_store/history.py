@@ -51,14 +51,18 @@ def read_history(folder: ClusterFolder) -> list[Record]:
     """Oldest first. It makes one call, and none for a cluster without a history."""
     try:
         data = folder.read(HISTORY)
-        return [] if data is None else list(_records(own_content(data)["records"]))
+        return [] if data is None else parse_history(data)
     except CloudError:
         raise
     except KopsError as error:
         raise KopsError(f"Failed to read {folder.url(HISTORY)}: {error}") from error
     except (ValueError, TypeError, KeyError) as error:
-        remedy = "Restore its earlier version, or delete it to begin a new history."
+        remedy = "Bring it back with the role recover_store, or delete it to begin a new history."
         raise KopsError(f"{folder.url(HISTORY)} is damaged ({error}). {remedy}") from error
+
+
+def parse_history(data: bytes) -> list[Record]:
+    return list(_records(own_content(data)["records"]))
 
 
 def last_change(folder: ClusterFolder) -> Record | None:

@@ -11,7 +11,7 @@ from .._common.concurrency import Memo, parallel
 from .._common.data import Json, dig
 from .._common.errors import CloudError
 from .._sessions.aws import Api, AwsSession
-from .store import ABSENT, Blob, Conflict, Entry, OldVersion, Store, bucket_and_key
+from .store import ABSENT, Blob, Conflict, Entry, Event, OldVersion, Store, bucket_and_key
 
 _MOST_PER_DELETE = 1000
 _EVERYONE = "http://acs.amazonaws.com/groups/global/AllUsers"
@@ -132,16 +132,31 @@ class S3Store(Store):
         reply = self._api.optional("get_bucket_versioning", ("AccessDenied", "NotImplemented"), Bucket=bucket)
         return reply is None or "Status" in reply
 
-    def old_versions(self, prefix: str) -> list[OldVersion]:
+    def _versions(self, prefix: str) -> tuple[list[Json], list[Json]]:
+        """The contents and the markers of deletion. S3 lists those of one file newest first."""
         bucket, key = bucket_and_key(prefix)
         try:
             pages = self._api.pages("list_object_versions", Bucket=bucket, Prefix=key)
         except CloudError as error:
             if error.code == "NotImplemented":
-                return []
+                return [], []
             raise
         contents = [item for page in pages for item in page.get("Versions", ())]
-        markers = [item for page in pages for item in page.get("DeleteMarkers", ())]
+        return contents, [item for page in pages for item in page.get("DeleteMarkers", ())]
+
+    def past(self, prefix: str) -> list[Event]:
+        bucket, (contents, markers) = bucket_and_key(prefix)[0], self._versions(prefix)
+        deleted = [(item, None) for item in markers if item["IsLatest"]]
+        written = [(item, item["VersionId"]) for item in contents if not item["IsLatest"]]
+        return [
+            Event(f"s3://{bucket}/{item['Key']}", ident, item["LastModified"]) for item, ident in (*deleted, *written)
+        ]
+
+    def read_past(self, event: Event) -> bytes:
+        return self._api.download(*bucket_and_key(event.url), VersionId=str(event.id))[0]
+
+    def old_versions(self, prefix: str) -> list[OldVersion]:
+        bucket, (contents, markers) = bucket_and_key(prefix)[0], self._versions(prefix)
         present = {item["Key"] for item in contents if item["IsLatest"]}
         return [
             OldVersion(f"s3://{bucket}/{item['Key']}", item["VersionId"], item["Key"] not in present, item["IsLatest"])

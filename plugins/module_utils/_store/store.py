@@ -40,6 +40,15 @@ class OldVersion:
     hides_file: bool = False
 
 
+@dataclass(frozen=True)
+class Event:
+    """In a file's past: the writing of an earlier content, which has an ID, or the file's deletion."""
+
+    url: str
+    id: str | None
+    time: datetime
+
+
 class Conflict(KopsError):
     def __init__(self, url: str) -> None:
         super().__init__(f"Somebody else changed {url} during this run. Run the task again.")
@@ -91,6 +100,17 @@ class Store(ABC):
 
     def erase(self, versions: Sequence[OldVersion]) -> None:  # noqa: B027
         """Deletes the versions for good. They must be of one bucket."""
+
+    def keeps_past(self, url: str) -> bool:
+        """Like `keeps_versions`, but also for versions that are not ours to erase."""
+        return self.keeps_versions(url)
+
+    def past(self, prefix: str) -> list[Event]:
+        """Of the files whose URLs start with `prefix`, and for each file newest first."""
+        return []
+
+    def read_past(self, event: Event) -> bytes:
+        raise NotImplementedError("this store has no past")
 
     def lacks_public_access(self, url: str) -> bool:
         """Whether a file that should be public needs to be written again for that."""

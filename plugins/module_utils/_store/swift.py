@@ -14,12 +14,13 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from .._common.concurrency import TimedOut, background, parallel, wait_until
+from .._common.concurrency import Memo, TimedOut, background, parallel, wait_until
 from .._common.data import Json
 from .._common.errors import CloudError, KopsError
 from .._common.retries import unless_missing
 from .._sessions.openstack import OpenStackSession
-from .store import ABSENT, Blob, Conflict, Entry, Store, bucket_and_key
+from .store import ABSENT, Blob, Conflict, Entry, Event, Store, bucket_and_key
+from .swift_versions import archive_of, archived_events, archived_name, listed_events
 
 # Beside the clusters' folders, where kOps does not mind them.
 _CLAIMS = ".kopsible-claims"
@@ -40,6 +41,7 @@ def _version(reply: Any) -> str:
 class SwiftStore(Store):
     def __init__(self, session: OpenStackSession) -> None:
         self._session = session
+        self._settings: Memo[str, Json] = Memo(lambda container: self._request("HEAD", container).headers)
 
     def _request(self, method: str, url: str, query: Json | None = None, **content: Any) -> Any:
         return self._session.request(method, "object-store", quote(url.removeprefix("swift://")), query, **content)
@@ -57,6 +59,8 @@ class SwiftStore(Store):
                 return
             yield from page
             query["marker"] = page[-1].get("name") or page[-1]["subdir"]
+            if "versions" in query:
+                query["version_marker"] = page[-1]["version_id"]
 
     def files(self, folder: str) -> dict[str, Entry]:
         """Listings lag behind writes. One that shows the lease as it is now also shows what its holder wrote before."""
@@ -83,6 +87,27 @@ class SwiftStore(Store):
     def read(self, url: str) -> Blob | None:
         reply = unless_missing(lambda: self._request("GET", url, headers=_NEWEST))
         return None if reply is None else Blob(reply.content, _version(reply))
+
+    def keeps_past(self, url: str) -> bool:
+        """A container whose versioning is turned off again still has its versions, and still says so."""
+        settings = self._settings(bucket_and_key(url)[0])
+        return "X-Versions-Enabled" in settings or archive_of(settings) is not None
+
+    def past(self, prefix: str) -> list[Event]:
+        container, key = bucket_and_key(prefix)
+        if archive := archive_of(self._settings(container)):
+            events = archived_events(container, key, self._listing(f"swift://{archive}"))
+        elif self.keeps_past(prefix):
+            events = listed_events(container, self._listing(f"swift://{container}", prefix=key, versions=""))
+        else:
+            return []
+        return sorted(events, key=lambda event: event.time, reverse=True)
+
+    def read_past(self, event: Event) -> bytes:
+        container, key = bucket_and_key(event.url)
+        if archive := archive_of(self._settings(container)):
+            return bytes(self._request("GET", f"{archive}/{archived_name(key, str(event.id))}").content)
+        return bytes(self._request("GET", event.url, {"version-id": event.id}).content)
 
     def _put(self, url: str, data: bytes, expect: str | None, public: bool) -> str:
         if public:

@@ -52,8 +52,8 @@ argument_specs:
       cluster_roll_options:
         description:
           - Options of M(kopsible.kops.kops_rolling_update), such as C(parallel_groups) or C(max_duration).
-          - It takes C(lifecycle_overrides), C(drain_timeout), C(settle_timeout), C(lock_timeout), C(allow_risks) and
-            C(plan_digest) from O(cluster_options).
+          - It takes C(lifecycle_overrides), C(drain_timeout), C(settle_timeout), C(lock_timeout), C(allow_risks),
+            C(reason) and C(plan_digest) from O(cluster_options).
           - A limit counts for each of an upgrade's two rolls.
         type: dict
         default: {}

@@ -7,7 +7,7 @@ _cluster_connection: >-
 _cluster_api: "{{ cluster_options.api_server | default(cluster_api_server) }}"
 _cluster_access: "{{ _cluster_connection | combine({'api_server': _cluster_api} if _cluster_api else {}) }}"
 # On OpenStack a roll applies the spec, and must then spare what somebody else manages.
-_cluster_roll_names: [lifecycle_overrides, drain_timeout, settle_timeout, lock_timeout, allow_risks]
+_cluster_roll_names: [lifecycle_overrides, drain_timeout, settle_timeout, lock_timeout, allow_risks, reason]
 _cluster_roll: >-
   {{ _cluster_access
      | combine(_cluster_given | selectattr('key', 'in', _cluster_roll_names) | items2dict, _cluster_approval,

@@ -62,6 +62,7 @@ IMPLIED = {
     "iam:CreateServiceLinkedRole",
     "iam:PassRole",
     "s3:DeleteObjectVersion",
+    "s3:GetObjectVersion",
     "s3:PutObjectAcl",
 }
 

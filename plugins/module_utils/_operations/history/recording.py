@@ -19,7 +19,7 @@ from ..._store.history import HISTORY, Action, Outcome, Record, history_bytes, r
 from ..._store.kinds import SPEC
 from ..._store.lease import Lease
 from ..._store.own_files import erase_old_versions
-from ..._store.stored import SSH_KEY
+from ..._store.stored import CONFIG, SSH_KEY, read_cluster
 from ..workspace import Workspace
 from .author import find_author
 from .specs import spec_after, stored_spec
@@ -73,6 +73,17 @@ class RecordingLease(Lease):
             entry.close("failed", result | error.result)
             raise
         entry.close("done", result)
+
+    def record_mended(self, folder: ClusterFolder, result: Json) -> None:
+        """Records that lost files have come back. Others may still be damaged, and that must not fail this task."""
+        try:
+            spec = stored_spec(folder, read_cluster(folder))
+            if CONFIG in spec:
+                _Entry(self, folder, {}, {"action": "restore", "spec": spec, **asdict(self._author)}).write(
+                    "done", result
+                )
+        except KopsError as error:
+            log.warning("The history has no record of this task: %s", error)
 
 
 class _Entry:

@@ -21,6 +21,9 @@ _IF_GONE = "If that cluster no longer exists, delete its files there first."
 
 def checked_for_identity(subject: Subject, plan: Plan) -> Plan:
     """Refuses what is another cluster's, which nothing can allow. What the cluster has lost joins the plan's risks."""
+    if subject.purpose is Purpose.RECOVER:  # What is lost may be the very evidence that a location is this cluster's.
+        refuse(Problem(each.place.field, f"{each}. {_IF_GONE}") for each in subject.taken if each.owner)
+        return plan
     if subject.purpose is not Purpose.DELETE:  # whose plan holds only what is the cluster's
         refuse(_store_problems(subject))
         plan = _sparing_former_places(subject, plan)
@@ -52,7 +55,7 @@ def _store_problems(subject: Subject) -> Iterator[Problem]:
         yield Problem(taken.place.field, f"{taken}; {_OWN_PLACE}. {_IF_GONE}")
     if subject.stored is None and is_applied(subject.folder):
         cause = f"{subject.folder.base} holds an applied cluster that has lost its file {CONFIG}"
-        remedy = f"restore that file's earlier version in the bucket, or else copy {COMPLETED} to it"
+        remedy = f"bring it back with the role recover_store or with kops_backup, or else copy {COMPLETED} to it"
         yield Problem("state_store", f"{cause}; {remedy}")
 
 

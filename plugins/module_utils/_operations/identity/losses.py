@@ -16,7 +16,7 @@ from ..._plan.plan import Change, Plan
 from ..._plan.risks import Hazard, Risk
 from .subject import Purpose, Subject
 
-_RESTORE = "Restore its earlier version in the bucket, or copy it from a backup of the state store."
+_RESTORE = "Bring it back with the role recover_store, or from an archive with kops_backup (docs/lost-files.md)."
 
 
 def losses(subject: Subject, plan: Plan) -> list[Risk]:

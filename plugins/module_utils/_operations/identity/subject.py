@@ -26,6 +26,7 @@ class Purpose(enum.Enum):
     KEYS = "changing keys or secrets"
     APPLY = "applying the spec"
     ROLL = "replacing instances"
+    RECOVER = "bringing lost files back"
     DELETE = "deleting the cluster"
 
 
@@ -63,7 +64,7 @@ class Subject:
         """Otherwise the task may have no credentials for it."""
         if self.purpose is Purpose.DELETE:
             return self.was_built
-        return self.is_applied if self.purpose is Purpose.KEYS else self.purpose is not Purpose.STORE
+        return self.is_applied if self.purpose is Purpose.KEYS else self.purpose in (Purpose.APPLY, Purpose.ROLL)
 
     @property
     def action(self) -> Action:

@@ -32,7 +32,7 @@ def _lost_keys(access: Access, before: bytes, after: bytes) -> Iterator[str]:
         if applied - {encryption_digest(after)}:
             yield (
                 "The configuration that etcd's data is written with is damaged, and this is another one. "
-                "Get it back from the bucket's earlier versions, or from the disk of an API server."
+                "Get it back with the role recover_store, or from the disk of an API server."
             )
         return
     # Until the stored configuration is applied, any of its keys may be the one that writes.

@@ -1,0 +1,3 @@
+---
+recover_store_connection: {}
+recover_store_options: {}
