@@ -8,6 +8,8 @@ action_groups:
     - kops_status_info
     - kops_diagnosis_info
     - kops_leftovers_info
+    - kops_etcd_backup_info
+    - kops_etcd_restore
     - kops_fleet_info
     - kops_history_info
     - kops_upgrade_info

@@ -11,6 +11,7 @@ from support.examples import TEXTS, as_plays, load
 from support.kube_objects import config_map, namespace, workload
 from support.manifests import SSH_KEY, cluster, group
 from support.playbooks import CHECKOUT, refused, task
+from support.restores import Patient
 from support.stand_in import StandIn
 
 DEMO = "demo.k8s.local"
@@ -43,6 +44,7 @@ TUTORIAL = ["tutorial.md#1", "tutorial.md#2"]
 FOR_REAL = "tutorial.md#3"
 MIRRORS = ["without-internet.md#1", "without-internet.md#2", "kops_assets_info#1", "kops_assets#1"]
 OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
+RECOVERY = ["recovery.md#1", "kops_etcd_backup_info#1", "kops_etcd_restore#1"]
 HISTORY = ["history.md#1", "kops_history_info#1"]
 LOST_FILES = ["lost-files.md#1", "kops_backup#1", "kops_lost_files#1"]
 OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
@@ -89,7 +91,7 @@ def reader(play):
 
 
 def test_no_example_is_left_out():
-    run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + OWN_KEYS + OTHER_CLOUDS
+    run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + RECOVERY + OWN_KEYS + OTHER_CLOUDS
     run += [*TUTORIAL, FOR_REAL, *MIRRORS]
     assert sorted(
         [*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST, *HISTORY, *LOST_FILES]
@@ -166,6 +168,20 @@ def test_history(sandbox, reader):
     reader.names["node_count: 3"] = "node_count: 3\n    apply: false"
     *_results, history, planned = reader.follow(stored, *HISTORY)
     assert [each["revision"] for each in history["revisions"]] == [3, 2, 1] and not planned["changed"]
+
+
+@pytest.mark.thorough
+def test_building_a_cluster_again(kube_sandbox, reader):
+    old = Patient()
+    old.back_up()
+    files = {path: kube_sandbox.read(path) for path in kube_sandbox.files()}
+    kube_sandbox.control("reset")
+    for path, data in files.items():
+        kube_sandbox.write(path, data, f"replica/{DEMO}")
+    reader.names["s3://kops-replica"] = "s3://kops-state/replica"
+    reader.write("cluster.yaml", cluster(DEMO))
+    *_results, status, found, _preview = reader.follow(*RECOVERY)
+    assert status["healthy"] and len(found["backups"]) == 1
 
 
 def test_other_clouds(sandbox, reader):

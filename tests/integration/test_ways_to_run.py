@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support.backups import Shelf
 from support.day_two import HEALTHY, instance_group, present, roll
 from support.kube_objects import config_map
 from support.manifests import NAME, SSH_KEY, cluster
@@ -45,6 +46,7 @@ def test_a_whole_cluster_converges_as_a_module(sandbox, play):
 @pytest.mark.parametrize("way", WAYS if os.environ.get("EVERY_WAY") else ["module"])
 def test_every_module_runs(kube_sandbox, play, tmp_path, way):
     """An ordinary module has only the files that Ansible finds by following its imports. EVERY_WAY=1 adds the rest."""
+    Shelf("s3://kops-state").add("main", 0)
     steps = [
         task("kops_state_store", state_store="s3://another-store"),
         present(cluster()),
@@ -56,6 +58,8 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         task("kops_diagnosis_info", name=NAME, dest=str(tmp_path / "bundle.tgz")),
         task("kops_upgrade_info"),
         task("kops_leftovers_info", name=NAME, zones=["us-east-1a"]),
+        task("kops_etcd_backup_info", name=NAME),
+        task("kops_etcd_restore", name=NAME, backup="latest") | {"check_mode": True},
         task("kops_kubeconfig", name=NAME, dest=str(tmp_path / "kubeconfig")),
         task("kops_manifest", cluster=NAME, definition=config_map("prices", "default")),
         task("kops_manifest_info", cluster=NAME, kind="ConfigMap", namespace="default"),
