@@ -6,6 +6,7 @@ from ansible_collections.kopsible.kops.plugins.modules import (
     kops_cluster,
     kops_etcd_backup_info,
     kops_etcd_restore,
+    kops_history_info,
     kops_rolling_update,
 )
 from support.disturbed_life import kill
@@ -48,6 +49,8 @@ def test_the_role_brings_a_deleted_object_back_once(kube_sandbox, play, cloud):
     assert patient.instances().isdisjoint(before)
     assert patient.has_only_live_endpoints()
     assert patient.commands() == []
+    (record,) = (each for each in patient.succeed(kops_history_info)["revisions"] if each["action"] == "restore")
+    assert record["outcome"] == "done" and name in record["summary"]
 
     patient.back_up()
     kube_sandbox.writes()

@@ -45,7 +45,7 @@ argument_specs:
         type: str
         default: ""
       restore_options:
-        description: Further options of M(kopsible.kops.kops_etcd_restore), such as C(plan_digest).
+        description: Further options of M(kopsible.kops.kops_etcd_restore), such as C(plan_digest) or C(reason).
         type: dict
         default: {}
       restore_roll:

@@ -23,6 +23,7 @@
     allow_risks: "{{ restore_roll_options.allow_risks | default([]) + restore_allow_risks }}"
     api_server: "{{ restore_api_server | default(omit, true) }}"
     lifecycle_overrides: "{{ restore_options.lifecycle_overrides | default(omit) }}"
+    reason: "{{ restore_options.reason | default(omit) }}"
   module_defaults:
     kopsible.kops.kops_rolling_update: "{{ restore_connection | combine(restore_roll_options) }}"
   register: restore_rolled
