@@ -1,12 +1,12 @@
 """Restores of real snapshots, read back from a real API server."""
 
 import pytest
+from ansible_collections.kopsible.kops.plugins.module_utils._store.history import read_history
 from ansible_collections.kopsible.kops.plugins.module_utils._store.lease import LEASE
 from ansible_collections.kopsible.kops.plugins.modules import (
     kops_cluster,
     kops_etcd_backup_info,
     kops_etcd_restore,
-    kops_history_info,
     kops_rolling_update,
 )
 from support.disturbed_life import kill
@@ -49,8 +49,8 @@ def test_the_role_brings_a_deleted_object_back_once(kube_sandbox, play, cloud):
     assert patient.instances().isdisjoint(before)
     assert patient.has_only_live_endpoints()
     assert patient.commands() == []
-    (record,) = (each for each in patient.succeed(kops_history_info)["revisions"] if each["action"] == "restore")
-    assert record["outcome"] == "done" and name in record["summary"]
+    (record,) = (each for each in read_history(patient.access.folder) if each.action == "restore")
+    assert record.outcome == "done" and name in record.summary
 
     patient.back_up()
     kube_sandbox.writes()

@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Callable
 
 from ..._common.concurrency import parallel
-from ..._common.data import Json, dig
+from ..._common.data import Json
 from ..._common.errors import KopsError
 from ..._pki.stored import stored_keysets
 from ..._plan.plan import Change, changed_fields
 from ..._plan.redact import shown
 from ..._release.known import RELEASES
 from ..._store import history
+from ..._store.etcd_backups import backup_stores, list_backups
 from ..._store.files import FILE
 from ..._store.kinds import SPEC
 from ..._store.stored import KOPS_VERSION_FILE
@@ -23,9 +24,6 @@ from ..keys.info import described_keypair
 from ..orchestration.converge import propose_converge
 from ..task import Applying
 from ..upgrades.advice import Question, upgrade_advice, with_pinned_machines
-
-# etcd-manager writes this after the data, so only a finished backup has it.
-_BACKUP_MARK = "/_etcd_backup.meta"
 
 
 def now() -> datetime.datetime:
@@ -106,28 +104,17 @@ def certificates(access: Access) -> list[Json]:
 
 def backups(access: Access) -> list[Json]:
     """The newest of each etcd cluster."""
-    home = access.home
+    stores = backup_stores(access.home, access.cluster)
 
-    def newest(etcd: Json) -> Json:
-        place = (dig(etcd, "backups.backupStore") or home.url(f"backups/etcd/{etcd['name']}")).rstrip("/") + "/"
-        folder = home if place.startswith(home.base + "/") else home.at(place)
-        marks = (path for path in folder.paths(place.removeprefix(folder.base + "/")) if path.endswith(_BACKUP_MARK))
-        # Its name starts with the time at which it was taken, which a copy to another bucket does not change.
-        taken = max(filter(None, (_time_in(path.split("/")[-2]) for path in marks)), default=None)
+    def newest(etcd: str) -> Json:
+        taken = next((backup.time for backup in list_backups(access.home, etcd, stores[etcd])), None)
         return {
-            "etcd": etcd["name"],
+            "etcd": etcd,
             "taken_at": taken and timestamp(taken),
             "age": taken and max(0, int((now() - taken).total_seconds())),
         }
 
-    return parallel(newest, access.cluster.etcd_clusters)
-
-
-def _time_in(backup: str) -> datetime.datetime | None:
-    try:
-        return datetime.datetime.strptime(backup.rpartition("-")[0], "%Y-%m-%dT%H:%M:%S%z")
-    except ValueError:
-        return None
+    return parallel(newest, stores)
 
 
 CHECKS: dict[str, Callable[[Access], object]] = {
