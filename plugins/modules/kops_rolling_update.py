@@ -51,6 +51,12 @@ options:
       - One that no longer exists gives a warning, so that the task can run again.
     type: list
     elements: str
+  boot_ahead:
+    description:
+      - For a roll in steps, the IDs of the instances that later tasks will name in O(instances).
+      - Their groups surge now, as far as C(maxSurge) allows, and the task does not wait for those extra instances.
+    type: list
+    elements: str
   plan_digest:
     description:
       - The digest that this module returned in check mode. It approves that roll with its risks, also for a run that
@@ -91,6 +97,17 @@ options:
       - After this many seconds, start on no further instance. The rest is in RV(remaining).
       - Those that are already draining or detached are finished, and their replacements awaited, which takes longer.
     type: float
+  deadline:
+    description:
+      - A clock time in quotes, such as V(05:30) or V(2030-01-31T05:30+01:00). No drain starts that is not expected to
+        end by then. The rest is in RV(remaining).
+      - Without an offset, it is in the time zone of the machine that runs the task. Without a date, it is the nearest
+        such time, which may have passed up to 12 hours ago.
+    type: str
+  soak_time:
+    description: Seconds that each group must stay healthy after its first replacement, before any other drain starts.
+    type: float
+    default: 0
   health_timeout:
     description: Seconds that the roll may wait at a stretch for replacements, or for the cluster to be healthy.
     type: float
@@ -140,7 +157,9 @@ name:
 replaced:
   description:
     - The instances that were terminated, or in check mode would be.
-    - Each has C(id), C(group), C(role), C(node) and a list of C(reasons).
+    - Each has C(id), C(group), C(role), C(node) and a list of C(reasons). One in a warm pool also has C(warm).
+    - C(replacement) has the C(id) and C(node) of the instance that took its place. It is null in check mode, or if
+      there is none yet.
   returned: success, or when the roll stops midway
   type: list
   elements: dict
@@ -150,7 +169,7 @@ remaining:
   type: list
   elements: dict
 finished:
-  description: Whether no selected instance is left. A roll that stops at O(max_nodes) or O(max_duration) also warns.
+  description: Whether no selected instance is left. A roll that stops at a limit or at O(deadline) also warns.
   returned: success, or when the roll stops midway
   type: bool
 restored:
@@ -201,11 +220,14 @@ OPERATION = Operation(
         "exclude_roles": option("list", elements="str"),
         "instances": option("list", elements="str"),
         "approved_instances": option("list", elements="str"),
+        "boot_ahead": option("list", elements="str"),
         "force": option("bool", default=False),
         "cloud_only": option("bool", default=False),
         "parallel_groups": option("int", default=1),
         "max_nodes": option("int"),
         "max_duration": option("float"),
+        "deadline": option("str"),
+        "soak_time": option("float", default=0),
         "health_timeout": option("float", default=900),
         "control_plane_stable_time": option("float", default=10),
         "lifecycle_overrides": option("dict"),

@@ -119,6 +119,7 @@ class MemoryCluster(Fleet):
                 "nodeInfo": {"kubeletVersion": f"v{self.versions[group.name]}", "bootID": name},
             },
         }
+        self.nodes[name]["metadata"]["creationTimestamp"] = f"{self.looks:09}"
         owner = {"kind": "Job", "controller": True}
         self.pods[f"work-{name}"] = pod(f"work-{name}", name, labels={"app": "work"}, ownerReferences=[owner])
         for app in STATIC_PODS if group.is_control_plane else ():

@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .._common.concurrency import background, parallel, pause, stopping
@@ -16,6 +16,7 @@ from .._common.errors import KopsError
 from .._common.log import log
 from .._model.fleet import Instance
 from .._spec.cluster import Cluster, Group
+from .deadline import Window
 from .health import Failure, failures_to_await
 from .launches import LAUNCH_REMEDY, LaunchWatch
 from .marks import note_of
@@ -23,6 +24,7 @@ from .retire import Retirer
 from .schedule import Stage, Steps, next_steps
 from .selection import ROLES, Target, Work
 from .skew import skew_problems
+from .soak import Soak
 from .survey import Survey, Surveyor
 
 # The pause between looks is this share of the time since the last progress, within these bounds.
@@ -37,6 +39,9 @@ class Pace:
     parallel_groups: int = 1
     # On the monotonic clock. After it, only what has been started on is finished.
     deadline: float = math.inf
+    soak_time: float = 0
+    # No drain starts that is not expected to end within it.
+    window: Window = field(default_factory=Window)
 
 
 @dataclass
@@ -55,6 +60,7 @@ class Roll:
         # The latest.
         self.survey = Survey({})
         self.changed = False
+        self.has_missed_window = False
         # Nodes that may carry a mark that must not outlast the run, by instance ID.
         self.marked: dict[str, Json] = {}
 
@@ -76,7 +82,7 @@ class Roll:
 
     @property
     def is_late(self) -> bool:
-        return time.monotonic() >= self.pace.deadline
+        return self.has_missed_window or time.monotonic() >= self.pace.deadline
 
     def _staying(self) -> Iterator[tuple[Instance | None, Json]]:
         instances = self.survey.instances
@@ -91,10 +97,12 @@ def stopped(head: str, awaited: list[Failure], remedy: str) -> KopsError:
 class _StageRun:
     def __init__(self, roll: Roll, role: str, targets: list[Target], held: list[Target], work: Work) -> None:
         self._roll, self._retirer = roll, roll.retirer
-        self._targets = {target.instance.id: target for target in [*targets, *held]}
+        ahead = {target.instance.id: target for target in work.ahead if target.role == role}
+        self._targets = {target.instance.id: target for target in [*targets, *held]} | ahead
         budgets = {target.instance.group: work.budgets[target.instance.group] for target in self._targets.values()}
         held_ids = {target.instance.id for target in held}
-        self._stage = Stage(role, budgets, set(self._targets), held_ids, roll.pace.parallel_groups)
+        self._stage = Stage(role, budgets, set(self._targets), held_ids, roll.pace.parallel_groups, set(ahead))
+        self._soak = Soak(roll.pace.soak_time)
         # A job drains and terminates an instance. It ends with a second one, which waits for the pods to settle.
         self._jobs: dict[Future[Any], Instance] = {}
         self._begun = self._has_waited = False
@@ -128,10 +136,15 @@ class _StageRun:
         roll = self._roll
         self._collect()  # before the look, which then cannot be older than a job's end
         survey = roll.survey = roll.surveyor.look()
-        if roll.is_late:
-            self._give_up_untouched(survey)
+        self._mind_the_clock(survey)
         awaited = failures_to_await(roll.cluster, survey)
         steps = next_steps(roll.cluster, self._stage, survey, awaited, self._jobs.values())
+        if self._soak.is_pending and self._soak.observe(steps.unsettled, time.monotonic()):
+            self._progressed = time.monotonic()
+        steps.retire = self._soak.admitted(steps.retire)
+        steps.done &= roll.is_late or not self._soak.is_pending
+        if steps.done and self._stage.ahead:  # The next run cannot know how new the replacement is.
+            return self._is_steady()
         if not (steps.detach or steps.retire):
             self._allowed_since, self._has_waited = None, True
         elif self._is_steady():
@@ -141,6 +154,19 @@ class _StageRun:
         if not steps.done:
             self._mind_the_wait(steps.waiting_for)
         return steps.done
+
+    def _mind_the_clock(self, survey: Survey) -> None:
+        """Time is kept for the detached instances, as each would otherwise run on beside its replacement."""
+        roll, window, now = self._roll, self._roll.pace.window, time.monotonic()
+        running = {instance.id for instance in self._jobs.values()}
+        waiting = [each for key, each in survey.instances.items() if key in self._stage.targets and key not in running]
+        due = [each for each in waiting if each.id not in self._stage.held and each.id not in self._stage.ahead]
+        if due and not window.fits(min(len(due), 1 + sum(each.detached for each in due)), now):
+            roll.has_missed_window = True
+        if roll.is_late:
+            self._give_up_untouched(survey)
+        if roll.has_missed_window and not window.fits(1, now):
+            self._stage = replace(self._stage, targets=running)
 
     def _give_up_untouched(self, survey: Survey) -> None:
         def is_touched(instance_id: str) -> bool:
@@ -167,6 +193,7 @@ class _StageRun:
             roll.marked |= {key: node for key, node in nodes.items() if key not in self._stage.held}
             self._retirer.taint((survey.instances[key], node) for key, node in nodes.items())
         parallel(self._detach, steps.detach)
+        self._soak.note_started(steps.retire)
         for instance in steps.retire:
             if node := survey.node_of.get(instance.id):
                 roll.marked[instance.id] = node
@@ -186,7 +213,9 @@ class _StageRun:
         self._roll.surveyor.note_detached(instances)
 
     def _retire(self, instance: Instance, node: Json | None) -> Callable[[], None]:
+        started = time.monotonic()
         settle = self._retirer.retire(instance, node)
+        self._roll.pace.window.note_drain(time.monotonic() - started)
         self._roll.marked.pop(instance.id, None)
         self._roll.replaced.append(self._targets[instance.id])
         return settle
@@ -203,12 +232,12 @@ class _StageRun:
 
     def _mind_the_wait(self, awaited: list[Failure]) -> None:
         now, timeout = time.monotonic(), self._roll.pace.health_timeout
-        if self._jobs or self._allowed_since:
+        if self._jobs or self._allowed_since or self._soak.is_counting:
             return
         groups = {failure.group for failure in awaited if failure.group}
         if self._launches.is_in_vain(self._roll.survey, groups, self._stage.targets):
             raise stopped("The roll stopped, as an instance cannot be launched:", awaited, LAUNCH_REMEDY)
-        if now - self._progressed > timeout:
+        if now - self._progressed > timeout + self._soak.allowance:
             head = f"The roll stopped, as the cluster did not become healthy within {timeout:g} s:"
             raise stopped(head, awaited, "Mend that, or raise health_timeout, and run the task again.")
         if awaited and now - max(self._reported, self._progressed) > _REPORT_EVERY:

@@ -26,6 +26,8 @@ class Stage:
     targets: Collection[str]
     held: Collection[str] = ()
     parallel_groups: int = 1
+    # Those among the targets that a later run drains. Their replacements are started, but not awaited.
+    ahead: Collection[str] = ()
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Steps:
     detach: list[list[Instance]] = field(default_factory=list)
     retire: list[Instance] = field(default_factory=list)
     waiting_for: list[Failure] = field(default_factory=list)
+    # The groups that are draining, or are not wholly healthy yet.
+    unsettled: set[str] = field(default_factory=set)
     done: bool = False
 
 
@@ -41,6 +45,7 @@ class _Group:
     def __init__(self, name: str, stage: Stage, survey: Survey, sick: Collection[str], busy: Collection[Instance]):
         listed = survey.groups.get(name)
         members = [instance for instance in listed.instances if instance.state != "warm"] if listed else []
+        self.name = name
         self.budget, self.size = stage.budgets[name], listed.target_size if listed else 0
         self.draining = {instance.id for instance in busy if instance.group == name}
         self.healthy = {instance.id for instance in members if instance.id not in sick}
@@ -52,7 +57,8 @@ class _Group:
         self.resumed = {each.id for each in old if (note_of(survey.node_of.get(each.id)) or Note()).is_draining}
         # Broken instances go first, then half-drained ones. Detached ones go last, as they stand in for the others.
         self.old = sorted(old, key=lambda each: (each.id in self.healthy, each.id not in self.resumed, each.detached))
-        self.to_drain = [instance for instance in self.old if instance.id not in stage.held]
+        self.to_drain = [instance for instance in self.old if instance.id not in {*stage.held, *stage.ahead}]
+        self.goes_on_later = any(instance.id in stage.ahead for instance in self.old)
 
         staying = [each for each in members if each.id not in stage.targets and not each.detached]
         self.template_works = any(each.id in self.healthy and not each.outdated for each in staying)
@@ -61,6 +67,10 @@ class _Group:
 
     def is_disrupted(self) -> bool:
         return bool(self.draining) or (self.recovering and len(self.healthy) < self.size)
+
+    def is_unfinished(self) -> bool:
+        is_awaited = self.is_disrupted() if self.goes_on_later else self.recovering
+        return bool(self.to_drain or is_awaited or self.to_surge())
 
     def is_interrupted(self) -> bool:
         return any(instance.id in self.resumed for instance in self.to_drain)
@@ -88,8 +98,8 @@ def next_steps(
     sick = {failure.instance for failure in failures if failure.instance}
     groups = [_Group(name, stage, survey, sick, draining) for name in sorted(stage.budgets)]
     steps = Steps(waiting_for=list(dict.fromkeys([*blockers, *(f for f in failures if f.group in stage.budgets)])))
-    unfinished = any(group.to_drain or group.recovering or group.to_surge() for group in groups)
-    steps.done = not (unfinished or draining or blockers)
+    steps.unsettled = {group.name for group in groups if blockers or group.draining or group.recovering}
+    steps.done = not (any(group.is_unfinished() for group in groups) or draining or blockers)
 
     # Until one replacement is healthy, only one is tried, so that a bad template costs one instance.
     at_most = None if any(group.template_works for group in groups) else 1

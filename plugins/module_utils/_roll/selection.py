@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._common.data import Json
 from .._common.errors import Problem
@@ -30,6 +30,8 @@ class Selection:
     excluded_roles: Collection[str] = ()
     # By ID, name or node name. They are replaced even if they are up to date.
     instances: Collection[str] | None = None
+    # The IDs of instances that later runs replace.
+    boot_ahead: Collection[str] = ()
     force: bool = False
     max_nodes: int | None = None
     is_approved: Callable[[Instance], bool] = lambda instance: True
@@ -55,14 +57,17 @@ class Target:
     def report(self) -> Json:
         instance = self.instance
         place = {"group": instance.group, "role": self.role, "node": self.node}
-        return {"id": instance.id, **place, "reasons": list(self.reasons)}
+        pool = {"warm": True} if instance.state == "warm" else {}
+        return {"id": instance.id, **place, "reasons": list(self.reasons), **pool}
 
 
 @dataclass
 class Work:
     # In order of role.
     targets: list[Target] = field(default_factory=list)
-    # Beyond `max_nodes`.
+    # Later runs replace them, and this one starts their groups' surge.
+    ahead: list[Target] = field(default_factory=list)
+    # Beyond `max_nodes` or the deadline.
     postponed: list[Target] = field(default_factory=list)
     # Selected, but not approved.
     unapproved: list[Target] = field(default_factory=list)
@@ -99,6 +104,12 @@ def find_work(cluster: Cluster, fleet: Fleet, survey: Survey, selection: Selecti
             work.held += held
             work.to_prepare += held if _lacks_preparation(held, survey, budget) else ()
         wanted += found
+        upcoming = set(selection.boot_ahead) - {target.instance.id for target in (*found, *work.held)}
+        work.ahead += (
+            target
+            for target in _targets(group, survey, upcoming, force=False)
+            if target.instance.state != "warm" and selection.is_approved(target.instance)
+        )
     wanted.sort(key=lambda target: (ROLES.index(target.role), _urgency(target.instance, survey)))
     serving = [target for target in wanted if target.instance.state != "warm"]
     work.postponed = [] if selection.max_nodes is None else serving[selection.max_nodes :]
@@ -106,6 +117,14 @@ def find_work(cluster: Cluster, fleet: Fleet, survey: Survey, selection: Selecti
     work.targets = [target for target in wanted if target.instance.id not in later]
     work.leftovers = list(_leftovers(cluster, survey, work))
     return work
+
+
+def postpone_all(work: Work, survey: Survey) -> Work:
+    """The nodes that an interrupted run has marked then stay, and so are restored."""
+    nodes = (survey.node_of[target.instance.id] for target in work.targets if target.node)
+    marked = [node for node in nodes if note_of(node) and node not in work.leftovers]
+    postponed, leftovers = [*work.targets, *work.postponed], [*work.leftovers, *marked]
+    return replace(work, targets=[], to_prepare=[], postponed=postponed, leftovers=leftovers)
 
 
 def _named(survey: Survey, names: Collection[str]) -> set[str]:

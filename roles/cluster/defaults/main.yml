@@ -11,3 +11,6 @@ cluster_approved_instances: []
 cluster_kubeconfig: ""
 cluster_kubeconfig_options: {}
 cluster_manifests: []
+cluster_before_node: ""
+cluster_after_node: ""
+cluster_after_group: ""

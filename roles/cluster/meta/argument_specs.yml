@@ -57,6 +57,21 @@ argument_specs:
           - A limit counts for each of an upgrade's two rolls.
         type: dict
         default: {}
+      cluster_before_node:
+        description:
+          - A task file to run before each node is drained. The path is absolute, or starts from the playbook's folder.
+          - It sees the old instance in C(cluster_node), and its group's name in C(cluster_group).
+          - With any gate, one node is replaced at a time, and a failed gate stops the roll. C(engine=kops) refuses gates.
+        type: str
+        default: ""
+      cluster_after_node:
+        description: A task file to run once each node's replacement is healthy. It also sees C(cluster_replacement).
+        type: str
+        default: ""
+      cluster_after_group:
+        description: A task file to run after each group's last node. It also sees the group's C(cluster_replaced).
+        type: str
+        default: ""
       cluster_approved_instances:
         description: With a C(plan_digest), the IDs of instances that needed an update already and may be replaced too.
         type: list

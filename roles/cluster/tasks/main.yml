@@ -4,6 +4,9 @@
     msg: "cluster_options.state: this role only creates and changes a cluster; delete one with kopsible.kops.teardown."
   when: cluster_options.state | default('present', true) != 'present'
 
+- name: Check the gates
+  ansible.builtin.import_tasks: check_gates.yml
+
 - name: Create the state store if it is missing
   kopsible.kops.kops_state_store:
   module_defaults:

@@ -8,8 +8,15 @@
         roles: [ControlPlane, APIServer]
       module_defaults:
         kopsible.kops.kops_rolling_update: "{{ _cluster_roll }}"
-      when: cluster_result.waiting_groups | length > 0 and not ansible_check_mode
+      when: cluster_result.waiting_groups | length > 0 and not (ansible_check_mode or _cluster_is_gated)
       register: cluster_control_plane_result
+
+    - name: Roll the control plane through the gates
+      ansible.builtin.include_tasks: gated_roll.yml
+      vars:
+        _cluster_gated_options: "{{ _cluster_roll | combine({'roles': ['ControlPlane', 'APIServer']}) }}"
+        _cluster_gated_result: cluster_control_plane_result
+      when: cluster_result.waiting_groups | length > 0 and _cluster_is_gated
 
     - name: Apply the new version to the workers
       kopsible.kops.kops_cluster:
@@ -34,8 +41,15 @@
     name: "{{ cluster_result.name }}"
   module_defaults:
     kopsible.kops.kops_rolling_update: "{{ _cluster_roll }}"
-  when: cluster_roll | bool and (ansible_check_mode or not _cluster_upgrading)
+  when: cluster_roll | bool and (ansible_check_mode or not _cluster_upgrading) and not _cluster_is_gated
   register: cluster_roll_result
+
+- name: Replace outdated instances through the gates
+  ansible.builtin.include_tasks: gated_roll.yml
+  vars:
+    _cluster_gated_options: "{{ _cluster_roll }}"
+    _cluster_gated_result: cluster_roll_result
+  when: cluster_roll | bool and _cluster_is_gated and not _cluster_upgrading
 
 - name: Confirm that the cluster is healthy
   ansible.builtin.import_tasks: wait.yml

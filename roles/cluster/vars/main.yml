@@ -22,3 +22,13 @@ _cluster_store: >-
      | combine(_cluster_given | selectattr('key', 'eq', 'project') | items2dict, {'update': false}, cluster_store_options) }}
 # Whether the latest apply left workers waiting for the control plane.
 _cluster_upgrading: "{{ cluster_workers_result.waiting_groups | default(cluster_result.waiting_groups) | length > 0 }}"
+_cluster_gates:
+  cluster_before_node: "{{ cluster_before_node }}"
+  cluster_after_node: "{{ cluster_after_node }}"
+  cluster_after_group: "{{ cluster_after_group }}"
+# Ansible would look for a relative path among this role's own files first.
+_cluster_gate_files:
+  cluster_before_node: "{{ [playbook_dir, cluster_before_node | expanduser] | path_join }}"
+  cluster_after_node: "{{ [playbook_dir, cluster_after_node | expanduser] | path_join }}"
+  cluster_after_group: "{{ [playbook_dir, cluster_after_group | expanduser] | path_join }}"
+_cluster_is_gated: "{{ _cluster_gates.values() | select | list | length > 0 and not ansible_check_mode }}"

@@ -5,6 +5,7 @@ import itertools
 import random
 import time
 from dataclasses import replace
+from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
@@ -14,8 +15,10 @@ from ansible_collections.kopsible.kops.plugins.module_utils._kube.objects import
 from ansible_collections.kopsible.kops.plugins.module_utils._roll import marks
 from ansible_collections.kopsible.kops.plugins.module_utils._roll import roll as rolling
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.budget import Budget, budget_of
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.deadline import Window, clock_time, longest_grace
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.replacements import replacements
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.retire import DrainOptions, Retirer, retire
-from ansible_collections.kopsible.kops.plugins.module_utils._roll.selection import Selection, find_work
+from ansible_collections.kopsible.kops.plugins.module_utils._roll.selection import Selection, find_work, postpone_all
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.skew import skew_problems
 from ansible_collections.kopsible.kops.plugins.module_utils._roll.survey import Surveyor
 from support.manifests import group
@@ -473,3 +476,121 @@ def test_a_pod_without_a_controller_that_appears_midway_stops_the_roll_and_stays
         roll(world, guard=start_pod)
     assert len(world.done("terminate")) == len(world.done("evict")) == 1
     assert not [node for node in world.nodes.values() if node["spec"].get("unschedulable")]
+
+
+def step(world, queue, **pace):
+    """Replaces the first of the queue as the role's gates do, and returns its replacement."""
+    selection = Selection(instances=queue[:1], boot_ahead=queue[1:])
+    _surveyor, first, work = plan(world, selection)
+    assert roll(world, selection, **pace) == queue[:1]
+    return replacements(work.targets, queue, first, plan(world)[1])[queue[0]]
+
+
+@pytest.mark.parametrize("forced", [False, True])
+@pytest.mark.parametrize(("surge", "missing"), [(1, 0), (2, 0), (1, 1), (0, 1)])
+def test_each_step_names_a_new_ready_node_and_leaves_no_mark(surge, missing, forced):
+    world = MemoryCluster(workers(2, 3, maxSurge=surge, maxUnavailable=missing), boot_looks=lambda: 30)
+    world.limits = dict.fromkeys(world.sizes, (surge + missing, missing))
+    queue, named = list(world.instances) if forced else world.outdate(), []
+    for position in range(len(queue)):
+        named.append(step(world, queue[position:])["node"])
+        assert named[-1] in world.nodes and not any(map(marks.note_of, world.nodes.values()))
+    assert sorted(named) == sorted(world.instances) and world.done("terminate") == queue
+    assert_finished(world)
+
+
+def test_replacements_boot_while_the_gates_run():
+    world = MemoryCluster(workers(2, 3), boot_looks=lambda: 200)
+    step(world, world.outdate("w0", "w1"))
+    assert sorted(world.instances[name].group for name in world.booting) == ["w0", "w1"]
+    roll(world)
+    assert_finished(world)
+
+
+def test_a_step_waits_until_its_control_plane_node_is_stable():
+    world = MemoryCluster(control_planes=3)
+    new = step(world, world.outdate(), control_plane_stable_time=0.2)
+    assert world.looks - int(world.nodes[new["node"]]["metadata"]["creationTimestamp"]) > 20
+
+
+def test_a_replacement_that_was_never_launched_is_not_named():
+    world = MemoryCluster(workers(1, 3))
+    world.heals, old = False, world.of("w0")[0]
+    _surveyor, first, work = plan(world, Selection(instances=[old.id]))
+    world.terminate(old)
+    assert replacements(work.targets, [old.id], first, plan(world)[1]) == {}
+
+
+def test_a_fault_that_shows_while_the_first_replacement_soaks_costs_one_node():
+    world = MemoryCluster(workers(2, 3, maxSurge=2))
+    world.limits = dict.fromkeys(world.sizes, (2, 0))
+    old, listed = world.outdate("w0", "w1"), world.groups
+
+    def failing_late():
+        new = [node for name, node in world.nodes.items() if name.startswith("w") and name not in old]
+        if world.looks > 40:
+            new[0]["status"]["conditions"][0]["status"] = "False"
+        return listed()
+
+    world.groups = failing_late
+    with pytest.raises(KopsError, match="is not ready"):
+        roll(world, soak_time=0.5, health_timeout=0.3)
+    assert len(world.done("terminate")) == 1
+
+
+def test_each_group_soaks_once_and_for_longer_than_the_health_timeout():
+    world = MemoryCluster(workers(2, 3))
+    world.outdate("w0", "w1")
+    terminate, ends = world.terminate, []
+
+    def timed(instance, replace=True):
+        ends.append((instance.group, rolling.time.monotonic()))
+        terminate(instance, replace)
+
+    world.terminate = timed
+    roll(world, soak_time=1, health_timeout=0.5)
+    soaked = [group for (group, at), (_next, then) in itertools.pairwise(ends) if then - at >= 1]
+    assert sorted(soaked) == ["w0", "w1"]
+    assert_finished(world)
+
+
+@pytest.mark.parametrize(("seconds", "drains"), [(50, 0), (150, 1), (450, 4), (2000, 7)])
+def test_no_drain_runs_past_the_deadline(seconds, drains, monkeypatch):
+    world = MemoryCluster(workers(2, 3))
+    world.outdate()
+    monkeypatch.setattr(rolling.time, "monotonic", lambda: 100 * len(world.done("terminate")))
+    assert len(roll(world, window=Window(seconds, drain_time=60))) == drains
+    assert world.violations == world.traces() == []
+
+
+def test_a_drain_that_was_slower_than_expected_spares_even_detached_instances(monkeypatch):
+    world = MemoryCluster(workers(2, 3))
+    world.outdate("w0", "w1")
+    monkeypatch.setattr(rolling.time, "monotonic", lambda: 100 * len(world.done("terminate")))
+    assert len(roll(world, window=Window(150, drain_time=1))) == 1
+    assert not any(map(marks.note_of, world.nodes.values()))
+
+
+def test_a_roll_that_is_too_late_gives_back_a_half_drained_node():
+    world = MemoryCluster()
+    (old,) = world.outdate("nodes")
+    marks.mark(world.client, world.nodes[old], old, {marks.CORDON})
+    world.pods[f"work-{old}"]["spec"]["terminationGracePeriodSeconds"] = 600
+    assert longest_grace(world.client, {old}) == 600
+    _surveyor, survey, work = plan(world)
+    late = postpone_all(work, survey)
+    assert (late.targets, late.postponed, late.leftovers) == ([], work.targets, [world.nodes[old]])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("5:30Z", "2030-02-01T05:30+00:00"),
+        ("21:00+00:00", "2030-01-31T21:00+00:00"),
+        ("2030-03-01 05:30:10+01:00", "2030-03-01T04:30:10+00:00"),
+        *((text, None) for text in ("", "1320", "25:00", "2030-01-31", "2030-13-01T05:30", "soon")),
+    ],
+)
+def test_a_deadline_is_the_nearest_such_time(text, expected):
+    now = datetime.fromisoformat("2030-01-31T22:00+00:00")
+    assert clock_time(text, now) == (expected and datetime.fromisoformat(expected))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,11 +15,13 @@ from ..._kube.budgets import blocking_budgets
 from ..._kube.objects import name_of
 from ..._model.fleet import Instance
 from ..._node.resources import config_folder
+from ..._roll.deadline import Window, longest_grace
 from ..._roll.health import Failure, failures
 from ..._roll.launches import LAUNCH_REMEDY, LaunchWatch, launch_problems
+from ..._roll.replacements import replacements
 from ..._roll.retire import Retirer
 from ..._roll.roll import Pace, Roll, stopped
-from ..._roll.selection import Selection, Target, find_work
+from ..._roll.selection import Selection, Target, find_work, postpone_all
 from ..._roll.skew import skew_problems
 from ..._roll.survey import Survey, Surveyor
 from ..._spec.cluster import Group
@@ -49,7 +52,20 @@ class BuiltinRoll(PlannedRoll):
             refuse(skew_problems(cluster, self._survey, self.work.targets, self._boot_version))
         self._check_approval()
         self.exceeds_max_nodes = bool(self.work.postponed)
+        self._window = self._open_window()
+        if self.work.targets and not self._window.fits(1, time.monotonic()):
+            self.misses_deadline = True
+            self.work = postpone_all(self.work, self._survey)
         self.has_work = bool(self.work or access.fleet.remnants())
+
+    def _open_window(self) -> Window:
+        """Until a drain has been timed, the pods' grace periods tell how long one takes."""
+        if (moment := self._task.deadline_time) is None:
+            return Window()
+        nodes = {target.node for target in self.work.targets if target.node}
+        grace = longest_grace(self._client, nodes) if self._client and nodes else 0
+        end = time.monotonic() + moment.timestamp() - time.time()
+        return Window(end, min(grace, self._task.applying.drain_timeout))
 
     def _is_approved(self, instance: Instance) -> bool:
         """A detached instance no longer tells its template."""
@@ -58,7 +74,7 @@ class BuiltinRoll(PlannedRoll):
 
     def _check_approval(self) -> None:
         work, task = self.work, self._task
-        nodes = {target.node for target in work.targets if target.node}
+        nodes = {target.node for target in (*work.targets, *work.ahead) if target.node}
         risks = unmanaged_pod_risks(self._client, nodes) if self._client else []
         if work.targets and not self.access.fleet.heals:
             # If the spec is refused, let that be before an instance is gone.
@@ -147,12 +163,20 @@ class BuiltinRoll(PlannedRoll):
             self.access.cluster,
             Retirer(self._client, self.access.fleet, options, guard),
             self._surveyor,
-            Pace(task.health_timeout, task.control_plane_stable_time, task.parallel_groups, deadline),
+            Pace(
+                task.health_timeout,
+                task.control_plane_stable_time,
+                task.parallel_groups,
+                deadline,
+                task.soak_time,
+                self._window,
+            ),
             self._boot_version,
             lambda: self._replenish(guard),
         )
         try:
             roll.run(self.work, self._survey)
+            self.misses_deadline |= roll.has_missed_window
             roll.changed |= self._remove_remnants(guard)
             if OUTDATED in self.access.folder.entries:
                 guard()
@@ -191,5 +215,8 @@ class BuiltinRoll(PlannedRoll):
         selected = (*work.targets, *work.postponed, *work.held, *work.unapproved)
         remaining = [target.report() for target in selected if target.instance.id in left]
         lines = [f"{each.instance.group} {each.instance.id}: {'; '.join(each.reasons)}" for each in replaced]
-        result = self._result([target.report() for target in replaced], remaining, lines)
+        old = {target.instance.id for target in (*selected, *work.ahead)}
+        new = replacements(replaced, old, self._survey, last_look) if last_look else {}
+        reports = [target.report() | {"replacement": new.get(target.instance.id)} for target in replaced]
+        result = self._result(reports, remaining, lines)
         return result | {"changed": changed, "restored": list(map(name_of, work.leftovers))}

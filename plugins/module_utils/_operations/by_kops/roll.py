@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from ..._common.data import Json, dig
 from ..._common.errors import KopsError, Problem, refuse
+from ..._common.log import log
 from ..._kops.kops import Kops, Machine
 from ..._kube.drain import spare_unmanaged
 from ..._kube.errors import KubeError
@@ -22,7 +23,14 @@ from ..risks.pods import drain_options, unmanaged_pod_risks
 from .status import OUTDATED, marked_groups
 
 _COMMAND = "rolling-update cluster"
-_BUILT_IN_ONLY = {"instances": None, "max_nodes": None, "max_duration": None, "parallel_groups": 1}
+_BUILT_IN_ONLY = {
+    "instances": None,
+    "max_nodes": None,
+    "max_duration": None,
+    "deadline": None,
+    "soak_time": 0,
+    "parallel_groups": 1,
+}
 # The pause between two looks for new pods is this many seconds, or this many times as long as the last one took.
 _LOOK_EVERY, _LOOK_SPACING = 1, 5
 
@@ -31,6 +39,9 @@ def _option_problems(task: RollTask) -> Iterator[Problem]:
     for option, neutral in _BUILT_IN_ONLY.items():
         if getattr(task, option) != neutral:
             yield Problem(option, "has no counterpart in kops rolling-update; leave it out, or use the built-in engine")
+    if task.boot_ahead is not None:
+        gates = "cluster_before_node, cluster_after_node and cluster_after_group"
+        yield Problem("boot_ahead", f"kops cannot pause between nodes, which {gates} need too; use the built-in engine")
 
 
 class KopsRoll(PlannedRoll):
@@ -46,6 +57,7 @@ class KopsRoll(PlannedRoll):
             machines = [machine for machine in kops.machines() if machine.group in due | marked] if due | marked else []
             # Without the API, kops counts only the instances that are detached or have an old template.
             by_cloud = kops.counts() if machines and not cloud_only else counts
+        self._known = {machine.id for machine in machines}
         self._old_templates = {name: numbers["NEEDUPDATE"] for name, numbers in by_cloud.items()}
         # kops can be forced only as a whole, and one run keeps the order of roles.
         self._force = selection.force or bool(marked - self._unapproved_groups(machines))
@@ -126,15 +138,28 @@ class KopsRoll(PlannedRoll):
                     gone = [machine for machine in self.targets if (machine.id, machine.needs_update) not in left]
                     error.result = self.result(gone) | error.result
                 raise
-        return self.result(self.targets)
+            return self.result(self.targets, self._newcomers(kops))
+
+    def _newcomers(self, kops: Kops) -> list[Machine]:
+        """The roll has succeeded, even if they cannot be listed."""
+        try:
+            return [machine for machine in kops.machines() if machine.id not in self._known]
+        except KopsError as error:
+            log.warning("The replacements could not be listed: %s", error)
+            return []
 
     def _report(self, machine: Machine) -> Json:
         place = {"group": machine.group, "role": self._groups[machine.group].role, "node": machine.node}
         is_outdated = machine.needs_update or machine.group in self._marked
         return {"id": machine.id, **place, "reasons": [OUTDATED if is_outdated else "its group is forced"]}
 
-    def result(self, replaced: list[Machine]) -> Json:
+    def result(self, replaced: list[Machine], newcomers: Sequence[Machine] = ()) -> Json:
         gone = {machine.id for machine in replaced}
         remaining = [self._report(machine) for machine in self._selected if machine.id not in gone]
         lines = [f"{machine.group} {machine.id}" for machine in replaced]
-        return self._result(list(map(self._report, replaced)), remaining, lines)
+        new = {
+            name: iter([{"id": each.id, "node": each.node} for each in newcomers if each.group == name])
+            for name in self._groups
+        }
+        reports = [self._report(machine) | {"replacement": next(new[machine.group], None)} for machine in replaced]
+        return self._result(reports, remaining, lines)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 
 from ..._common.data import Json
 from ..._common.errors import Problem, Refused, refuse
+from ..._roll.deadline import clock_time
 from ..._roll.selection import ROLES, Selection
 from ..access import Access
 from ..task import Applying, Task
@@ -33,10 +36,13 @@ class RollTask(Task):
     exclude_instance_groups: Sequence[str] = ()
     exclude_roles: Sequence[str] = ()
     approved_instances: Sequence[str] = ()
+    boot_ahead: list[str] | None = None
     force: bool
     parallel_groups: int
     max_nodes: int | None
     max_duration: float | None
+    deadline: str | None = None
+    soak_time: float = 0
     health_timeout: float
     control_plane_stable_time: float
     applying: Applying = field(default_factory=Applying)
@@ -48,6 +54,7 @@ class RollTask(Task):
         amounts = {
             "max_nodes": self.max_nodes or 0,
             "max_duration": self.max_duration or 0,
+            "soak_time": self.soak_time,
             "drain_timeout": self.applying.drain_timeout,
             "settle_timeout": self.applying.settle_timeout,
             "health_timeout": self.health_timeout,
@@ -56,6 +63,13 @@ class RollTask(Task):
         yield from (Problem(option, "is negative; give 0 or more") for option in amounts if not amounts[option] >= 0)
         if self.parallel_groups < 1:
             yield Problem("parallel_groups", "would let no group drain; give 1 or more")
+        if self.deadline is not None and self.deadline_time is None:
+            remedy = 'give one in quotes, such as "05:30" or "2030-01-31T05:30+01:00"'
+            yield Problem("deadline", f"{self.deadline!r} is no clock time; {remedy}")
+
+    @cached_property
+    def deadline_time(self) -> datetime | None:
+        return clock_time(self.deadline or "", datetime.now().astimezone())
 
     @property
     def selection(self) -> Selection:
@@ -65,6 +79,7 @@ class RollTask(Task):
             excluded_groups=self.exclude_instance_groups,
             excluded_roles=_roles(self.exclude_roles),
             instances=self.instances,
+            boot_ahead=self.boot_ahead or (),
             force=self.force,
             max_nodes=self.max_nodes,
         )
@@ -77,6 +92,8 @@ class PlannedRoll(ABC):
     has_work: bool
     # Whether `max_nodes` leaves instances for a later run.
     exceeds_max_nodes = False
+    # Whether the `deadline` option does.
+    misses_deadline = False
 
     def __init__(self, access: Access, task: RollTask) -> None:
         self.access, self._task = access, task

@@ -29,10 +29,18 @@ def rolling_update(task: RollTask) -> Json:
             error.result = with_summary(task.name, error.result, planned=task.check_mode) | {"finished": False}
         raise
     is_late = time.monotonic() >= deadline and not task.check_mode
-    if result["remaining"] and (is_late or roll.exceeds_max_nodes):
-        budget = f"max_duration ({task.max_duration:g} s)" if is_late else f"max_nodes ({task.max_nodes})"
+    if result["remaining"] and (budget := _spent_budget(task, roll, is_late)):
         log.warning("%s", budget_warning(task.name, budget, result["remaining"], task.check_mode))
     return with_summary(task.name, result | {"finished": not result["remaining"]}, planned=task.check_mode)
+
+
+def _spent_budget(task: RollTask, roll: PlannedRoll, is_late: bool) -> str | None:
+    if roll.misses_deadline:
+        return f"deadline ({task.deadline_time:%Y-%m-%d %H:%M:%S %z})"
+    if is_late:
+        return f"max_duration ({task.max_duration:g} s)"
+    # With 0, the task asks only for tidying up.
+    return f"max_nodes ({task.max_nodes})" if roll.exceeds_max_nodes and task.max_nodes else None
 
 
 def _roll(task: RollTask, deadline: float) -> tuple[PlannedRoll, Json]:

@@ -1,0 +1,5 @@
+---
+minor_changes:
+  - The ``cluster`` role runs the task files ``cluster_before_node``, ``cluster_after_node`` and ``cluster_after_group`` during a roll.
+  - "``kops_rolling_update`` takes ``soak_time``, ``deadline`` and ``boot_ahead``, and names each instance's ``replacement``."
+  - "``kops_rolling_update`` with ``max_nodes: 0`` no longer warns of the instances that remain."
