@@ -111,7 +111,8 @@ def test_from_the_quick_start_to_deletion(kube_sandbox, reader):
     reader.write("shop/shop.yaml", [namespace("shop"), config_map("prices", "shop"), shop_deployment()])
     reader.write("ingress.yaml.j2", [config_map("ingress", host="{{ inventory_hostname }}")])
     reader.write("docker-config.json", '{"auths": {}}')
-    reader.follow(*ON_A_RUNNING_CLUSTER, flags=reader.inventory("fleet.md#1"))
+    now = task("kops_status_info", name=DEMO)
+    *_results, status = reader.follow(*ON_A_RUNNING_CLUSTER, now, flags=reader.inventory("fleet.md#1"))
     assert f"ok: [{DEMO}]" in reader.play.last.output
 
     show = {"ansible.builtin.debug": {"var": "groups.all"}}
