@@ -12,7 +12,7 @@ from .._common.errors import KopsError, Refused, refuse
 from .._common.log import log
 from .._plan.plan import Change, Plan
 from .._plan.report import digest, report
-from .._plan.risks import Risk, risk_problems, unapproved, unknown_risk_problems
+from .._plan.risks import Risk, described_risks, risk_problems, unapproved, unknown_risk_problems
 from .._store.approved import Grant, read_grant, state_of
 from .._store.cluster_folder import ClusterFolder
 from .._store.kinds import SPEC
@@ -79,11 +79,10 @@ def check_approval(
         )
     grant = read_grant(folder, given) if given else None
     is_wrong = given is not None and not (grant and all(_continues(grant, plan, change) for change in plan.changes))
-    if is_wrong or unapproved(plan.risks, allowed):
-        result = report(plan, allowed, with_diff=False) | {"plan_digest": own}
-        if is_wrong:
-            raise wrong_digest(result)
-        check_risks(task, plan.risks, grant, result)
+    if is_wrong:
+        raise wrong_digest(report(plan, allowed, with_diff=False) | {"plan_digest": own})
+    # Ansible prints all of a failed result after its message, so the changes would bury the cause.
+    check_risks(task, plan.risks, grant, {"plan": described_risks(plan.risks, allowed), "plan_digest": own})
     return Approval(own, _extended(grant, plan, waiting) if grant and plan.changes else None)
 
 

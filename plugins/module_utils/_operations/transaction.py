@@ -81,7 +81,7 @@ def transact(
         try:
             return proposal, check_approval(task, folder, proposal.plan, waiting, covers_roll)
         except KopsError as refusal:
-            if "plan" in refusal.result:
+            if "changes" in refusal.result.get("plan", ()):
                 refusal.result["summary"] = summary_of(name, [refusal.result | proposal.result], planned=True)
             raise
 
