@@ -15,6 +15,8 @@
       check_mode: true
       diff: true
       register: planned
+      vars:
+        kops_print_summary: false
 
     # The next job's roll replaces these too, although no change of the plan outdates them.
     - name: Find the instances that are outdated already
@@ -23,18 +25,23 @@
         api_server: "{{ kops_options.api_server | default(omit) }}"
       register: status
 
+    - name: Sum up for the approver
+      kopsible.kops.kops_summary_info:
+        name: "{{ planned.name }}"
+        results:
+          - "{{ planned }}"
+          - replaced: "{{ status.instances | selectattr('needs_update') | list if kops_roll | default(true) | bool else [] }}"
+      check_mode: true
+      register: whole
+
     - name: Hand the plan to the workflow
       ansible.builtin.set_stats:
         data:
           plan_digest: "{{ planned.plan_digest }}"
-          summary: "{{ planned.summary }}"
+          summary: "{{ whole.summary }}"
           plan_summary: "{{ _summary }}"
         # Otherwise Ansible would join this digest to an earlier one.
         aggregate: false
-
-    - name: Sum up for the approver
-      ansible.builtin.debug:
-        msg: "{{ _summary }}"
   vars:
     _outdated: >-
       {{ status.instances | selectattr('needs_update') | rejectattr('id', 'in', planned.spared_instances | default([])) | list }}

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ansible_collections.kopsible.kops.plugins.module_utils._common.log import DETAIL
 from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_rolling_update, kops_ssh_key
-from support.day_two import present
+from support.day_two import present, role
 from support.diffs import shown_diff
 from support.life_cycle import CLOUDS
 from support.manifests import NAME, SSH_KEY, cluster, group
@@ -102,6 +102,32 @@ def test_nodes_are_counted_and_a_roll_says_what_its_budget_leaves(sandbox, cloud
         assert not stopped["finished"] and f"- `nodes`: {left} nodes still to be replaced" in stopped["summary"]
     last = roll(max_nodes=2)
     assert last["finished"] and "warnings" not in last and "- `nodes`: 2 nodes replaced" in last["summary"]
+
+
+def test_the_role_prints_one_summary_and_tells_how_an_upgrade_ended(sandbox, play):
+    def at(version, machine="t3.medium"):
+        return cluster(kubernetesVersion=version, groups=[group("nodes", size=3, machineType=machine)])
+
+    def run_role(documents, **budget):
+        options = {"definition": documents, "cloud_only": True}
+        return role("cluster", options=options, wait=False, roll_options={"cloud_only": True, **budget})
+
+    def printed():
+        return play.last.output.count("\n### "), play.last.output.count("[WARNING]")
+
+    succeeded(kops_cluster, definition=at("1.33.5"))
+    *_steps, rolled, whole = play(run_role(at("1.33.5", "t3.large")), flags=["--check"])
+    assert rolled["changed"] and "- `nodes`: 3 nodes to be replaced. Cause: " in whole["summary"]
+
+    results = play(run_role(at("1.34.3"), max_nodes=0))
+    stopped = results[-1]
+    assert (stopped["finished"], stopped["waiting_groups"], len(stopped["remaining"])) == (False, ["nodes"], 1)
+    assert "`1.33.5` → `1.34.3`" in stopped["summary"] and "3 nodes to be replaced after the" in stopped["summary"]
+    assert f"The upgrade of {NAME} is not finished" in play.last.output and printed() == (1, 2)
+
+    whole = play(run_role(at("1.34.3")))[-1]
+    assert whole["finished"] and printed() == (1, 0)
+    assert "`control-a`: 1 node replaced" in whole["summary"] and "`nodes`: 3 nodes replaced" in whole["summary"]
 
 
 @pytest.mark.thorough

@@ -74,8 +74,10 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         task("kops_keypair_info"),
     ]
     names = [next(iter(step)).removeprefix("kopsible.kops.") for step in steps]
-    # kops_sandbox always runs inside the controller.
-    assert {*names, "kops_sandbox"} == {path.stem for path in CHECKOUT.glob("plugins/modules/kops_*.py")}
+    # These two always run inside the controller.
+    assert {*names, "kops_sandbox", "kops_summary_info"} == {
+        path.stem for path in CHECKOUT.glob("plugins/modules/kops_*.py")
+    }
     results = play(*(step | WAYS[way] for step in steps))
     assert [result["changed"] for result in results] == [not name.endswith("_info") for name in names]
 

@@ -7,9 +7,11 @@ argument_specs:
     description:
       - Creates the state store if it is missing, applies the spec, waits until the cluster is healthy, replaces outdated
         instances and writes a kubeconfig. It goes through all the stages of a Kubernetes upgrade.
-      - After an interruption, run it again. In check mode it shows the plan, and the instances that are outdated already.
+      - After an interruption, run it again. In check mode it shows the plan, with the nodes that it would replace.
       - It registers C(cluster_result) from M(kopsible.kops.kops_cluster) and C(cluster_roll_result) from
         M(kopsible.kops.kops_rolling_update).
+      - It prints one summary of the whole run, and registers C(cluster_summary_result) from
+        M(kopsible.kops.kops_summary_info). There, C(finished) is false if a roll or an upgrade has stopped at its budget.
     options:
       cluster_options:
         description:

@@ -7,30 +7,32 @@
 - name: Check the gates
   ansible.builtin.import_tasks: check_gates.yml
 
-- name: Create the state store if it is missing
-  kopsible.kops.kops_state_store:
-  module_defaults:
-    kopsible.kops.kops_state_store: "{{ _cluster_store }}"
-  when: cluster_create_store | bool
-  register: cluster_store_result
+# Registered results outlive a run of the role, and a later run does not reach every task.
+- name: Forget an earlier run
+  ansible.builtin.set_fact:
+    cluster_result: &skipped {changed: false, skipped: true}
+    cluster_control_plane_result: *skipped
+    cluster_workers_result: *skipped
+    cluster_roll_result: *skipped
+    cluster_manifests_result: *skipped
+  when: cluster_summary_result is defined
 
-# In check mode, a bucket that is yet to be created cannot be read.
-- name: Apply the spec
-  kopsible.kops.kops_cluster:
-    state: present
-  module_defaults:
-    kopsible.kops.kops_cluster: "{{ _cluster_access | combine(cluster_options) }}"
-  when: not (ansible_check_mode and cluster_store_result.created | default(false))
-  register: cluster_result
-
-- name: Look at the cluster
-  kopsible.kops.kops_status_info:
-    name: "{{ cluster_result.name }}"
-  module_defaults:
-    kopsible.kops.kops_status_info: "{{ _cluster_access }}"
-  when: cluster_result is not skipped and cluster_options.apply | default(true) | bool
-  register: cluster_status
-
-- name: Bring the running cluster up to date
-  ansible.builtin.include_tasks: running.yml
-  when: cluster_status.api_server | default(none) is not none
+- name: Converge, and say how far that came
+  block:
+    - name: Converge the cluster
+      ansible.builtin.import_tasks: converge.yml
+      vars:
+        kops_print_summary: false
+  always:
+    - name: Sum up the run
+      kopsible.kops.kops_summary_info:
+        name: "{{ cluster_result.name | default(cluster_store_result.state_store) }}"
+        results:
+          - "{{ cluster_store_result }}"
+          - "{{ cluster_result }}"
+          - "{{ cluster_control_plane_result | default({}) }}"
+          - "{{ cluster_workers_result | default({}) }}"
+          - "{{ cluster_roll_result | default({}) }}"
+          - "{{ cluster_manifests_result | default({}) }}"
+      when: cluster_result is defined and cluster_result is not failed and cluster_store_result is not failed
+      register: cluster_summary_result

@@ -43,6 +43,8 @@
     kopsible.kops.kops_rolling_update: "{{ _cluster_roll }}"
   when: cluster_roll | bool and (ansible_check_mode or not _cluster_upgrading) and not _cluster_is_gated
   register: cluster_roll_result
+  # Check mode has applied nothing, so the roll does not see what the plan would outdate.
+  changed_when: cluster_roll_result.changed or (ansible_check_mode and _cluster_outdates)
 
 - name: Replace outdated instances through the gates
   ansible.builtin.include_tasks: gated_roll.yml

@@ -22,6 +22,11 @@ _cluster_store: >-
      | combine(_cluster_given | selectattr('key', 'eq', 'project') | items2dict, {'update': false}, cluster_store_options) }}
 # Whether the latest apply left workers waiting for the control plane.
 _cluster_upgrading: "{{ cluster_workers_result.waiting_groups | default(cluster_result.waiting_groups) | length > 0 }}"
+# Whether the plan outdates any instance. A group that has no count may have some.
+_cluster_outdates: >-
+  {{ (cluster_result.needs_roll | list + cluster_result.waiting_groups)
+     | difference(cluster_result.outdated_instances | dict2items | rejectattr('value') | map(attribute='key') | list)
+     | length > 0 }}
 _cluster_gates:
   cluster_before_node: "{{ cluster_before_node }}"
   cluster_after_node: "{{ cluster_after_node }}"

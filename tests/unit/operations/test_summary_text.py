@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.summary.markdown import code, prose
 from ansible_collections.kopsible.kops.plugins.module_utils._operations.summary.summary import summary_of
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.risks import Hazard
+from ansible_collections.kopsible.kops.plugins.modules import kops_summary_info
 
 PIECES = ["`", "``", "\n", "\r\n# ", "<img src=x>", "[a](b)", "**", " _x_ ", " @team ", "\x1b[2J", "\\", "a", "\u2028"]
 CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
@@ -68,3 +69,17 @@ def test_many_groups_with_one_edit_and_all_changes_of_tags_take_a_line_each():
         "- `g000` (2), `g001` (2), `g002` (2), `g003` (2) and 496 more: 1000 nodes to be replaced. Cause: `type`",
         "- Only the tags of 500 resources: `tags.team`",
     ]
+
+
+def sum_up(*results):
+    return kops_summary_info.OPERATION.execute({"name": "a", "results": list(results)}, print)
+
+
+def test_a_refused_plan_does_not_count_as_done():
+    refusal = {"failed": True, "changed": False, "plan": {"changes": [change("delete", "volume", "data")]}}
+    whole = sum_up({"skipped": True}, {"results": [refusal]})
+    assert not whole["finished"] and "data" not in whole["summary"] and "failure" in whole["summary"]
+
+
+def test_what_is_no_result_is_refused():
+    assert "results: holds something" in sum_up({"plan": "text"})["msg"]
