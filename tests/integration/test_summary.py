@@ -44,7 +44,9 @@ def test_a_dangerous_change_can_be_judged_at_a_glance(sandbox, tmp_path):
         GOLDEN.write_text(summary)
     assert summary == GOLDEN.read_text()
     assert all(danger in first_ten(summary) for danger in DANGERS)
-    assert run_here(kops_cluster, definition=after, **PURGE)["summary"] == summary, "a refusal has it too"
+    assert run_here(kops_cluster, definition=after, plan_digest="0" * 64, **PURGE)["summary"] == summary
+    refusal = run_here(kops_cluster, definition=after, **PURGE)
+    assert refusal["plan"].keys() == {"risks", "needs_approval"} and "summary" not in refusal
 
     diff = shown_diff(kops_cluster, definition=after, **PURGE)
     headers = [line for line in diff.splitlines() if line.startswith("+++")]
