@@ -6,12 +6,14 @@ import re
 import pytest
 import yaml
 from ansible_collections.kopsible.kops.plugins.module_utils._pki import certificates
+from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_status_info
 from support import gce
 from support.examples import TEXTS, as_plays, load
 from support.kube_objects import config_map, namespace, workload
 from support.manifests import SSH_KEY, cluster, group
 from support.playbooks import CHECKOUT, refused, task
 from support.restores import Patient
+from support.runs import run_here
 from support.stand_in import StandIn
 
 DEMO = "demo.k8s.local"
@@ -47,6 +49,7 @@ OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
 RECOVERY = ["recovery.md#1", "kops_etcd_backup_info#1", "kops_etcd_restore#1"]
 HISTORY = ["history.md#1", "kops_history_info#1"]
 LOST_FILES = ["lost-files.md#1", "kops_backup#1", "kops_lost_files#1"]
+GATES, SMOKE_TEST, ROLLOUT = "gates.md#1", "gates.md#2", "rollouts.md#1"
 OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
 IN_THEIR_OWN_SANDBOX = ["molecule.md#1", "sandbox.md#1", "kops_sandbox#1"]
 CONTROL_API = ["sandbox.md#2"]
@@ -92,7 +95,7 @@ def reader(play):
 
 def test_no_example_is_left_out():
     run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + RECOVERY + OWN_KEYS + OTHER_CLOUDS
-    run += [*TUTORIAL, FOR_REAL, *MIRRORS]
+    run += [GATES, SMOKE_TEST, ROLLOUT, *TUTORIAL, FOR_REAL, *MIRRORS]
     assert sorted(
         [*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST, *HISTORY, *LOST_FILES]
     ) == sorted(TEXTS)
@@ -183,6 +186,40 @@ def test_building_a_cluster_again(kube_sandbox, reader):
     reader.write("cluster.yaml", cluster(DEMO))
     *_results, status, found, _preview = reader.follow(*RECOVERY)
     assert status["healthy"] and len(found["backups"]) == 1
+
+
+@pytest.mark.thorough
+def test_a_rollout_stops_at_the_canary_and_goes_on_from_there(kube_sandbox, reader):
+    other = "a.k8s.local"
+    for name in (DEMO, other):
+        run_here(kops_cluster, definition=cluster(name))
+    run_here(kops_cluster, definition=cluster("draft.k8s.local"), apply=False)
+    gate = {"ansible.builtin.assert": {"that": "kops_cluster != broken"}}
+    variables = load(ROLLOUT) | {
+        "fleet_rollout_gate": reader.write("gate.yml", json.dumps([gate])),
+        "fleet_rollout_soak_time": 1,
+        "cluster_after_node": reader.write("smoke-test.yml", TEXTS[SMOKE_TEST]),
+        "cluster_roll_options": {"control_plane_stable_time": 0},
+    }
+    variables["kops_connection"]["mock"] = True
+
+    def roll_out(succeeds=False, **more):
+        run = reader.play.start_playbook("kopsible.kops.fleet_rollout", ["-e", json.dumps(variables | more)])
+        run.wait(succeeds)
+        return run.output
+
+    def versions(name):
+        return {each["kubelet_version"] for each in run_here(kops_status_info, name=name)["instances"]}
+
+    assert "no list of sizes above 0" in roll_out(fleet_rollout_waves=[0])
+    assert roll_out(broken=DEMO).count(" has replaced ") == 2
+    assert (versions(DEMO), versions(other)) == ({"v1.34.8"}, {"v1.34.3"})
+    assert re.search(rf"rollout-{DEMO} +: ok=\d+ +changed=0", roll_out(succeeds=True, broken=""))
+    assert versions(other) == {"v1.34.8"}
+
+    run_here(kops_cluster, name=DEMO, node_size="t3.large")
+    reader.follow(GATES)
+    assert reader.play.last.output.count(" has replaced ") == 1
 
 
 def test_other_clouds(sandbox, reader):

@@ -46,3 +46,14 @@ def test_gates_see_each_node_and_a_failed_one_stops_the_roll(kube_sandbox, play,
     assert {each["id"]: each["node"] for each in (first_new, second_new)} == {
         key: each["node"] for key, each in workers().items()
     }
+
+
+def test_a_gate_that_could_not_run_is_refused_before_any_write(sandbox, play):
+    options = {"definition": cluster()}
+    for variables, message in (
+        ({"options": options, "after_node": "missing.yml"}, "missing.yml is no file"),
+        ({"options": options | {"engine": "kops"}, "after_group": __file__}, "cluster_after_group: kops cannot pause"),
+    ):
+        play.start(role("cluster", **variables)).wait(succeeds=False)
+        assert message in play.last.output
+    assert sandbox.writes() == []
