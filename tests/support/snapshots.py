@@ -25,7 +25,7 @@ from . import gce, openstack
 _VOLATILE = re.compile(
     r".*(Time|Date|Timestamp|Token|_at|[fF]ingerprint)|created|updated|etag|revision_number|mac_address|MacAddress"
     r"|AvailableIpAddressCount|(Private|Public)DnsName|RoleId|InstanceProfileId|oauth2ClientId|uniqueId|links|hostId"
-    r"|kopsible_(blueprint|boot)|OS-.*(mac_addr|instance_name)"
+    r"|kopsible_(blueprint|boot)|OS-.*(mac_addr|instance_name)|Device"
 )
 _GENERATED = re.compile(
     r"\b\d+\.\d+\.\d+\.\d+(?![/\d])|\b[a-z-]+-[0-9a-f]{8,17}\b(?!-)|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
