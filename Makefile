@@ -6,6 +6,8 @@ NEXT_VERSION ?= 0.2.0
 LINK := .dev/ansible_collections/kopsible/kops
 GET_PIP := $(HOME)/.ansible/test/cache/get_pip_24_2.py
 PROGRAMS := $(abspath $(VENV))/programs
+TOFU ?= $(abspath $(VENV))/tofu
+CONFORMANCE ?= ../shared/conformance
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(PROGRAMS)/bin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export ANSIBLE_LOCALHOST_WARNING := false
@@ -13,7 +15,7 @@ export ANSIBLE_INVENTORY_UNPARSED_WARNING := false
 # Or each of the tests' playbooks compiles the engine again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup docs docsite changelog demo molecule test lint unit goldens pytest thorough faults matrix lowest newest sanity
+.PHONY: setup docs docsite changelog demo molecule test lint unit goldens pytest thorough faults matrix lowest newest sanity terraform
 
 setup: $(VENV)/installed $(LINK)
 
@@ -79,6 +81,12 @@ thorough: setup $(PROGRAMS)/installed
 # More seeds and clouds, and a kill after every write.
 faults: setup $(PROGRAMS)/installed
 	THOROUGH_FAULTS=1 pytest -n 2 --dist worksteal -m '' tests/faults
+
+# The Terraform output with OpenTofu and the real providers, which take 1.5 GB.
+terraform: setup $(PROGRAMS)/installed
+	tools/install_tofu $(TOFU)
+	if [ -d $(CONFORMANCE) ]; then CONFORMANCE=$(CONFORMANCE) python tools/terraform_cases.py --validate $(TOFU); fi
+	PATH=$(TOFU)/bin:$$PATH TF_CLI_CONFIG_FILE=$(TOFU)/tofurc pytest tests/terraform
 
 # The unit tests and a life cycle on each cloud, at both ends of the versions that we allow.
 matrix:

@@ -24,6 +24,7 @@ action_groups:
     - kops_instance_group
     - kops_kubeconfig
     - kops_state_store
+    - kops_terraform
     - kops_backup
     - kops_lost_files
     - kops_assets

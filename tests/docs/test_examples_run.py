@@ -1,6 +1,7 @@
 """The examples run against the sandbox, in an order that lets them share clusters."""
 
 import json
+import os
 import re
 
 import pytest
@@ -15,6 +16,7 @@ from support.playbooks import CHECKOUT, refused, task
 from support.restores import Patient
 from support.runs import run_here
 from support.stand_in import StandIn
+from support.tofu import FakeTofu
 
 DEMO = "demo.k8s.local"
 GROUP = "group/kopsible.kops.kops"
@@ -50,6 +52,7 @@ RECOVERY = ["recovery.md#1", "kops_etcd_backup_info#1", "kops_etcd_restore#1"]
 HISTORY = ["history.md#1", "kops_history_info#1"]
 LOST_FILES = ["lost-files.md#1", "kops_backup#1", "kops_lost_files#1"]
 GATES, SMOKE_TEST, ROLLOUT = "gates.md#1", "gates.md#2", "rollouts.md#1"
+WITH_TERRAFORM = ["terraform.md#1", "kops_terraform#1"]
 OTHER_CLOUDS = ["gce.md#1", "openstack.md#1"]
 IN_THEIR_OWN_SANDBOX = ["molecule.md#1", "sandbox.md#1", "kops_sandbox#1"]
 CONTROL_API = ["sandbox.md#2"]
@@ -95,7 +98,7 @@ def reader(play):
 
 def test_no_example_is_left_out():
     run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + RECOVERY + OWN_KEYS + OTHER_CLOUDS
-    run += [GATES, SMOKE_TEST, ROLLOUT, *TUTORIAL, FOR_REAL, *MIRRORS]
+    run += [*WITH_TERRAFORM, GATES, SMOKE_TEST, ROLLOUT, *TUTORIAL, FOR_REAL, *MIRRORS]
     assert sorted(
         [*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST, *HISTORY, *LOST_FILES]
     ) == sorted(TEXTS)
@@ -125,6 +128,15 @@ def test_from_the_quick_start_to_deletion(kube_sandbox, reader):
 
     reader.follow(*DELETION)
     assert kube_sandbox.files(DEMO) == []
+
+
+@pytest.mark.thorough
+def test_with_terraform(sandbox, reader):
+    tofu = FakeTofu(reader.folder / "bin", ("create", "aws_vpc.main"))
+    reader.env["PATH"] = f"{tofu.folder}:{os.environ['PATH']}"
+    reader.write("cluster.yaml", cluster(DEMO))
+    reader.follow(*WITH_TERRAFORM)
+    assert tofu.has_applied and (reader.folder / "terraform/kubernetes.tf").exists()
 
 
 def shop_deployment():

@@ -12,6 +12,7 @@ from support.day_two import HEALTHY, instance_group, present, roll
 from support.kube_objects import config_map
 from support.manifests import NAME, SSH_KEY, cluster
 from support.playbooks import CHECKOUT, refused, task
+from support.tofu import FakeTofu
 
 AS_MODULE = {"vars": {"ansible_python_interpreter": str(Path(sys.executable).parent / ".." / "bin" / "python")}}
 WAYS = {
@@ -46,6 +47,7 @@ def test_a_whole_cluster_converges_as_a_module(sandbox, play):
 @pytest.mark.parametrize("way", WAYS if os.environ.get("EVERY_WAY") else ["module"])
 def test_every_module_runs(kube_sandbox, play, tmp_path, way):
     """An ordinary module has only the files that Ansible finds by following its imports. EVERY_WAY=1 adds the rest."""
+    tofu = FakeTofu(tmp_path / "bin", ("update", "aws_vpc.main"))
     Shelf("s3://kops-state").add("main", 0)
     steps = [
         task("kops_state_store", state_store="s3://another-store"),
@@ -72,6 +74,8 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         task("kops_ssh_key_info"),
         task("kops_keypair", cluster=NAME, name="service-account", state="staged"),
         task("kops_keypair_info"),
+        task("kops_cluster", name=NAME, target="terraform", out=str(tmp_path / "out")),
+        task("kops_terraform", name=NAME, path=str(tmp_path / "out"), binary=tofu.binary),
     ]
     names = [next(iter(step)).removeprefix("kopsible.kops.") for step in steps]
     # These two always run inside the controller.

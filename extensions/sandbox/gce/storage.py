@@ -93,6 +93,7 @@ class Storage:
             "storage.objects.get": self._get,
             "storage.objects.list": self._list,
             "storage.objects.patch": self._patch,
+            "storage.objects.update": self._patch,
             "storage.objects.delete": self._delete,
             "storage.objectAccessControls.list": lambda ask: {"items": self._object(ask)[0]["acl"]},
             "storage.objectAccessControls.insert": self._set_access,
@@ -225,7 +226,7 @@ class Storage:
     def _patch(self, ask: Ask) -> Json:
         bucket, item = self._bucket(ask), self._object(ask)[0]
         bucket.check_access_list(ask.body.get("acl"))
-        item.update(_patched(item, ask.body))
+        item.update(_patched(item, ask.body), **({"acl": []} if ask.query.get("predefinedAcl") == "private" else {}))
         return bucket.shown(item, ask)
 
     def _set_access(self, ask: Ask) -> Json:

@@ -14,3 +14,6 @@ cluster_manifests: []
 cluster_before_node: ""
 cluster_after_node: ""
 cluster_after_group: ""
+cluster_terraform_binary: ""
+cluster_terraform_path: ""
+cluster_terraform_module: ""

@@ -39,6 +39,20 @@ argument_specs:
         description: Options of M(kopsible.kops.kops_state_store) for a new bucket, such as C(location).
         type: dict
         default: {}
+      cluster_terraform_binary:
+        description:
+          - With C(target=terraform) among O(cluster_options), the program that applies the output, such as V(tofu).
+          - If empty, the role stops whenever there is output to apply. Run it again once your pipeline has done that.
+        type: str
+        default: ""
+      cluster_terraform_path:
+        description: The root module to run that program in. If empty, the C(out) of O(cluster_options).
+        type: str
+        default: ""
+      cluster_terraform_module:
+        description: The name by which that root module calls the output, if they are not the same folder.
+        type: str
+        default: ""
       cluster_wait:
         description: Whether to wait until the cluster is healthy, and to fail if it does not become so.
         type: bool

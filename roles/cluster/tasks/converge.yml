@@ -17,6 +17,12 @@
   when: not (ansible_check_mode and cluster_store_result.created | default(false))
   register: cluster_result
 
+- name: Hand the output to Terraform
+  ansible.builtin.include_tasks: terraform.yml
+  vars:
+    _cluster_written: "{{ cluster_result }}"
+  when: cluster_result.apply_first is defined
+
 - name: Look at the cluster
   kopsible.kops.kops_status_info:
     name: "{{ cluster_result.name }}"
@@ -27,4 +33,4 @@
 
 - name: Bring the running cluster up to date
   ansible.builtin.include_tasks: running.yml
-  when: cluster_status.api_server | default(none) is not none
+  when: cluster_status.api_server | default(none) is not none and not _cluster_awaits_pipeline

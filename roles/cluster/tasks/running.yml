@@ -26,6 +26,12 @@
       when: cluster_control_plane_result is not skipped and cluster_control_plane_result.remaining | length == 0
       register: cluster_workers_result
 
+    - name: Hand the workers' output to Terraform
+      ansible.builtin.include_tasks: terraform.yml
+      vars:
+        _cluster_written: "{{ cluster_workers_result }}"
+      when: cluster_workers_result.apply_first is defined
+
     - name: Stop if the control plane did not come up in the new version
       ansible.builtin.fail:
         msg: "{{ cluster_workers_result.waiting_groups | join(', ') }} still wait for the control plane; see the warning."

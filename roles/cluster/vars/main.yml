@@ -37,3 +37,16 @@ _cluster_gate_files:
   cluster_after_node: "{{ [playbook_dir, cluster_after_node | expanduser] | path_join }}"
   cluster_after_group: "{{ [playbook_dir, cluster_after_group | expanduser] | path_join }}"
 _cluster_is_gated: "{{ _cluster_gates.values() | select | list | length > 0 and not ansible_check_mode }}"
+_cluster_terraform_names: [lock_timeout, allow_risks, plan_digest, reason]
+_cluster_terraform: >-
+  {{ _cluster_connection
+     | combine(_cluster_given | selectattr('key', 'in', _cluster_terraform_names) | items2dict,
+               {'name': cluster_result.name, 'binary': cluster_terraform_binary,
+                'path': cluster_terraform_path or cluster_options.out}) }}
+_cluster_module_prefix: "{{ 'module.' ~ cluster_terraform_module ~ '.' if cluster_terraform_module else '' }}"
+# Whether the output holds something that a roll or a wait would need, and that somebody else has yet to apply.
+_cluster_delegated: "{{ cluster_result.plan.delegated | default([]) }}"
+_cluster_awaits_pipeline: >-
+  {{ cluster_result.apply_first is defined and cluster_terraform_binary | length == 0
+     and (cluster_result is changed or 'create' in _cluster_delegated | map(attribute='action')
+          or _cluster_delegated | selectattr('kind', 'in', ['file', 'ManagedFile']) | list | length > 0) }}

@@ -31,7 +31,7 @@ _SETTERS = {
     "setPrivateIpGoogleAccess": "privateIpGoogleAccess",
     "expandIpCidrRange": "ipCidrRange",
 }
-_OTHER_CHANGES = ("patch", "update", "resize", "setMetadata", "addHealthCheck", "removeHealthCheck")
+_OTHER_CHANGES = ("patch", "update", "resize", "setMetadata", "addHealthCheck", "removeHealthCheck", "detachDisk")
 
 
 def _link(ask: Ask) -> str:
@@ -258,6 +258,10 @@ class Compute:
         _check_fingerprint(body, item, "fingerprint", needed)
         if verb in _SETTERS:
             return item | {_SETTERS[verb]: body.get(_SETTERS[verb])}
+        if verb == "detachDisk":
+            return item | {
+                "disks": [disk for disk in item["disks"] if disk.get("deviceName") != ask.query["deviceName"]]
+            }
         if verb == "resize":
             return item | ({"targetSize": int(ask.query["size"])} if "size" in ask.query else body)
         if verb.endswith("HealthCheck"):

@@ -34,7 +34,8 @@ class Instances:
                 kind = beside(link, "diskTypes", last(wanted.get("diskType", "pd-standard")))
                 size, labels = wanted.get("diskSizeGb", "10"), wanted.get("labels")
                 inventory.add(disk["source"], {"type": kind, "sizeGb": size, "labels": labels})
-        item["disks"] += [{"source": disk, "autoDelete": False, "boot": False} for disk in self._etcd_disks(item)]
+        for disk in self._etcd_disks(item):
+            item["disks"].append({"source": disk, "deviceName": last(disk), "autoDelete": False, "boot": False})
         inventory.save(item)
 
     def _etcd_disks(self, item: Json) -> list[str]:
