@@ -240,29 +240,23 @@ done:
   elements: str
 """
 
+from ..module_utils._ansible.description import DESCRIPTION
 from ..module_utils._ansible.operation import Operation
-from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, MANIFEST, PLAN, option
+from ..module_utils._ansible.options import CONNECTION, DRAIN, KUBERNETES, LEASE, PLAN, option
 from ..module_utils._operations.clusters.cluster import manage_cluster
-from ..module_utils._spec.short_form.options import OPTIONS as SHORT_FORM
 
 OPERATION = Operation(
     {
         **CONNECTION,
+        **DESCRIPTION,
         **DRAIN,
         **KUBERNETES,
         **LEASE,
-        **MANIFEST,
         **PLAN,
-        **SHORT_FORM,
-        "name": option("str"),
         "state": option("str", choices=["present", "absent"], default="present"),
-        "spec": option("dict"),
-        "instance_groups": option("list", elements="dict"),
         "revision": option("int"),
-        "kops_version": option("str"),
         "target": option("str", choices=["direct", "terraform"]),
         "out": option("path"),
-        "purge_instance_groups": option("bool", default=False),
         "deletion_protection": option("bool"),
         "purge_data": option("bool", default=False),
         "warn_if_waiting": option("bool", default=True),

@@ -79,6 +79,7 @@ def test_a_cluster_comes_up_with_every_public_host_refused(kube_sandbox, bucket)
     assert run_here(kops_assets_info, name=NAME)["failed"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("address", ["https://storage.googleapis.com/kops-state/m", "https://cdn.example.test/m"])
 def test_other_places_for_files(sandbox, tmp_path, address):
     task = {"definition": cluster(assets={"fileRepository": address})}
