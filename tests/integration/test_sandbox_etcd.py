@@ -50,6 +50,7 @@ def test_an_instance_has_console_output(sandbox, cloud):
     assert sandbox.writes() == []
 
 
+@pytest.mark.thorough
 def test_empty_volumes_give_no_api_until_a_command_is_carried_out(kube_sandbox):
     sandbox, store = kube_sandbox, "backups/etcd"
     succeed(kops_cluster, definition=manifests.cluster())
