@@ -1,9 +1,10 @@
 """What `kops_terraform` and the role check around Terraform. tests/terraform runs the real program."""
 
 import pytest
-from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_terraform
+from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_etcd_restore, kops_terraform
 from support.day_two import role
 from support.manifests import NAME, cluster
+from support.restores import Patient
 from support.runs import run_here
 from support.tofu import FakeTofu
 
@@ -45,3 +46,14 @@ def test_the_role_stops_for_a_pipeline_or_makes_the_second_pass(sandbox, play, t
     play(role("cluster", options=options, terraform_binary=tofu.binary, terraform_module="k8s"))
     first, second = (call for call in tofu.calls if call[0] == "plan")
     assert "-target=module.k8s.aws_lb.api-test-k8s-local" in first and not any("-target" in each for each in second)
+
+
+@pytest.mark.thorough
+def test_a_backup_is_restored_into_a_cluster_that_terraform_owns(kube_sandbox, tmp_path):
+    patient = Patient("gce")
+    patient.succeed(kops_cluster, target="terraform", out=str(tmp_path))
+    patient.note("kept")
+    patient.back_up()
+    patient.drop("kept")
+    patient.succeed(kops_etcd_restore, backup="latest")
+    assert patient.notes() == {"kept"}
