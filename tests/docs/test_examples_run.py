@@ -47,6 +47,7 @@ SELFTEST = "selftest.md#1"
 TUTORIAL = ["tutorial.md#1", "tutorial.md#2"]
 FOR_REAL = "tutorial.md#3"
 MIRRORS = ["without-internet.md#1", "without-internet.md#2", "kops_assets_info#1", "kops_assets#1"]
+SUMMING_UP = "kops_summary_info#1"
 OWN_KEYS = ["keys.md#1", "kops_keypair#1"]
 RECOVERY = ["recovery.md#1", "kops_etcd_backup_info#1", "kops_etcd_restore#1"]
 HISTORY = ["history.md#1", "kops_history_info#1"]
@@ -98,7 +99,7 @@ def reader(play):
 
 def test_no_example_is_left_out():
     run = QUICK_START + ON_A_RUNNING_CLUSTER + INVENTORIES + DELETION + RECOVERY + OWN_KEYS + OTHER_CLOUDS
-    run += [*WITH_TERRAFORM, GATES, SMOKE_TEST, ROLLOUT, *TUTORIAL, FOR_REAL, *MIRRORS]
+    run += [*WITH_TERRAFORM, GATES, SMOKE_TEST, ROLLOUT, *TUTORIAL, FOR_REAL, *MIRRORS, SUMMING_UP]
     assert sorted(
         [*run, *IN_THEIR_OWN_SANDBOX, *CONTROL_API, FAILURE, AWX_VARIABLES, BY_KOPS, SELFTEST, *HISTORY, *LOST_FILES]
     ) == sorted(TEXTS)
@@ -232,6 +233,12 @@ def test_a_rollout_stops_at_the_canary_and_goes_on_from_there(kube_sandbox, read
     run_here(kops_cluster, name=DEMO, node_size="t3.large")
     reader.follow(GATES)
     assert reader.play.last.output.count(" has replaced ") == 1
+
+
+@pytest.mark.thorough
+def test_summing_up_two_plans(sandbox, reader):
+    *_results, whole = reader.follow(task("kops_cluster", definition=cluster(DEMO)), SUMMING_UP)
+    assert "maxPods" in whole["summary"] and "dockerconfig" in whole["summary"]
 
 
 def test_other_clouds(sandbox, reader):
