@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._common.data import Json, without_empty
+from .._common.data import Json, dig, without_empty
 from .._common.errors import Problem, Refused, refuse
 from .._common.log import log
 from .._model.cloud import Addresses
@@ -203,6 +203,15 @@ def _spec_meaning(document: Any) -> Any:
     return document | {"metadata": {k: v for k, v in metadata if k not in ("creationTimestamp", "generation")}}
 
 
-_CONFIG = replace(YAML, meaning=with_parsed_scheduler_file)
+def _config_meaning(config: Any) -> Any:
+    """kOps copies the default driver's name here for some groups only (buildNvidiaConfig). nodeup reads `NvidiaGPU`."""
+    config = with_parsed_scheduler_file(config)
+    if not isinstance(gpu := dig(config, "containerdConfig.nvidiaGPU"), dict):
+        return config
+    unread = {name: value for name, value in gpu.items() if name != "package"}
+    return config | {"containerdConfig": config["containerdConfig"] | {"nvidiaGPU": unread}}
+
+
+_CONFIG = replace(YAML, meaning=_config_meaning)
 _COMPLETED_SPEC = replace(YAML, meaning=_spec_meaning)
 _SCRIPT = replace(TEXT, meaning=lambda script: boot_script.meaning(script.encode()))

@@ -213,3 +213,11 @@ def test_the_cache_lifetime_is_respelled_for_the_kubelet_alone():
     built = Built({"kubeAPIServer": given}, worker={"kubelet": given})
     assert built.content(WORKER)["KubeletConfig"] == {"authenticationTokenWebhookCacheTTL": "1m0s"}
     assert built.content(CONTROL_PLANE)["APIServerConfig"]["KubeAPIServer"] == given
+
+
+def test_the_driver_that_kops_copies_into_the_containerd_section_means_nothing():
+    built = Built({"containerd": {"nvidiaGPU": {"image": "plugin:1"}}})
+    by_kops = copy.deepcopy(built.content(WORKER))
+    by_kops["containerdConfig"]["nvidiaGPU"]["package"] = by_kops["NvidiaGPU"]["package"]
+    assert by_kops != built.content(WORKER)
+    assert built.files[WORKER].settings["format"].meaning(by_kops) == built.shown(WORKER)
