@@ -35,7 +35,7 @@ ON_A_RUNNING_CLUSTER = [
     *("takeover.md#1", "aws.md#1", "kops_cluster_info#1", "kops_fleet_info#1", "kops_status_info#1"),
     *("kops_kubeconfig#1", "manifests.md#1", "kops_manifest_info#1", "kops_manifest#1"),
     *("rolling-update.md#1", "kops_rolling_update#1", "fleet.md#2"),
-    *("risks.md#1", "kops_diagnosis_info#1", "kops_upgrade_info#1"),
+    *("risks.md#1", "kops_diagnosis_info#1", "kops_upgrade_info#1", "kops_summary_info#1"),
     *("bring-up.md#2", "bring-up.md#3", "kops_instance_group#1", "kops_instance_group_info#1"),
     *("kops_secret#1", "kops_secret_info#1", "kops_ssh_key#1", "kops_ssh_key_info#1", "kops_keypair_info#1"),
 ]
@@ -295,3 +295,10 @@ def test_setting_up_awx_with_modules_that_echo_their_options(reader):
     paths = {"ANSIBLE_COLLECTIONS_PATH": f"{CHECKOUT / '.dev'}:{reader.folder}"}
     given = json.dumps(reader.play.start_playbook("kopsible.kops.awx_setup", flags, paths).wait()[1:])
     assert [value for value in load(AWX_VARIABLES).values() if json.dumps(value) not in given] == []
+
+    templated = {"awx_template": "cluster.yaml.j2", "awx_vars_files": ["dev.yml"]}
+    shared = {name: value for name, value in load(AWX_VARIABLES).items() if not name.endswith(("store", "manifests"))}
+    reader.write("awx.yml", [shared | templated])
+    given = json.dumps(reader.play.start_playbook("kopsible.kops.awx_setup", flags, paths).wait()[1:])
+    for expected in ('"extra_vars": {"kops_template": "cluster.yaml.j2"}', '"kops_vars_file"', '["dev.yml"]'):
+        assert expected in given
