@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._common.data import Json, dig, without_empty
+from .._common.data import Json, without_empty
 from .._common.errors import Problem, Refused, refuse
 from .._common.log import log
 from .._model.cloud import Addresses
@@ -205,11 +205,10 @@ def _spec_meaning(document: Any) -> Any:
 
 def _config_meaning(config: Any) -> Any:
     """kOps copies the default driver's name here for some groups only (buildNvidiaConfig). nodeup reads `NvidiaGPU`."""
-    config = with_parsed_scheduler_file(config)
-    if not isinstance(gpu := dig(config, "containerdConfig.nvidiaGPU"), dict):
-        return config
-    unread = {name: value for name, value in gpu.items() if name != "package"}
-    return config | {"containerdConfig": config["containerdConfig"] | {"nvidiaGPU": unread}}
+    match parsed := with_parsed_scheduler_file(config):
+        case {"containerdConfig": {"nvidiaGPU": {"package": _, **others}} as containerd}:
+            return parsed | {"containerdConfig": {**containerd, "nvidiaGPU": others}}
+    return parsed
 
 
 _CONFIG = replace(YAML, meaning=_config_meaning)
