@@ -35,7 +35,7 @@ ON_A_RUNNING_CLUSTER = [
     *("takeover.md#1", "aws.md#1", "kops_cluster_info#1", "kops_fleet_info#1", "kops_status_info#1"),
     *("kops_kubeconfig#1", "manifests.md#1", "kops_manifest_info#1", "kops_manifest#1"),
     *("rolling-update.md#1", "kops_rolling_update#1", "fleet.md#2"),
-    *("risks.md#1", "kops_diagnosis_info#1", "kops_upgrade_info#1", "kops_summary_info#1"),
+    *("risks.md#1", "kops_diagnosis_info#1", "kops_upgrade_info#1"),
     *("bring-up.md#2", "bring-up.md#3", "kops_instance_group#1", "kops_instance_group_info#1"),
     *("kops_secret#1", "kops_secret_info#1", "kops_ssh_key#1", "kops_ssh_key_info#1", "kops_keypair_info#1"),
 ]

@@ -74,6 +74,9 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         task("kops_ssh_key_info"),
         task("kops_keypair", cluster=NAME, name="service-account", state="staged"),
         task("kops_keypair_info"),
+        task("kops_history_info", name=NAME),
+        task("kops_backup", name=NAME, dest=str(tmp_path / "backup.age"), passphrase="correct horse", snapshots=False),
+        task("kops_lost_files", name=NAME),
         task("kops_cluster", name=NAME, target="terraform", out=str(tmp_path / "out")),
         task("kops_terraform", name=NAME, path=str(tmp_path / "out"), binary=tofu.binary),
     ]
@@ -83,7 +86,9 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         path.stem for path in CHECKOUT.glob("plugins/modules/kops_*.py")
     }
     results = play(*(step | WAYS[way] for step in steps))
-    assert [result["changed"] for result in results] == [not name.endswith("_info") for name in names]
+    assert [result["changed"] for result in results] == [
+        not name.endswith(("_info", "_lost_files")) for name in names
+    ]
 
 
 @pytest.mark.parametrize("way", ["in-process", "module"])
