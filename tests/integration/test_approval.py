@@ -59,7 +59,7 @@ def test_a_digest_covers_an_upgrade_and_can_finish_it_but_covers_no_later_secret
     for _run in range(2):
         assert tasks.apply("1.34.3", **approved)["waiting_groups"] == ["nodes", "other"]
     assert len(groups_in(tasks.roll(roles=["ControlPlane"], **approved))) == 1
-    assert is_wrong(tasks.apply("1.34.3", {"tier": "b"}, **approved))
+    assert is_wrong(tasks.apply("1.34.3", max_pods=60, **approved))
     last_stage = tasks.apply("1.34.3", **approved)
     assert not last_stage.get("failed"), last_stage["plan"]["changes"]
     assert groups_in(tasks.roll(max_nodes=1, **approved)) == ["nodes"]

@@ -54,7 +54,8 @@ def test_what_leaves_the_spec_leaves_the_cloud(sandbox, play):
         iam={"permissionsBoundary": policy, "serviceAccountExternalPermissions": [account]},
         serviceAccountIssuerDiscovery={"discoveryStore": "s3://kops-state/discovery", "enableAWSOIDCProvider": True},
     )
-    plain = converge(cluster(nodeTerminationHandler={"enabled": False}), purge_instance_groups=True)
+    options = {"purge_instance_groups": True, "allow_risks": ["issuer-changed"]}
+    plain = converge(cluster(nodeTerminationHandler={"enabled": False}), **options)
 
     _created, same, _stripped, settled = play(converge(rich), converge(rich), plain, plain)
 

@@ -217,6 +217,8 @@ def test_what_fails_after_it_was_accepted_is_made_anew(sandbox, project):
 
 
 def test_a_volume_that_a_killed_run_left_to_fail_is_made_anew(sandbox, project):
+    sandbox.control("faults", deny=True, only="volumes.create")
+    assert run("create") is not True
     sandbox.control("faults", late_failure=1)
     metadata = {"KubernetesCluster": NAME, "k8s.io/etcd/main": "a/a"}
     volume = project.add(api.VOLUMES, name=f"a.etcd-main.{NAME}", size=20, metadata=metadata)

@@ -85,7 +85,9 @@ class LoadBalancers(BalancingKind):
             message = "it was made without security groups, and AWS cannot add any; have kOps 1.36 replace it first"
             raise Refused([Problem(str(resource.key), message)])
         before, after = found.outputs["placement"], resource.settings["placement"]
-        if len({*before, *after}) == 1 and (zones := moving_zones(before, after)):
+        # Another scheme brings other subnets with it, and is refused in its own right.
+        keeps_scheme = found.fields["scheme"] == resource.fields["scheme"]
+        if keeps_scheme and len({*before, *after}) == 1 and (zones := moving_zones(before, after)):
             cause = f"AWS cannot change its subnet or address in {zones[0]}, which is its only zone"
             remedy = "put that back, give it a second zone too, or delete the balancer so that it is made anew"
             raise Refused([Problem(str(resource.key), f"{cause}; {remedy}")])
