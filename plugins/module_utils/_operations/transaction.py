@@ -70,12 +70,7 @@ def transact(
     """With `covers_roll`, the plan's digest also approves the roll that follows it."""
     task = workspace.task
 
-    def approved(folder: ClusterFolder) -> tuple[Proposal, Approval]:
-        proposal = propose(folder)
-        if proposal.subject and (proposal.plan.changes or proposal.plan.delegated):  # so an idle run reads no more
-            from .identity.check import checked_for_identity
-
-            proposal = replace(proposal, plan=checked_for_identity(proposal.subject, proposal.plan))
+    def approved(proposal: Proposal, folder: ClusterFolder) -> tuple[Proposal, Approval]:
         log.log(DETAIL, "%s: %d changes planned", name, len(proposal.plan.changes))
         waiting = proposal.result.get("waiting_groups", ())
         try:
@@ -104,17 +99,14 @@ def transact(
         return result
 
     folder = workspace.folder(name)
-    proposal = None
-    try:
-        proposal, approval = approved(folder)
-    except CloudError as error:
-        # What another writer deletes can vanish between two reads.
-        if task.check_mode or error.status not in (400, 404) or not was_written_since_listing(folder):
-            raise
+    proposal = _identified(propose(folder)) if task.check_mode else _unless_overtaken(propose, folder)
+    if proposal:
+        proposal, approval = approved(proposal, folder)
     if proposal is None or ((proposal.plan.changes or proposal.tidies or approval.grant) and not task.check_mode):
         with _lease(workspace, folder, proposal) as lease:
             if proposal is None or lease.others_wrote:
-                proposal, approval = approved(workspace.folder(name))
+                folder = workspace.folder(name)
+                proposal, approval = approved(_identified(propose(folder)), folder)
             result = carry_out(proposal, approval, lease)
             lease.discard = proposal.ends_cluster
             if approval.grant and not proposal.ends_cluster:
@@ -126,6 +118,32 @@ def transact(
     for warning in proposal.plan.warnings:
         log.warning("%s", warning)
     return result
+
+
+def _identified(proposal: Proposal) -> Proposal:
+    if not (proposal.subject and (proposal.plan.changes or proposal.plan.delegated)):  # so an idle run reads no more
+        return proposal
+    from .identity.check import checked_for_identity
+
+    return replace(proposal, plan=checked_for_identity(proposal.subject, proposal.plan))
+
+
+def _unless_overtaken(propose: Callable[[ClusterFolder], Proposal], folder: ClusterFolder) -> Proposal | None:
+    """None if another writer may have caused what looks wrong. The plan is then made again under the lease.
+
+    What that writer makes looks like a namesake. What it deletes looks lost, or vanishes between two reads.
+    """
+    proposal = None
+    try:
+        proposal = propose(folder)
+        identified = _identified(proposal)
+    except KopsError as error:
+        may_be_race = error.status in (400, 404) if isinstance(error, CloudError) else proposal is not None
+        if may_be_race and was_written_since_listing(folder):
+            return None
+        raise
+    has_losses = len(identified.plan.risks) > len(proposal.plan.risks)
+    return None if has_losses and was_written_since_listing(folder) else identified
 
 
 def _lease(workspace: Workspace, folder: ClusterFolder, proposal: Proposal | None) -> RecordingLease:

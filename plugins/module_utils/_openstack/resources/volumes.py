@@ -28,7 +28,9 @@ class Volumes(SlowKind):
     immutable = ("size", "volume_type")
 
     def items(self) -> Iterable[Json]:
-        return [volume for volume in super().items() if self._is_clusters(volume)]
+        """One that is being deleted counts as lost, so that making another needs approval. A teardown waits for it."""
+        volumes = filter(self._is_clusters, super().items())
+        return [volume for volume in volumes if self.project.teardown or self.state(volume) != LEAVING]
 
     def _is_clusters(self, volume: Json) -> bool:
         metadata = volume.get("metadata") or {}
