@@ -36,7 +36,7 @@ def test_a_cluster_is_planned_approved_changed_and_deleted(sandbox, play):
     assert not again["changed"]
     assert list(change["needs_roll"]) == ["nodes"]
     assert changed_fields(change, "spec") == {"content.spec.machineType": ("t3.medium", "m5.large")}
-    assert "+content.spec.machineType: m5.large" in play.last.output
+    assert "+spec.machineType: m5.large" in play.last.output
     assert "no longer the approved one" in stale["msg"] and not stale["changed"]
     assert sandbox.writes() == []
 

@@ -131,5 +131,7 @@ def test_clusters_that_share_their_lists_each_get_the_drift_they_have_alone(sand
     drift = [entry["drift"] for entry in together["clusters"]]
     assert drift == [result["clusters"][0]["drift"] for result in alone]
     assert [bool(each["changes"]) for each in drift] == [False, False, True, True]
-    listed_once = ("DescribeVpcs", "DescribeNatGateways", "DescribeVolumes", "DescribeLaunchTemplates", "ListRules")
+    listed_once = ("DescribeVpcs", "DescribeNatGateways", "DescribeVolumes", "ListRules")
     assert {calls[operation] for operation in listed_once} == {1}
+    # The two whose templates would change also look at what their instances booted from.
+    assert calls["DescribeLaunchTemplates"] == 1 + 2

@@ -31,6 +31,8 @@ def test_gates_see_each_node_and_a_failed_one_stops_the_roll(kube_sandbox, play,
 
     run_here(kops_cluster, definition=cluster(groups=[group("nodes", size=2)]))
     old = workers()
+    # Replacements are paired by age, and Kubernetes tells a node's age in whole seconds.
+    kube_sandbox.control("settings", boot_time=1)
     run_here(kops_cluster, definition=cluster(groups=[group("nodes", size=2, machineType="t3.large")]))
     kube_sandbox.writes()
     late = run_here(kops_rolling_update, name=NAME, deadline="2020-01-01T00:00Z")

@@ -30,8 +30,9 @@ def test_the_tarball_holds_only_the_product(tarball):
     with tarfile.open(tarball) as archive:
         paths = [PurePosixPath(name) for name in archive.getnames()]
     folders = {path.parts[0] for path in paths if len(path.parts) > 1}
-    assert folders == {"docs", "examples", "extensions", "meta", "playbooks", "plugins", "roles"}
-    assert [path for path in paths if path.name.startswith((".", "__pycache__")) or path.suffix == ".pyc"] == []
+    assert folders == {"LICENSES", "docs", "examples", "extensions", "meta", "playbooks", "plugins", "roles"}
+    hidden = [path for path in paths if path.name.startswith(".") and path.parts[0] != "examples"]
+    assert hidden == [path for path in paths if path.name == "__pycache__" or path.suffix == ".pyc"] == []
 
 
 def test_the_installed_collection_makes_a_cluster(tarball, play, tmp_path):

@@ -125,7 +125,7 @@ def test_the_role_prints_one_summary_and_tells_how_an_upgrade_ended(sandbox, pla
     stopped = results[-1]
     assert (stopped["finished"], stopped["waiting_groups"], len(stopped["remaining"])) == (False, ["nodes"], 1)
     assert "`1.33.5` → `1.34.3`" in stopped["summary"] and "3 nodes to be replaced after the" in stopped["summary"]
-    assert f"The upgrade of {NAME} is not finished" in play.last.output and printed() == (1, 2)
+    assert f"The upgrade of {NAME} is not finished" in play.last.output and printed() == (1, 1)
 
     whole = play(run_role(at("1.34.3")))[-1]
     assert whole["finished"] and printed() == (1, 0)

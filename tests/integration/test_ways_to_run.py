@@ -48,6 +48,7 @@ def test_a_whole_cluster_converges_as_a_module(sandbox, play):
 def test_every_module_runs(kube_sandbox, play, tmp_path, way):
     """An ordinary module has only the files that Ansible finds by following its imports. EVERY_WAY=1 adds the rest."""
     tofu = FakeTofu(tmp_path / "bin", ("update", "aws_vpc.main"))
+    kube_sandbox.aws("s3").put_bucket_versioning(Bucket="kops-state", VersioningConfiguration={"Status": "Enabled"})
     Shelf("s3://kops-state").add("main", 0)
     steps = [
         task("kops_state_store", state_store="s3://another-store"),
@@ -86,9 +87,7 @@ def test_every_module_runs(kube_sandbox, play, tmp_path, way):
         path.stem for path in CHECKOUT.glob("plugins/modules/kops_*.py")
     }
     results = play(*(step | WAYS[way] for step in steps))
-    assert [result["changed"] for result in results] == [
-        not name.endswith(("_info", "_lost_files")) for name in names
-    ]
+    assert [result["changed"] for result in results] == [not name.endswith(("_info", "_lost_files")) for name in names]
 
 
 @pytest.mark.parametrize("way", ["in-process", "module"])
