@@ -41,22 +41,24 @@ class Assets:
     """What builders know of images and files. `spec_assets` is the cluster's `spec.assets`.
 
     A builder never waits for the network. It notes its question and goes on with a stand-in, and `Sources.settle`
-    fetches the answers and runs it again.
+    fetches the answers and runs it again unless the stand-ins were right.
     """
 
     def __init__(self, spec_assets: Json | None, pin_digests: bool, environ: Mapping[str, str] | None = None) -> None:
         self._spec = spec_assets or {}
         self._environ = environ or {}
         # A custom build's images are loaded from files, so no registry knows them.
-        self._pin_digests = pin_digests and not self._environ.get("KOPS_BASE_URL")
+        self.pins_digests = pin_digests and not self._environ.get("KOPS_BASE_URL")
         self.answers: dict[Question[Any], Any] = {}
-        self.unanswered: set[Question[Any]] = set()
+        self.unanswered: dict[Question[Any], Any] = {}
+        # By the image's name. A tag seldom moves, so these make good stand-ins.
+        self.likely_digests: Mapping[str, str] = {}
         # This holds every image that was asked for, relocated and without its digest.
         self.images: set[str] = set()
 
     def ask(self, question: Question[T], stand_in: T) -> T:
         if question not in self.answers:
-            self.unanswered.add(question)
+            self.unanswered[question] = stand_in
         answer: T = self.answers.get(question, stand_in)
         return answer
 
@@ -65,7 +67,9 @@ class Assets:
         variable = _IMAGE_VARIABLES.get(name.partition(":")[0], "")
         name = self.relocated(self._environ.get(variable) or name)
         self.images.add(name)
-        return self.ask(Digest(name), name) if self._pin_digests and "@" not in name else name
+        if not self.pins_digests or "@" in name:
+            return name
+        return self.ask(Digest(name), f"{name}@{digest}" if (digest := self.likely_digests.get(name)) else name)
 
     def relocated(self, name: str) -> str:
         """Returns the image's name under `containerProxy` and `containerRegistry`."""

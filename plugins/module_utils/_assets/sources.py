@@ -29,7 +29,8 @@ class Question(Hashable, Protocol[T_co]):
 
 class Asker(Protocol):
     answers: dict[Question[Any], Any]
-    unanswered: set[Question[Any]]
+    # Each with the stand-in that the builder went on with.
+    unanswered: dict[Question[Any], Any]
 
 
 @dataclass
@@ -54,14 +55,21 @@ class Sources:
             self._answers.start(question)
 
     def settle(self, asker: Asker, build: Callable[[], T]) -> T:
-        """Runs a pure builder until it has had the answer to every question that it asks."""
+        """Runs a pure builder until it has gone by the true answer to every question that it asks."""
+        self._answer(asker)
         while True:
-            self.start(asker)
-            asker.answers |= {question: self._answers(question) for question in asker.unanswered}
-            asker.unanswered.clear()
             result = build()
-            if not asker.unanswered:
+            if self._answer(asker):
                 return result
+
+    def _answer(self, asker: Asker) -> bool:
+        """Returns whether all the stand-ins were right."""
+        self.start(asker)
+        answers = {question: self._answers(question) for question in asker.unanswered}
+        were_right = answers == asker.unanswered
+        asker.answers |= answers
+        asker.unanswered.clear()
+        return were_right
 
     def download(self, url: str, check: Callable[[bytes], object] = bool) -> bytes:
         """Returns a file that never changes. `check` raises KopsError for wrong content, which is then not cached."""
@@ -72,7 +80,8 @@ class Sources:
     @functools.cached_property
     def digests_in_use(self) -> dict[str, str]:
         files = self.stored("cluster-completed.spec", "manifests/", "addons/")
-        return dict(pin for data in files for pin in _PINNED_IMAGE.findall(data.decode("latin-1")))
+        lines = (line for data in files for line in data.splitlines() if b"@sha256:" in line)
+        return dict(pin for line in lines for pin in _PINNED_IMAGE.findall(line.decode("latin-1")))
 
 
 @dataclass(frozen=True)

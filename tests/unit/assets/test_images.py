@@ -148,3 +148,16 @@ def test_settle_looks_all_up_at_once_and_repeats_only_if_needed(registry, pinnin
     assert len(runs) == 2
     sources.settle(assets, build)
     assert len(runs) == 3
+
+
+@pytest.mark.parametrize(("likely", "builds"), [(digest_of("app"), 1), (digest_of("moved since"), 2)])
+def test_a_likely_digest_saves_a_build_only_if_the_registry_confirms_it(registry, pinning, likely, builds):
+    assets, name, runs = Assets(None, True), f"{registry.host}/app:1", []
+    assets.likely_digests = {name: likely}
+
+    def build():
+        runs.append(1)
+        return assets.image(name)
+
+    assert pinning().sources.settle(assets, build) == f"{name}@{digest_of('app')}"
+    assert len(runs) == builds

@@ -70,6 +70,8 @@ class Provisioner:
         environ = workspace.sessions.environment()
         assets = assets or Assets(self.cluster.get("assets"), flags.enabled("ImageDigest"), environ)
         sources = self.sources()
+        if assets.pins_digests:
+            assets.likely_digests = sources.digests_in_use
         channel = workspace.channel(self.cluster.get("channel"))
         completed = sources.settle(assets, lambda: complete(self.cluster, lookup, assets, flags, channel))
         context = Context(completed, assets, flags, environ=environ)
