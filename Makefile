@@ -72,7 +72,7 @@ goldens: setup
 # Only the quick tests count towards the coverage floor in pyproject.toml, since measuring slows a test down.
 pytest: UNIT_OPTIONS = --cov
 pytest: unit $(PROGRAMS)/installed
-	pytest -n 2 --dist worksteal --ignore tests/unit --ignore tests/matrix
+	pytest -n 3 --dist worksteal --ignore tests/unit --ignore tests/matrix --ignore tests/terraform
 
 # The tests that do not fit into CI. Most repeat another test on a further cloud.
 thorough: setup $(PROGRAMS)/installed

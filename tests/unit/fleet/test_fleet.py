@@ -82,7 +82,7 @@ def test_files_are_shared_only_by_an_etag_that_is_their_digest():
         fetched.append(key)
         return files[key]
 
-    listing = [{"Key": key, "ETag": etag, "LastModified": None} for key, (_data, etag) in files.items()]
+    listing = [{"Key": key, "ETag": etag, "LastModified": None, "Size": 1} for key, (_data, etag) in files.items()]
     api = SimpleNamespace(download=download, items=lambda *arguments, **named: listing)
     store = SharingStores(SimpleNamespace(aws=SimpleNamespace(api=lambda service: api))).of("s3://b")
     assert [store.read(url).data for url in store.files("s3://b/a")] == [b"same", b"same", b"one", b"other"]

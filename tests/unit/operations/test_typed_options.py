@@ -12,7 +12,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._operations.task imp
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.plan import Change, Plan
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.values import Key
 
-# The action plugins turn these into other options.
+# The action plugins turn these into `definition`.
 FILES = {"src", "template", "recursive"}
 SUBOPTIONS = {"aws", "gcp", "openstack"}
 
@@ -20,7 +20,8 @@ SUBOPTIONS = {"aws", "gcp", "openstack"}
 @pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules(modules.__path__)])
 def test_no_option_is_dropped(name):
     operation = importlib.import_module(f"{modules.__name__}.{name}").OPERATION
-    given = {option: f"<{option}>" for option in operation.argument_spec.keys() - FILES - SUBOPTIONS}
+    files = FILES if "definition" in operation.argument_spec else set()
+    given = {option: f"<{option}>" for option in operation.argument_spec.keys() - files - SUBOPTIONS}
     task = typed(get_type_hints(operation.run)["task"], given)
     assert [value for value in given.values() if value not in repr(task)] == []
 

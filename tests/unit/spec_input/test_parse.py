@@ -218,7 +218,7 @@ def test_keys_and_other_objects_are_set_apart():
 
 @pytest.mark.parametrize("data", [b"", b"{", b"- a", WORKERS.encode()])
 def test_a_damaged_stored_file_is_an_error(data):
-    with pytest.raises(KopsError, match="Restore the file"):
+    with pytest.raises(KopsError, match="Bring the file back"):
         stored_cluster(data)
 
 

@@ -61,6 +61,8 @@ class Reader(ast.NodeVisitor):
     def read_by(node):
         """What a node reads from, and the literal path."""
         match node:
+            case ast.Call(ast.Attribute(ast.Name("attributes"))):  # AWS's names for these have dots too.
+                return None, None
             case ast.Call(ast.Attribute(owner, "get" | "has" | "at" | "each"), [ast.Constant(str(path)), *_]):
                 return owner, path
             case ast.Call(ast.Name("dig"), [owner, ast.Constant(str(path)), *_]):
