@@ -94,7 +94,7 @@ def rows():
             "create keypair service-account",
         ),
         Row("role rotate_keys", role("rotate_keys", roll_options=NO_PAUSE, **own)),
-        Row("role teardown", role("teardown", **named)),  # pylint: disable=kwarg-superseded-by-positional-arg
+        Row("role teardown", role("teardown", **named)),
     ]
 
 

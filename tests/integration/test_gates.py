@@ -41,9 +41,9 @@ def test_gates_see_each_node_and_a_failed_one_stops_the_roll(kube_sandbox, play,
     refused = run_here(kops_rolling_update, name=NAME, engine="kops", **options)
     assert [error["path"] for error in refused["errors"]] == list(options)
 
-    (_, first), (_, first_new) = run(fails=True)
+    (_before, first), (_after, first_new) = run(fails=True)
     assert old.keys() - workers().keys() == {first} and marked_nodes(access().client) == []
-    (_, second), (_, second_new), *ending = run(fails=False)
+    (_before, second), (_after, second_new), *ending = run(fails=False)
     assert {first, second} == old.keys() and ending == [("group", ["nodes", 1]), ("finished", True)]
     assert {each["id"]: each["node"] for each in (first_new, second_new)} == {
         key: each["node"] for key, each in workers().items()

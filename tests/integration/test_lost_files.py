@@ -184,7 +184,7 @@ def test_a_certain_version_needs_approval_for_an_intact_key(sandbox):
     [entry] = folder.run(kops_lost_files)["files"][-1:]
     wanted = {"versions": {CA: entry["versions"][0]["id"]}}
     assert "key-replaced" in folder.attempt(kops_lost_files, **wanted)["msg"]
-    assert [folder.run(kops_lost_files, allow_risks=["key-replaced"], **wanted)["changed"] for _ in "12"] == [
+    assert [folder.run(kops_lost_files, allow_risks=["key-replaced"], **wanted)["changed"] for _turn in "12"] == [
         True,
         False,
     ]

@@ -87,6 +87,7 @@ class Repository:
         script = "\n".join(step["run"] for step in steps if "run" in step)
         run = subprocess.run(
             ["bash", "-ec", script],
+            check=False,
             cwd=checkout,
             env=os.environ | variables,
             stdin=subprocess.DEVNULL,

@@ -18,9 +18,9 @@ def roll(**options):
     return task("kops_rolling_update", name=NAME, control_plane_stable_time=0, **options)
 
 
-def role(name, /, **variables):
-    prefixed = {f"{name}_{key}": value for key, value in {"connection": {"mock": True}, **variables}.items()}
-    return {"ansible.builtin.include_role": {"name": f"kopsible.kops.{name}"}, "vars": prefixed}
+def role(which, /, **variables):
+    prefixed = {f"{which}_{key}": value for key, value in {"connection": {"mock": True}, **variables}.items()}
+    return {"ansible.builtin.include_role": {"name": f"kopsible.kops.{which}"}, "vars": prefixed}
 
 
 def planned(result, part="changes"):

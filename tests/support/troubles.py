@@ -111,7 +111,7 @@ def route_missing(patient):
         (router,), subnets = project.listed(api.ROUTERS), project.listed(api.SUBNETS)
         for address in project.listed(api.FLOATING_IPS):
             project.update(api.FLOATING_IPS, address["id"], {"port_id": None})
-        own = next(subnet for subnet in subnets if subnet["name"].endswith(NAME))
+        own, *_others = (subnet for subnet in subnets if subnet["name"].endswith(NAME))
         project.call("PUT", "network", f"routers/{router['id']}/remove_router_interface", {"subnet_id": own["id"]})
         yield "router-interface"
     patient.apply()
@@ -120,7 +120,7 @@ def route_missing(patient):
 def firewall_rule_missing(patient):
     if patient.cloud == "aws":
         ec2 = patient.sandbox.aws("ec2")
-        rule = next(
+        rule, *_others = (
             each for each in ec2.describe_security_group_rules()["SecurityGroupRules"] if each.get("ToPort") == 3988
         )
         ec2.revoke_security_group_ingress(GroupId=rule["GroupId"], SecurityGroupRuleIds=[rule["SecurityGroupRuleId"]])
@@ -132,9 +132,8 @@ def firewall_rule_missing(patient):
         yield "lb-health-checks"
     else:
         project = Project()
-        project.delete(
-            api.RULES, next(each for each in project.listed(api.RULES) if each["port_range_min"] == 3988)["id"]
-        )
+        rule, *_others = (each for each in project.listed(api.RULES) if each["port_range_min"] == 3988)
+        project.delete(api.RULES, rule["id"])
         yield "3988"
     patient.apply()
 

@@ -35,7 +35,7 @@ class Cluster:
     def __init__(self, name: str, config_base: str, folder: Path, clouds: Clouds, programs: Programs, script: Script):
         self._name, self.config_base, self._folder, self._clouds = name, config_base, folder, clouds
         self.control_plane = ControlPlane(folder, programs)
-        self.etcd = EtcdManager(name, clouds, self.control_plane, script, lambda: self._kubelets.meet_other_data())
+        self.etcd = EtcdManager(name, clouds, self.control_plane, script, self._meet_other_data)
         self._kubelets: Kubelets = Kubelets(
             self.control_plane.api, config_base, clouds.read, script, self._serve_as, self.etcd
         )
@@ -45,6 +45,9 @@ class Cluster:
         self._error: str | None = None
         self._service_range = _USUAL_SERVICE_RANGE
         self.hosts: frozenset[str] = frozenset()
+
+    def _meet_other_data(self) -> None:
+        self._kubelets.meet_other_data()
 
     def _run(self) -> None:
         try:
@@ -89,7 +92,9 @@ class Cluster:
     def _configured_service_range(self, machines: list[tuple[Machine, Boot]]) -> str:
         """The DNS add-on asks for an address within it."""
         stored = (
-            self._clouds.read(f"{self.config_base}/{boot.config_path}") for _, boot in machines if boot.serves_api
+            self._clouds.read(f"{self.config_base}/{boot.config_path}")
+            for _machine, boot in machines
+            if boot.serves_api
         )
         server = parse(next(filter(None, stored), "{}")).get("APIServerConfig", {}).get("KubeAPIServer", {})
         return str(server.get("serviceClusterIPRange", _USUAL_SERVICE_RANGE))

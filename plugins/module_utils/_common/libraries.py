@@ -20,7 +20,7 @@ OLDEST = {
     "google-auth": "2.27",
     "openstacksdk": "4",
     "kubernetes": "32.0.1",
-    "pyrage": "1.2",
+    "pyrage": "1.2.3",
 }
 # The module through which each adapter enters its library, and the packages that it relies on.
 _PACKAGES = {

@@ -25,16 +25,16 @@ def random_result(rng):
     def some():
         return range(rng.choice([0, 1, 5, 60]))
 
-    changes = [change("update", "spec", "instancegroup/" + text(), **{text(): (text(), [text()])}) for _ in some()]
-    changes += [change(rng.choice(["create", "update", "delete"]), text(), text(), x=(1, 2)) for _ in some()]
+    changes = [change("update", "spec", "instancegroup/" + text(), **{text(): (text(), [text()])}) for _turn in some()]
+    changes += [change(rng.choice(["create", "update", "delete"]), text(), text(), x=(1, 2)) for _turn in some()]
     risks = [
         {"name": rng.choice(list(Hazard)).value, "resource": text(), "message": text(), "needs_approval": True}
-        for _ in some()
+        for _turn in some()
     ]
-    instances = [{"id": text(), "group": text(), "reasons": [text()]} for _ in some()]
+    instances = [{"id": text(), "group": text(), "reasons": [text()]} for _turn in some()]
     return {
         "plan": {"changes": changes, "risks": risks},
-        "needs_roll": {text(): [text()] for _ in some()},
+        "needs_roll": {text(): [text()] for _turn in some()},
         **{key: rng.sample(instances, len(instances) // 2) for key in ("replaced", "remaining", "drained")},
     }
 

@@ -12,7 +12,7 @@ from ansible_collections.kopsible.kops.plugins.module_utils._operations.task imp
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.plan import Change, Plan
 from ansible_collections.kopsible.kops.plugins.module_utils._plan.values import Key
 
-# The action plugins turn these into `definition`.
+# The action plugins turn these into other options. An archive is read by the module itself.
 FILES = {"src", "template", "recursive"}
 SUBOPTIONS = {"aws", "gcp", "openstack"}
 
@@ -20,10 +20,11 @@ SUBOPTIONS = {"aws", "gcp", "openstack"}
 @pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules(modules.__path__)])
 def test_no_option_is_dropped(name):
     operation = importlib.import_module(f"{modules.__name__}.{name}").OPERATION
-    files = FILES if "definition" in operation.argument_spec else set()
+    files = set() if name == "kops_backup" else FILES
     given = {option: f"<{option}>" for option in operation.argument_spec.keys() - files - SUBOPTIONS}
     task = typed(get_type_hints(operation.run)["task"], given)
-    assert [value for value in given.values() if value not in repr(task)] == []
+    kept = repr(vars(task))  # A secret is left out of the task's own text.
+    assert [value for value in given.values() if value not in kept] == []
 
 
 def test_suboptions_are_typed_and_null_means_the_default():

@@ -41,7 +41,7 @@ def test_nothing_that_identifies_stays_wherever_it_stands():
         *("2001:db8::7", "fe::ab", "https://keystone.acme.example:5000/v3", "api.acme.example", "ip-10-1-2-3"),
         *("0b9f3c1e8d2a4f6b9c7d5e3a1f2b4c6d", "AKIAIOSFODNN7EXAMPLE", "/home/bob/key.json", "ya29.a0AfH6SMB"),
     ]
-    for _ in range(300):
+    for _turn in range(300):
         value, (before, after) = chance.choice(identifying), chance.choices([*" \n\"'(),:=./", "", "id="], k=2)
         assert value not in anonymous(f"Failed at{before}{value}{after}again", [], NAME)
 

@@ -17,7 +17,7 @@ from ..workspace import Workspace
 from .listing import AssetsTask, Listing, OnlineWorkspace, entry, list_assets, report
 from .transfers import FileTransfer, ImageTransfer
 
-Transfer = FileTransfer | ImageTransfer
+Transfer = FileTransfer | ImageTransfer  # pylint: disable=unsupported-binary-operation
 
 # More at once would only share the same bandwidth, and take more room in the temporary folder.
 _COPIES_AT_ONCE = 6

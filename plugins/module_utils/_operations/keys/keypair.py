@@ -49,7 +49,7 @@ def _option_problems(task: KeypairTask) -> Iterator[Problem]:
     if not task.name:
         yield Problem("name", f"is empty; give keysets such as kubernetes-ca, or {_ALL}")
     elif given and (len(task.name) > 1 or _ALL in task.name):
-        yield Problem("name", f"{next(iter(given))} belongs to one keyset; name just that one")
+        yield Problem("name", f"{min(given)} belongs to one keyset; name just that one")
     if task.state == "trusted" and not given:
         yield Problem("id", "is missing; say which keypair to trust again")
     if (task.min_interval or 0) < 0:

@@ -26,4 +26,4 @@ class Deletion:
 
 
 # It covers both the cloud and the store, and gives None if the engine does not know the cloud.
-CloudDeletion = Callable[[Deletion], "Proposal | None"]
+CloudDeletion = Callable[[Deletion], Proposal | None]  # pylint: disable=unsupported-binary-operation

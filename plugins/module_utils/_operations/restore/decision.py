@@ -233,7 +233,7 @@ class Decider:
             yield Problem("backup", f"{backup.url} is damaged: {cause}; {remedy}{hint}")
             return
         shipped, spec = cluster.release.etcd_versions, site.controls[backup.etcd].spec()
-        named = next(etcd.get("version") for etcd in cluster.etcd_clusters if etcd["name"] == backup.etcd)
+        named = {etcd["name"]: etcd.get("version") for etcd in cluster.etcd_clusters}[backup.etcd]
         running = spec["etcdVersion"] if spec else named or cluster.for_kubernetes("etcd")
         yield from version_problems(backup, version, running, shipped)
         if backup.etcd == MAIN and not self._task.force:

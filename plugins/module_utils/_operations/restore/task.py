@@ -25,5 +25,5 @@ class RestoreTask(Task):
 
     def problems(self) -> Iterator[Problem]:
         yield from unknown_risk_problems(self.allow_risks)
-        if not self.health_timeout > 0:
+        if self.health_timeout <= 0:
             yield Problem("health_timeout", "leaves no time to restore; give a number of seconds above 0")
