@@ -4,7 +4,7 @@ small: a cluster with one group of workers and its default secrets, one more sto
 large: the cluster has --size groups and as many secrets and objects, beside a quarter as many stored clusters.
 
 Each figure is a whole ansible-playbook run. Calls to the cloud are delayed and counted; those to Kubernetes are not.
-With --kops, the matching command of kops follows each row that has one.
+With --kops, the matching command of kops follows each row that has one: first as a playbook runs it, and then bare.
 """
 
 import argparse
@@ -73,6 +73,19 @@ def rows():
         Row("kops_status_info", task("kops_status_info", **named), "validate cluster"),
         Row("kops_rolling_update, plan", checked(task("kops_rolling_update", **named)), "rolling-update cluster"),
         Row("kops_fleet_info", task("kops_fleet_info")),
+        Row("kops_history_info", task("kops_history_info", **named)),
+        Row("kops_upgrade_info", task("kops_upgrade_info", **named), "upgrade cluster"),
+        Row("kops_diagnosis_info", task("kops_diagnosis_info", **named)),
+        Row("kops_assets_info", task("kops_assets_info", **named), "get assets"),
+        Row("kops_leftovers_info", task("kops_leftovers_info", **named), "delete cluster"),
+        Row("kops_etcd_backup_info", task("kops_etcd_backup_info", **named)),
+        Row("kops_etcd_restore, plan", checked(task("kops_etcd_restore", backup="latest", **named))),
+        Row("kops_lost_files, plan", checked(task("kops_lost_files", **named))),
+        Row("kops_backup", task("kops_backup", dest="backup.age", passphrase="benchmark", force=True, **named)),
+        Row(
+            "kops_cluster, Terraform plan",
+            checked(task("kops_cluster", target="terraform", out="out", **named)),
+        ),
         Row("inventory, clusters", hosts, inventory="clusters.kops.yml"),
         Row("inventory, instances", hosts, "get instances", "instances.kops.yml"),
         Row("kops_manifest", objects),
@@ -120,10 +133,12 @@ def write_files(size):
 def prepare(play, size):
     control("reset")
     write_files(size)
+    store = Sandbox()
+    store.aws("s3").put_bucket_versioning(Bucket=BUCKET, VersioningConfiguration={"Status": "Enabled"})
     play(
         task("kops_cluster", src="cluster.yaml", ssh_public_key=SSH_KEY), task("kops_status_info", name=NAME, wait=True)
     )
-    store = Sandbox()
+    control("backup_etcd", cluster=NAME)
     for number in range(1, size):
         store.write(f"secrets/secret-{number}", render_secret(b"benchmark"))
     for number in range(max(1, size // 4)):
@@ -142,21 +157,26 @@ def measured(action):
 
 
 def measure(play, row, kops):
-    def ours():
-        run = play.start(row.step, flags=["-i", row.inventory] if row.inventory else [])
+    def in_playbook(step, flags=()):
+        run = play.start(step, flags=flags)
         run.process.wait()  # with a time-out, it would look only every 50 ms
         run.wait()
 
-    def theirs():
-        named = [] if row.kops.startswith(("get clusters", "replace")) else [f"--name={NAME}"]
-        command = [kops, *row.kops.split(), f"--state=s3://{BUCKET}", *named]
-        variables = {name: value for name, value in sandbox_environment().items() if value is not None}
-        home = {"HOME": str(play.folder)}
-        done = subprocess.run(command, env=variables | home, capture_output=True, text=True, check=False)
+    ours = measured(lambda: in_playbook(row.step, ["-i", row.inventory] if row.inventory else []))
+    if not (kops and row.kops):
+        return ours
+    named = [] if row.kops.startswith(("get clusters", "replace")) else [f"--name={NAME}"]
+    command = [kops, *row.kops.split(), f"--state=s3://{BUCKET}", *named]
+    variables = {name: value for name, value in sandbox_environment().items() if value is not None}
+    variables["HOME"] = str(play.folder)
+
+    def bare():
+        done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(f"kops {row.kops} failed:\n{done.stderr[-3000:]}")
 
-    return measured(ours) + (f"  {measured(theirs)}  kops {row.kops}" if kops and row.kops else "")
+    through_command = measured(lambda: in_playbook({"command": {"argv": command}, "environment": variables}))
+    return f"{ours}  {through_command}  {measured(bare)}  kops {row.kops}"
 
 
 def main():
@@ -170,7 +190,7 @@ def main():
         os.chdir(folder)
         play = Player(Path(folder))
         play({"kopsible.kops.kops_sandbox": {"boot_time": 0, "addons": False}})
-        print(f"{'':32} {columns}" + (f"  {columns}" if options.kops else ""))
+        print(f"{'':34} {columns}" + f"  {columns}" * 2 * bool(options.kops))
         try:
             for label, size in {"small": 1, "large": options.size}.items():
                 if chosen := [row for row in rows() if re.search(options.only, f"{label} {row.name}")]:
@@ -178,7 +198,7 @@ def main():
                         prepare(play, size)
                         control("faults", latency=options.latency)
                         for row in chosen:
-                            print(f"{label} {row.name:26} {measure(play, row, options.kops)}", flush=True)
+                            print(f"{label} {row.name:28} {measure(play, row, options.kops)}", flush=True)
         finally:
             play({"kopsible.kops.kops_sandbox": {"state": "stopped"}})
 

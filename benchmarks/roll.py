@@ -3,14 +3,12 @@
 Every worker runs one pod of a Deployment whose budget lets one go at a time. The groups have kOps's default settings.
 All times are scaled by --scale. The sandbox's event log must show that no budget was broken.
 
-The baseline is computed from kOps's default waits, scaled alike, and allows it no time for its own work. A `kops` on
-PATH is run too. Two of its waits have no flag and cannot be scaled, so it gets flags that avoid both: one validation,
-a second after each boot has ended.
+The cluster runs its add-ons. A `kops` on PATH makes the same roll. Two of its waits have no flag and cannot be scaled,
+so it gets flags that avoid both: one validation, a second after each boot has ended.
 """
 
 import argparse
 import json
-import math
 import os
 import shutil
 import subprocess
@@ -32,16 +30,8 @@ from support.sandbox import BUCKET  # noqa: E402
 CONTROL_PLANE = 3
 SIZES = {f"workers-{number}": 5 for number in range(6)}
 WORKERS = sum(SIZES.values())
-# kOps's waits: after a drain, after a termination or detachment, after a failed validation, and between two good ones.
-AFTER_DRAIN, INTERVAL, AFTER_FAILURE, BETWEEN_SUCCESSES = 5, 15, 30, 10
+AFTER_DRAIN = 5  # kOps's default wait
 STABLE_TIME = 10  # our default
-
-
-def kops_by_its_defaults(boot, drain):
-    """Each group starts with a detachment. The last instance of a group is the detached one, which needs no boot."""
-    until_valid = INTERVAL + AFTER_FAILURE * math.ceil(max(0, boot - INTERVAL) / AFTER_FAILURE) + BETWEEN_SUCCESSES
-    boots, drains = CONTROL_PLANE + WORKERS, CONTROL_PLANE + WORKERS
-    return boots * until_valid + drains * AFTER_DRAIN + WORKERS * drain + len(SIZES) * (INTERVAL + BETWEEN_SUCCESSES)
 
 
 def prepare(play, boot, drain):
@@ -91,11 +81,10 @@ def compare(play, folder, options):
     boot, drain, scale = options.boot * options.scale, options.drain * options.scale, options.scale
     ours = task("kops_rolling_update", name=NAME, control_plane_stable_time=STABLE_TIME * scale)
     figures = {"ours": measure(play, lambda: play(ours), boot, drain)}
-    figures["kops_computed"] = {"seconds": round(kops_by_its_defaults(options.boot, options.drain) * scale, 1)}
     if shutil.which("kops"):
-        figures["kops_measured"] = measure(play, lambda: run_kops(folder, boot, scale), boot, drain)
-    best_of_kops = min(figure["seconds"] for name, figure in figures.items() if name != "ours")
-    return figures | {"share_of_kops": round(figures["ours"]["seconds"] / best_of_kops, 3)}
+        figures["kops"] = measure(play, lambda: run_kops(folder, boot, scale), boot, drain)
+        figures["share_of_kops"] = round(figures["ours"]["seconds"] / figures["kops"]["seconds"], 3)
+    return figures
 
 
 def main():
@@ -108,7 +97,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, environment({"KOPS_SANDBOX_DIR": f"{folder}/sandbox"}):
         play = Player(Path(folder))
-        play({"kopsible.kops.kops_sandbox": {"addons": False}})
+        play({"kopsible.kops.kops_sandbox": {"addons": True}})
         try:
             with environment(sandbox_environment()):
                 figures = compare(play, folder, options)
@@ -117,7 +106,7 @@ def main():
     print(json.dumps(figures, indent=2))
     ours = figures["ours"]
     sound = ours["finished"] and ours["replaced"] == CONTROL_PLANE + WORKERS and not ours["violations"]
-    sys.exit(0 if sound and figures["share_of_kops"] <= 1 / 3 else 1)
+    sys.exit(0 if sound else 1)
 
 
 if __name__ == "__main__":

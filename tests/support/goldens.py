@@ -66,6 +66,15 @@ def wanted_resources(name, **options):
     raise AssertionError(f"The task ended before it built the cluster: {result.get('msg')}")
 
 
+def terraform_output(name, out):
+    """Only `kubernetes.tf`. Its data files hold the new keys, and otherwise what the other golden output has."""
+    manifest = (FOLDER / "manifests" / f"{name}.yaml").read_text()
+    options = {"state_store": _STORES[cloud_of(name)], "target": "terraform", "out": str(out)}
+    result = run_here(kops_cluster, definition=manifest, **options)
+    assert result["changed"], result
+    return _ID.sub("(ID)", (out / "kubernetes.tf").read_text())
+
+
 def sections(resources):
     """The text of each resource, by its kind and name."""
     return {str(item.key): _text(item) for item in sorted(resources, key=lambda item: item.key)}

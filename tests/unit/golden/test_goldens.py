@@ -17,6 +17,7 @@ from support import goldens
 from support.goldens import FOLDER, NAMES
 
 OLDER_RELEASES = [version for version in RELEASES if version != NEWEST.version]
+WITH_TERRAFORM = ["aws-private-ha", "gce-private-ha"]
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,11 @@ def test_an_older_release_gives_its_golden_output(sandbox, sections, version):
     compare(goldens.report(older, newest), FOLDER / "output" / f"kops-{version}.txt")
 
 
+@pytest.mark.parametrize("name", WITH_TERRAFORM)
+def test_a_manifest_gives_its_golden_terraform(sandbox, tmp_path, name):
+    compare(goldens.terraform_output(name, tmp_path), FOLDER / "output" / f"terraform-{name}.txt")
+
+
 def compare(text, path):
     if os.environ.get("REWRITE_GOLDENS"):
         path.write_text(text)
@@ -79,7 +85,8 @@ def compare(text, path):
 
 def test_no_output_outlives_its_manifest():
     older = [f"kops-{version}" for version in OLDER_RELEASES]
-    assert sorted(path.stem for path in (FOLDER / "output").iterdir()) == sorted(NAMES + older)
+    terraform = [f"terraform-{name}" for name in WITH_TERRAFORM]
+    assert sorted(path.stem for path in (FOLDER / "output").iterdir()) == sorted(NAMES + older + terraform)
 
 
 def _places_that_make_addons():
