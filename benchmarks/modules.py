@@ -57,9 +57,7 @@ def rows():
         ),
         Row("kops_state_store, new", task("kops_state_store", state_store="s3://second")),
         Row("role state_store, new", role("state_store", url="s3://third")),
-        Row(
-            "kops_cluster, store", task("kops_cluster", src="ours.yaml", apply=False), "replace --force -f theirs.yaml"
-        ),
+        Row("kops_cluster, store", task("kops_cluster", src="ours.yaml", apply=False), "replace --force -f {way}.yaml"),
         Row("kops_cluster, again", present),
         Row("kops_cluster, plan", checked(present)),
         Row("role cluster, again", role("cluster", options={"src": "cluster.yaml"})),
@@ -77,7 +75,7 @@ def rows():
         Row("kops_upgrade_info", task("kops_upgrade_info", **named), "upgrade cluster"),
         Row("kops_diagnosis_info", task("kops_diagnosis_info", **named)),
         Row("kops_assets_info", task("kops_assets_info", **named), "get assets"),
-        Row("kops_leftovers_info", task("kops_leftovers_info", **named), "delete cluster"),
+        Row("kops_leftovers_info", task("kops_leftovers_info", zones=["us-east-1a"], **named), "delete cluster"),
         Row("kops_etcd_backup_info", task("kops_etcd_backup_info", **named)),
         Row("kops_etcd_restore, plan", checked(task("kops_etcd_restore", backup="latest", **named))),
         Row("kops_lost_files, plan", checked(task("kops_lost_files", **named))),
@@ -120,7 +118,7 @@ def write_files(size):
 
     files = {
         "cluster.yaml": manifest(NAME),
-        **{f"{name}.yaml": manifest(f"{name}.k8s.local") for name in ("ours", "theirs")},
+        **{f"{name}.yaml": manifest(f"{name}.k8s.local") for name in ("ours", "bare", "command")},
         **{f"{hosts}.kops.yml": [{"plugin": "kopsible.kops.kops", "hosts": hosts, "mock": True}] for hosts in HOSTS},
         "objects.yaml": [config_map(f"map-{number}", "default", level="info") for number in range(size)],
     }
@@ -166,16 +164,18 @@ def measure(play, row, kops):
     if not (kops and row.kops):
         return ours
     named = [] if row.kops.startswith(("get clusters", "replace")) else [f"--name={NAME}"]
-    command = [kops, *row.kops.split(), f"--state=s3://{BUCKET}", *named]
     variables = {name: value for name, value in sandbox_environment().items() if value is not None}
     variables["HOME"] = str(play.folder)
 
+    def command(way):
+        return [kops, *row.kops.format(way=way).split(), f"--state=s3://{BUCKET}", *named]
+
     def bare():
-        done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+        done = subprocess.run(command("bare"), env=variables, capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(f"kops {row.kops} failed:\n{done.stderr[-3000:]}")
 
-    through_command = measured(lambda: in_playbook({"command": {"argv": command}, "environment": variables}))
+    through_command = measured(lambda: in_playbook({"command": {"argv": command("command")}, "environment": variables}))
     return f"{ours}  {through_command}  {measured(bare)}  kops {row.kops}"
 
 

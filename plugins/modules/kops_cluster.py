@@ -97,6 +97,12 @@ options:
     description: Whether to warn of RV(waiting_groups). Turn it off if the next tasks go on with the upgrade.
     type: bool
     default: true
+  look_if_unchanged:
+    description:
+      - If nothing changes, also ask the Kubernetes API, for RV(settled_status).
+      - That is quicker than further tasks, which the role then leaves out.
+    type: bool
+    default: false
   purge_data:
     description:
       - With O(state=absent), also delete the workloads' volumes and etcd's snapshots.
@@ -223,6 +229,10 @@ drained:
   returned: success and O(state=present)
   type: list
   elements: dict
+settled_status:
+  description: What M(kopsible.kops.kops_status_info) would return.
+  returned: with O(look_if_unchanged) and the built-in engine, if the cluster is healthy and needs no roll
+  type: dict
 needs_second_pass:
   description: Whether nodes must know addresses that Terraform has yet to make, so that the task must run again then.
   returned: success and O(target=terraform)
@@ -259,6 +269,7 @@ OPERATION = Operation(
         "out": option("path"),
         "deletion_protection": option("bool"),
         "purge_data": option("bool", default=False),
+        "look_if_unchanged": option("bool", default=False),
         "warn_if_waiting": option("bool", default=True),
     },
     manage_cluster,

@@ -16,6 +16,8 @@ _cluster_roll: >-
 _cluster_approval: >-
   {{ {'plan_digest': cluster_options.plan_digest, 'approved_instances': cluster_approved_instances}
      if cluster_options.plan_digest | default(none) is not none and not ansible_check_mode else {} }}
+# Only the roll can check its own options, and they may force it.
+_cluster_may_be_settled: "{{ cluster_roll | bool and cluster_roll_options | length == 0 and not ansible_check_mode }}"
 _cluster_manifest: "{{ _cluster_access | combine(_cluster_given | selectattr('key', 'eq', 'allow_risks') | items2dict) }}"
 _cluster_store: >-
   {{ _cluster_connection

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..._common.data import Json
 from ..._common.errors import Problem, refuse
 from ..._pki.resources import usual_keyset_files
 from ..._plan.apply import apply_plan
@@ -178,6 +179,11 @@ class BuiltinPlanner(Planner):
                 if found.group and (count := kind.instance_count(found)) is not None:
                     counts[found.group] += count
         return {**counts, **(self._in_place.going({each["id"] for each in self.drained}) if self._in_place else {})}
+
+    def settled_status(self) -> Json | None:
+        from .status import settled_status
+
+        return settled_status(self.access) if self.provisioner and self.applied else None
 
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:
         if self._drain_steps:

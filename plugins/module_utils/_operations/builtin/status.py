@@ -10,12 +10,14 @@ from urllib.request import getproxies
 
 from ..._common.concurrency import TimedOut, wait_until
 from ..._common.data import Json, dig
+from ..._common.errors import KopsError
 from ..._common.log import log
 from ..._kube.objects import is_ready
 from ..._model.fleet import Instance
 from ..._roll.health import Failure, failures
 from ..._roll.launches import LAUNCH_REMEDY, LaunchWatch
 from ..._roll.rollouts import stalled_rollouts
+from ..._roll.selection import Selection, find_work
 from ..._roll.survey import Survey, Surveyor
 from ..._store.outdated import read_marks
 from ..access import Access
@@ -44,6 +46,18 @@ def watch_health(access: Access, timeout: float) -> Json:
     with contextlib.suppress(TimedOut):
         wait_until(is_healthy, f"{access.cluster.name} to be healthy", timeout)
     return status
+
+
+def settled_status(access: Access) -> Json | None:
+    """None unless the cluster is healthy, and neither a roll nor a look at its status would have anything to say."""
+    try:
+        survey = Surveyor(access.fleet, access.client, read_marks(access.folder)).look()
+    except KopsError:  # The apply has succeeded all the same, and kops_status_info tells the cause.
+        return None
+    status = _look(access, survey)
+    if not status["healthy"] or status["needs_update"] or any(stalled_rollouts(survey.pods)):
+        return None
+    return None if find_work(access.cluster, access.fleet, survey, Selection()) or access.fleet.remnants() else status
 
 
 def _look(access: Access, survey: Survey) -> Json:

@@ -7,6 +7,7 @@ from ..._store.cluster_folder import ClusterFolder
 from ..engine import planner_for
 from ..history.revision import at_revision
 from ..orchestration.converge import propose_converge
+from ..orchestration.planner import Planner
 from ..orchestration.spec_update import Intent
 from ..transaction import Proposal, transact
 from ..workspace import Workspace
@@ -33,9 +34,15 @@ def manage_cluster(task: ClusterTask) -> Json:
         deletion_protection=task.deletion_protection,
         warns_if_waiting=task.warn_if_waiting,
     )
+    planners: list[Planner] = []
 
     def convergence(folder: ClusterFolder) -> Proposal:
         wanted = intent if task.revision is None else at_revision(intent, folder, request.name, task.revision)
-        return propose_converge(planner_for(workspace, folder, wanted))
+        planners.append(planner_for(workspace, folder, wanted))
+        return propose_converge(planners[-1])
 
-    return transact(workspace, request.name, convergence, covers_roll=True)
+    result = transact(workspace, request.name, convergence, covers_roll=True)
+    is_idle = not (result["changed"] or result["waiting_groups"] or task.applying.writes_terraform)
+    if task.look_if_unchanged and is_idle and (status := planners[-1].settled_status()):
+        result["settled_status"] = status
+    return result

@@ -45,6 +45,7 @@ class ClusterTask(SpecTask):
     purge_data: bool
     revision: int | None = None
     warn_if_waiting: bool
+    look_if_unchanged: bool
     short_form: Json = field(metadata={"options": SHORT_FORM})
 
 

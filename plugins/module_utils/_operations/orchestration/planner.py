@@ -97,3 +97,7 @@ class Planner(ABC):
     @abstractmethod
     def carry_out(self, plan: Plan, guard: Callable[[], None]) -> None:
         """It runs under the lease, and calls `guard` before each write."""
+
+    def settled_status(self) -> Json | None:
+        """The status of a healthy cluster that needs no roll, if what the plan has read helps to tell."""
+        return None
