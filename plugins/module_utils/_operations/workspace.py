@@ -66,6 +66,12 @@ class Workspace:
         folder.read_ahead([CONFIG])
         return folder
 
+    def expect_cloud(self) -> None:
+        """Uses the wait for the store. A store on S3 makes AWS likely, and EC2's description takes 40 ms to read."""
+        if scheme_of(self.state_store) == "s3" and not self.task.aws.s3_endpoint:
+            self.sessions.aws.api("s3")
+            self.sessions.aws.preload("ec2")
+
     def read(self, url: str) -> bytes | None:
         if scheme_of(url) in ("http", "https"):
             return self.sessions.http.get(url)

@@ -198,6 +198,11 @@ class AwsSession:
                 self._apis[key] = Api(service, self._client(*key))
             return self._apis[key]
 
+    def preload(self, service: str) -> None:
+        """Reads the service's description now, so that its first client is made sooner."""
+        with translated_errors(f"AWS {service}"):
+            self._core.get_service_model(service)
+
     def _client(self, service: str, region: str, timeout: tuple[float, float]) -> Any:
         from botocore.config import Config
 

@@ -22,7 +22,7 @@ from ..._spec.pins import pins_of, with_pins
 from ..._spec.support import refusals
 from ..._spec.validation.changes import change_problems
 from ..._spec.validation.input import input_problems
-from ..._store.cluster_folder import ClusterFolder
+from ..._store.cluster_folder import OWN_FILES, ClusterFolder
 from ..._store.files import FILE
 from ..._store.kinds import with_generations
 from ..._store.origins import AMENDING
@@ -40,7 +40,9 @@ if TYPE_CHECKING:
     from .drain_steps import DrainSteps
     from .in_place.steps import InPlace
 
-_READ_BY_EVERY_PLAN = re.compile(r"pki/private/|addons/|backups/.*/control/etcd-cluster-spec$")
+_READ_BY_EVERY_PLAN = re.compile(
+    rf"pki/private/|addons/|(?!{OWN_FILES})manifests/|backups/.*/control/etcd-cluster-spec$"
+)
 
 
 class BuiltinPlanner(Planner):
@@ -51,6 +53,7 @@ class BuiltinPlanner(Planner):
         if intent.options.apply:
             usual = [KOPS_VERSION_FILE, COMPLETED, *usual_keyset_files()]
             folder.read_ahead(usual)
+            workspace.expect_cloud()
             folder.read_all(usual)
             folder.prefetch(folder.paths("igconfig/"))
         super().__init__(workspace, folder, intent)

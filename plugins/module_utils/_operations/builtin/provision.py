@@ -19,7 +19,7 @@ from ..._plan.resource import Kind, Resource
 from ..._spec.cluster import Cluster
 from ..._spec.completion.cluster import complete
 from ..._spec.validation.provision import missing_groups, provision_problems
-from ..._store.cluster_folder import ClusterFolder
+from ..._store.cluster_folder import OWN_FILES, ClusterFolder
 from ..._store.kinds import GeneratedFiles
 from ..._store.stored import COMPLETED, read_config
 from ..._store.stores import scheme_of
@@ -72,6 +72,7 @@ class Provisioner:
         sources = self.sources()
         if assets.pins_digests:
             assets.likely_digests = sources.digests_in_use
+            self._look_up_images_in_use(sources)
         channel = workspace.channel(self.cluster.get("channel"))
         completed = sources.settle(assets, lambda: complete(self.cluster, lookup, assets, flags, channel))
         context = Context(completed, assets, flags, environ=environ)
@@ -85,6 +86,14 @@ class Provisioner:
         informed = self.context = self.cloud.inform(context)
         return completed, sources.settle(assets, lambda: self._resources(informed))
 
+    def _look_up_images_in_use(self, sources: Sources) -> None:
+        """The builders would ask in two rounds. No registry is asked that the spec has left or does not depend on."""
+        if all(each.get("assets") == self.cluster.get("assets") for each in self.earlier):
+            written = str([self.cluster.spec, self.cluster.objects, *(group.spec for group in self.cluster.groups)])
+            for image, digest in sources.digests_in_use.items():
+                if digest not in written:
+                    sources.registries.digests.start(image)
+
     def _resources(self, context: Context) -> list[Resource]:
         nodes = node_resources(context, self.cloud.addresses(context))
         files = [*pki_resources(context), *nodes.resources, *addon_resources(context, nodes.boot_scripts)]
@@ -95,4 +104,5 @@ class Provisioner:
         return list(in_telling_order(context.cluster, [*files, *waiting]))
 
     def _stored(self, *prefixes: str) -> Iterable[bytes]:
-        return self.home.read_all(path for prefix in prefixes for path in self.home.paths(prefix)).values()
+        paths = (path for prefix in prefixes for path in self.home.paths(prefix))
+        return self.home.read_all(path for path in paths if not path.startswith(OWN_FILES)).values()

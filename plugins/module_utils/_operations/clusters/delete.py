@@ -16,7 +16,7 @@ from ..._store.lease import LEASE
 from ..._store.leftovers import LeftoverConfig, LeftoverFiles, UnfinishedSpec, has_only_lost_its_spec
 from ..._store.old_versions import OldVersions
 from ..._store.ownership import is_owned_by_terraform
-from ..._store.stored import read_cluster, read_settings
+from ..._store.stored import COMPLETED, read_cluster, read_settings
 from ..._store.stores import scheme_of
 from ..engine import engine_of
 from ..identity.subject import Purpose, Subject
@@ -28,6 +28,8 @@ from .request import ClusterTask
 
 
 def propose_delete(workspace: Workspace, task: ClusterTask, folder: ClusterFolder) -> Proposal:
+    folder.read_ahead([COMPLETED])
+    workspace.expect_cloud()
     cluster = read_cluster(folder)
     if cluster is None:
         kinds: list[Kind] = [UnfinishedSpec(folder)]
