@@ -23,8 +23,8 @@ Reader = Callable[[ClusterFolder], Cluster | None]  # pylint: disable=unsupporte
 
 # What a stored file of the wrong shape makes its readers raise.
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
-# Clusters. Reading and planning take more CPU time than they wait.
-_WORTH_A_PROCESS = 25
+# Clusters. Reading them takes more CPU time than it waits.
+WORTH_A_PROCESS = 25
 # Clusters. A shared list also holds those of the account that were not asked for.
 _WORTH_SHARING = 4
 
@@ -52,6 +52,7 @@ def scan_store(
     names: Collection[str] | None = None,
     workers: int = WORKERS,
     read: Reader = read_cluster,
+    worth_a_process: int = WORTH_A_PROCESS,
 ) -> StoreScan[T]:
     """What `look` says of each stored cluster, or of the named ones. A folder without a spec is no cluster."""
     scan: StoreScan[T] = StoreScan()
@@ -70,7 +71,7 @@ def scan_store(
         store = workspace.state_store
         names = list(filter(is_cluster_name, workspace.stores.of(store).folders(store)))
     listed = list(names)
-    processes = max(1, min(usable_processes(), workers, len(listed) // _WORTH_A_PROCESS))
+    processes = max(1, min(usable_processes(), workers, len(listed) // worth_a_process))
 
     def visit_share(number: int) -> StoreScan[T]:
         if number:

@@ -146,6 +146,8 @@ class AwsSession:
         self.caller: Memo[str | None, str] = Memo(
             lambda region: self.api("sts", region).call("get_caller_identity")["Arn"]
         )
+        # Reads a service's description now, so that its first client is made sooner.
+        self.preload: Memo[str, None] = Memo(self._read_description)
         self._apis: dict[tuple[str, str, tuple[float, float]], Api] = {}
         self._lock = threading.Lock()  # boto3's sessions are not safe across threads; its clients are
         self._tls = loading_authorities_once(create_urllib3_context())
@@ -198,8 +200,7 @@ class AwsSession:
                 self._apis[key] = Api(service, self._client(*key))
             return self._apis[key]
 
-    def preload(self, service: str) -> None:
-        """Reads the service's description now, so that its first client is made sooner."""
+    def _read_description(self, service: str) -> None:
         with translated_errors(f"AWS {service}"):
             self._core.get_service_model(service)
 

@@ -12,11 +12,14 @@ from ..._kube.connection import checked_url
 from ..._spec.cluster import Cluster
 from ..._store.cluster_folder import ClusterFolder
 from ..access import Access
-from ..store_scan import scan_store
+from ..store_scan import WORTH_A_PROCESS, scan_store
 from ..task import Task
 from .checks import CHECKS, applied_by, now, timestamp
 from .findings import LEVELS, judged
 from .shared_workspace import SharedWorkspace
+
+# Each plan takes about a fifth of a second of CPU time.
+_PLANS_WORTH_A_PROCESS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +45,8 @@ def fleet_info(task: FleetTask) -> Json:
         log.info("%s: %s", cluster.name, entry["status"])
         return entry
 
-    scan = scan_store(shared, look, task.clusters, task.parallel)
+    worth_a_process = _PLANS_WORTH_A_PROCESS if "drift" in task.checks else WORTH_A_PROCESS
+    scan = scan_store(shared, look, task.clusters, task.parallel, worth_a_process=worth_a_process)
     absent = (name for name in task.clusters or () if name not in scan.found)
     errors = dict.fromkeys(absent, f"No such cluster is stored in {shared.state_store}.") | scan.errors
     for name, message in errors.items():
