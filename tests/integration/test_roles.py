@@ -2,9 +2,11 @@
 
 import json
 
+from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_status_info
 from support.day_two import present, role
-from support.manifests import NAME, cluster
+from support.manifests import NAME, cluster, group
 from support.playbooks import CHECKOUT, task
+from support.runs import run_here
 
 MOCK = {"mock": True}
 
@@ -54,6 +56,24 @@ def test_an_unhealthy_cluster_fails_the_role_and_the_plays_defaults_hold(sandbox
     step = role("cluster", options={"definition": cluster()}, connection={}, wait_timeout=0)
     play.start(step, module_defaults={"group/kopsible.kops.kops": MOCK}).wait(succeeds=False)
     assert f"{NAME} is not healthy" in play.last.output
+
+
+def test_only_a_healthy_cluster_that_needs_no_roll_is_settled(kube_sandbox, play, tmp_path):
+    def settled(machine):
+        spec = cluster(groups=[group("nodes", size=1, machineType=machine)])
+        return run_here(kops_cluster, definition=spec, look_if_unchanged=True).get("settled_status")
+
+    assert settled("t3.medium") is None
+    status = run_here(kops_status_info, name=NAME, wait=True, wait_timeout=240)
+    assert settled("t3.medium")["instances"] == status["instances"]
+
+    show = {"ansible.builtin.debug": {"msg": "{{ [cluster_status.healthy, cluster_roll_result.finished] }}"}}
+    *steps, shown = play(role("cluster", options={"name": NAME}, kubeconfig=str(tmp_path / "config")), show)
+    assert any("settled_status" in step for step in steps) and shown["msg"] == [True, True]
+    assert NAME in (tmp_path / "config").read_text()
+
+    # The first run changes the group, and the second finds its instance outdated.
+    assert [settled("t3.large"), settled("t3.large")] == [None, None]
 
 
 def test_the_cluster_role_does_not_take_absent_for_present(sandbox, play):
