@@ -31,6 +31,7 @@ class AssetsTask(ClusterTask):
     deletion_protection: bool | None = None
     purge_data: bool = False
     warn_if_waiting: bool = False
+    look_if_unchanged: bool = False
 
 
 @dataclass(frozen=True)
