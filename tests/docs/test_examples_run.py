@@ -105,6 +105,7 @@ def test_no_example_is_left_out():
     ) == sorted(TEXTS)
 
 
+@pytest.mark.thorough
 def test_from_the_quick_start_to_deletion(kube_sandbox, reader):
     *_results, status, info = reader.follow(
         *QUICK_START, task("kops_status_info", name=DEMO), task("kops_cluster_info", name=DEMO)
@@ -247,6 +248,7 @@ def test_other_clouds(sandbox, reader):
     assert [result["changed"] for result in reader.follow(*OTHER_CLOUDS)] == [True, True]
 
 
+@pytest.mark.thorough
 def test_starting_a_sandbox(reader):
     reader.env["KOPS_SANDBOX_DIR"] = str(reader.folder / "sandbox")
     try:

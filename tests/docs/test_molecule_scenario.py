@@ -10,6 +10,7 @@ import yaml
 from support.playbooks import CHECKOUT
 
 
+@pytest.mark.thorough
 def test_it_runs_in_a_role_and_stops_its_sandbox(tmp_path):
     pytest.importorskip("molecule")
     role, ephemeral = tmp_path / "role", tmp_path / "ephemeral"

@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._sessions.sandbox import control
 from support.disturbed_life import MOST_WRITES, THOROUGH, succeed
 from support.life_cycle import STEPS
+from support.slow import EACH_CLOUD
 
 # A run gets over these by itself. They come in pairs to save time.
 PASSING = [{"throttle": 0.3}, {"server_error": 0.1, "lost_reply": 0.15}, {"lag": 1, "one_item_pages": True}]
@@ -13,9 +14,12 @@ if THOROUGH:
     PASSING += [{name: value} for pair in PASSING[1:] for name, value in pair.items()]
 SEEDS = range(1, 6 if THOROUGH else 2)
 
+on_each_cloud = pytest.mark.parametrize("cloud", EACH_CLOUD, indirect=True)
+
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("faults", PASSING, ids="+".join)
+@on_each_cloud
 def test_a_passing_fault_needs_no_second_run(life, faults, seed):
     def disturb(step):
         control("faults", seed=seed + 10 * STEPS.index(step), **faults)
@@ -25,6 +29,7 @@ def test_a_passing_fault_needs_no_second_run(life, faults, seed):
 
 
 @pytest.mark.parametrize("share", [0.3, 0.5, 0.7, 0.9] if THOROUGH else [0.7])
+@pytest.mark.thorough
 def test_credentials_expire_midway(life, share):
     def disturb(step):
         control("faults", expire_at_call=int(life.expected[step].calls * share))
@@ -49,6 +54,7 @@ def test_a_kill_midway(life):
     life.live(lambda step: life.kill(step, life.expected[step].writes * 3 // 5))
 
 
+@on_each_cloud
 def test_a_kill_just_before_the_end(life):
     """Only tidying up is left, which is the easiest to forget."""
     life.live(lambda step: life.kill(step, life.expected[step].writes - life.expected[step].last_of_lease - 1))
@@ -68,6 +74,7 @@ if THOROUGH:
         life.live(lambda step: life.kill(step, write), needed)
 
 
+@on_each_cloud
 def test_of_two_writers_at_once_one_does_the_work(life):
     def disturb(step):
         results = [succeed(run) for run in [life.cloud.start(step), life.cloud.start(step)]]

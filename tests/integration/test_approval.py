@@ -12,6 +12,7 @@ from ansible_collections.kopsible.kops.plugins.modules import (
 from support import gce, manifests, openstack
 from support.manifests import NAME
 from support.runs import run_here
+from support.slow import EACH_CLOUD
 
 DOCKER = json.dumps({"auths": {"registry.example.com": {"auth": "Ym9iOnB3"}}})
 CLOUDS = {
@@ -50,7 +51,7 @@ def groups_in(result, part="replaced"):
     return sorted(each["group"] for each in result[part])
 
 
-@pytest.mark.parametrize("cloud", CLOUDS)
+@pytest.mark.parametrize("cloud", EACH_CLOUD)
 def test_a_digest_covers_an_upgrade_and_can_finish_it_but_covers_no_later_secret(sandbox, cloud):
     tasks = Tasks(cloud)
     assert tasks.apply()["changed"]

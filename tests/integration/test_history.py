@@ -26,9 +26,8 @@ from support.manifests import NAME, cluster, group
 from support.playbooks import task
 from support.runs import Run, run_here
 from support.sandbox import BUCKET
+from support.slow import EACH_CLOUD
 from support.stand_in import StandIn
-
-ON_EACH_CLOUD = ["aws", *(pytest.param(name, marks=pytest.mark.thorough) for name in ("gce", "openstack"))]
 
 
 def succeed(module, **options):
@@ -58,7 +57,7 @@ def without_counters(lines):
     ]
 
 
-@pytest.mark.parametrize("cloud_name", ON_EACH_CLOUD)
+@pytest.mark.parametrize("cloud_name", EACH_CLOUD)
 def test_change_list_and_undo(sandbox, cloud_name):
     cloud = CLOUDS[cloud_name]
     snapshots, where = cloud.snapshots(cloud.store), {"name": NAME, "state_store": cloud.store}

@@ -9,6 +9,7 @@ from support.manifests import NAME
 from support.rolls import access
 from support.runs import Run, run_here
 from support.sandbox import eventually
+from support.slow import thorough
 
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 
@@ -107,10 +108,6 @@ class OnOpenStack(Tasks):
 
 def all_alike(items):
     return len(items) > 1 and all(each == items[0] for each in items)
-
-
-def thorough(*values):
-    return pytest.param(*values, marks=pytest.mark.thorough)
 
 
 @pytest.mark.parametrize(

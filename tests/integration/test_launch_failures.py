@@ -7,6 +7,7 @@ from support.day_two import scaling_groups
 from support.life_cycle import CLOUDS
 from support.manifests import NAME
 from support.runs import run_here
+from support.slow import EACH_CLOUD
 
 # What each cloud says of a quota, a key and a lack of capacity.
 WORDS = {
@@ -38,7 +39,7 @@ def messages(result, group="nodes"):
     return " ".join(failure["message"] for failure in result["failures"] if failure["group"] == group)
 
 
-@pytest.mark.parametrize("cloud", CLOUDS)
+@pytest.mark.parametrize("cloud", EACH_CLOUD)
 def test_health_quotes_the_cloud_and_waits_only_for_what_may_pass(sandbox, cloud):
     for cause, words in zip(("quota", "key", "capacity"), WORDS[cloud], strict=True):
         stage(sandbox, cause)

@@ -25,6 +25,7 @@ from support.disturbed_life import kill
 from support.life_cycle import CLOUDS
 from support.manifests import NAME, cluster, group
 from support.runs import Run, in_runs, run_here, shortened_waits
+from support.slow import EACH_CLOUD
 
 CA = "pki/private/kubernetes-ca/keyset.yaml"
 DOCKER = {"name": "dockerconfig", "content": '{"auths": {"hunter2": {}}}'}
@@ -118,7 +119,7 @@ def test_what_was_lost_comes_back_and_what_was_removed_does_not(sandbox, bucket)
     assert folder.run(kops_lost_files, files=["instancegroup/*"])["restored"] == ["instancegroup/gone"]
 
 
-@pytest.mark.parametrize("cloud_name", ["aws", *(pytest.param(name, marks=THOROUGH) for name in ("gce", "openstack"))])
+@pytest.mark.parametrize("cloud_name", EACH_CLOUD)
 def test_a_running_cluster(sandbox, cloud_name, tmp_path, keys):
     cloud, (public, private), archive = CLOUDS[cloud_name], keys, str(tmp_path / "a.age")
     folder = Folder(cloud.store.partition("://")[0] + "://kept")

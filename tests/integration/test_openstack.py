@@ -9,6 +9,7 @@ from support.life_cycle import CLOUDS
 from support.manifests import NAME
 from support.openstack import STORE, Project, cluster, group
 from support.playbooks import checked, refused, task
+from support.slow import thorough
 
 # The SDK warns of its own use of what it has deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
@@ -35,7 +36,7 @@ def changes(result, kind):
     return sorted((each["action"], each["name"]) for each in result["plan"]["changes"] if each["kind"] == kind)
 
 
-@pytest.mark.parametrize(("control_planes", "balanced"), [(1, False), (3, True)])
+@pytest.mark.parametrize(("control_planes", "balanced"), [thorough(1, False), (3, True)])
 def test_the_life_cycle(kube_sandbox, project, play, control_planes, balanced):
     def spec(size=1, **more):
         return cluster(groups=[group("nodes", size=size, **more)], control_planes=control_planes, balanced=balanced)

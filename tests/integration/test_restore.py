@@ -15,6 +15,7 @@ from support.manifests import NAME
 from support.restores import Patient, restored_etcds
 from support.runs import Run, in_runs, shortened_waits
 from support.sandbox import eventually
+from support.slow import EACH_CLOUD
 
 BOTH = ["events", "main"]
 thorough = pytest.mark.thorough
@@ -29,7 +30,7 @@ def role(store, **variables):
     }
 
 
-@pytest.mark.parametrize("cloud", ["aws", *(pytest.param(each, marks=thorough) for each in ("gce", "openstack"))])
+@pytest.mark.parametrize("cloud", EACH_CLOUD)
 def test_the_role_brings_a_deleted_object_back_once(kube_sandbox, play, cloud):
     patient = Patient(cloud)
     patient.note("kept")

@@ -4,6 +4,7 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._kube.objects import NODES
 from ansible_collections.kopsible.kops.plugins.module_utils._roll import marks
 from support.day_two import HEALTHY, roll
@@ -121,6 +122,7 @@ def test_a_bad_control_plane_node_stops_the_roll(kube_sandbox, play):
     assert_settled(status, access().client, 4)
 
 
+@pytest.mark.thorough
 def test_a_roll_that_is_killed_at_each_phase_still_finishes(kube_sandbox, play):
     sandbox, groups = kube_sandbox, [group("nodes", size=2)]
     play(present(groups, control_planes=3), HEALTHY, present(groups, "t3.large", 3))

@@ -6,6 +6,7 @@ import signal
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._pki.stored import stored_keysets
 from ansible_collections.kopsible.kops.plugins.module_utils._store.outdated import OUTDATED
 from integration.test_keys import LOUD, assert_hidden, keypair, secret
@@ -61,6 +62,7 @@ def test_a_changed_dockerconfig_is_rolled_once_by_a_later_run(kube_sandbox, play
     assert OUTDATED not in kube_sandbox.files()
 
 
+@pytest.mark.thorough
 def test_a_rotation_resumes_and_locks_nobody_out(kube_sandbox, play, tmp_path):
     play(converge(definition=cluster()))
     before, kubeconfig = keysets(), tmp_path / "kubeconfig"

@@ -94,6 +94,7 @@ def test_a_failed_create_is_cleaned_up_beside_another_cluster(sandbox, selftest)
     assert {path: sandbox.read(path) for path in sandbox.files()} == neighbour
 
 
+@pytest.mark.thorough
 def test_an_interrupted_run_is_pointed_out_and_can_be_deleted(sandbox, selftest):
     run = selftest.start()
     eventually(lambda: "Wait until the cluster is healthy" in run.output, timeout=300)

@@ -12,6 +12,7 @@ from support.diffs import shown_diff
 from support.life_cycle import CLOUDS
 from support.manifests import NAME, SSH_KEY, cluster, group
 from support.runs import run_here
+from support.slow import EACH_CLOUD
 from support.stand_in import StandIn
 
 GOLDEN = Path(__file__).parents[1] / "unit" / "golden" / "summary.md"
@@ -80,9 +81,7 @@ def test_a_dangerous_change_can_be_judged_at_a_glance(sandbox, tmp_path):
     assert "-KubeletConfig.maxPods: 7\n" in shown_diff(kops_cluster, definition=before)
 
 
-@pytest.mark.parametrize(
-    "cloud", ["aws", *(pytest.param(name, marks=pytest.mark.thorough) for name in ("gce", "openstack"))]
-)
+@pytest.mark.parametrize("cloud", EACH_CLOUD)
 def test_nodes_are_counted_and_a_roll_says_what_its_budget_leaves(sandbox, cloud):
     store = {"state_store": CLOUDS[cloud].store}
     documents = CLOUDS[cloud].manifest(groups={"nodes": 3})
