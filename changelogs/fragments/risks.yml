@@ -9,8 +9,5 @@ breaking_changes:
   - kops_manifest - pruning or recreating a claim, volume, snapshot, namespace or CRD is refused, and so is any pruning
     while a file is empty. Add ``data-pruned`` to ``allow_risks``, or give the ``plan_digest`` from check mode.
   - kops_secret - check mode no longer fails for a change that needs ``force``. Read ``plan.needs_approval`` instead.
-  - As in kOps, the service-account issuer is the API's public name if the API is open to all and accepts anonymous
-    requests. If this collection made such a cluster, its next run is refused with ``issuer-changed``. Set
-    ``kubeAPIServer.serviceAccountIssuer`` to ``https://api.internal.<name>`` to keep the issuer.
 bugfixes:
   - kops_manifest - a file whose suffix is in upper case, such as ``db.YAML``, is read. Its objects used to be pruned.

@@ -156,7 +156,7 @@ def test_ways_out_and_issuers(sandbox):
     assert risks(**discovery, kubeAPIServer={"additionalServiceAccountIssuers": [ISSUER]}) == set()
     assert risks(**discovery, kubeAPIServer={"serviceAccountIssuer": ISSUER}) == set()
     public_keys = {"kubeAPIServer": {"anonymousAuth": True}, "masterPublicName": f"api.{NAME}"}
-    assert risks(**public_keys) == {"issuer-changed", "anonymous-access-allowed"}
+    assert risks(**public_keys) == {"anonymous-access-allowed"}
     assert risks(podCIDR="100.112.0.0/12") == {"pod-network-switched"}
     further = [each | {"name": f"{each['name']}2", "zone": f"{REGION}b"} for each in subnets()]
     assert risks(subnets=subnets() + further) == set()

@@ -58,8 +58,10 @@ def issuer_of(cluster: Cluster, lookup: Lookup) -> str:
     """Where the spec names none."""
     store = cluster.get("serviceAccountIssuerDiscovery.discoveryStore")
     if store is None:
-        host = (_serves_keys_to_anyone(cluster) and cluster.get("masterPublicName")) or cluster.api_internal_name
-        return str(cluster.get("serviceAccountIssuerDiscovery.discoveryService.url", f"https://{host}"))
+        # kOps's rule for a public issuer (supportsPublicJWKS in discovery.go) never applies: it needs anonymous
+        # requests, and apiserver.go has turned them off when it runs, whatever the spec says.
+        internal = f"https://{cluster.api_internal_name}"
+        return str(cluster.get("serviceAccountIssuerDiscovery.discoveryService.url", internal))
     if store.startswith("gs://"):
         return f"https://storage.googleapis.com/{store.removeprefix('gs://')}".rstrip("/")
     url = lookup.bucket_url(store.rstrip("/"))
@@ -67,9 +69,3 @@ def issuer_of(cluster: Cluster, lookup: Lookup) -> str:
         message = f"{store} has no public address. Use an s3:// or gs:// location."
         raise Refused([Problem("spec.serviceAccountIssuerDiscovery.discoveryStore", message)])
     return _S3_HOST.sub("s3.dualstack.", url, count=1) if cluster.is_ipv6_only else url
-
-
-def _serves_keys_to_anyone(cluster: Cluster) -> bool:
-    """As supportsPublicJWKS in kOps's pkg/model/components/discovery.go."""
-    is_open = not {"0.0.0.0/0", "::/0"}.isdisjoint(cluster.get("kubernetesApiAccess", ()))
-    return is_open and bool(cluster.get("kubeAPIServer.anonymousAuth"))
