@@ -74,7 +74,7 @@ pytest: UNIT_OPTIONS = --cov
 pytest: unit $(PROGRAMS)/installed
 	pytest -n 3 --dist worksteal --ignore tests/unit --ignore tests/matrix --ignore tests/terraform
 
-# The tests that do not fit into CI. Most repeat another test on a further cloud.
+# The tests that do not fit into CI: the longest, and those that repeat a test on a further cloud.
 thorough: setup $(PROGRAMS)/installed
 	pytest -n 2 --dist worksteal -m thorough
 

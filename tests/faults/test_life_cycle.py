@@ -42,6 +42,7 @@ def test_credentials_expire_midway(life, share):
 
 
 @pytest.mark.parametrize("cloud", ["gce", "openstack"], indirect=True)
+@pytest.mark.thorough
 def test_the_cloud_accepts_a_write_and_then_fails_it(life):
     def disturb(step):
         control("faults", seed=1, late_failure=0.2)

@@ -39,6 +39,7 @@ def settled_instances(cloud, client):
 
 
 @pytest.mark.parametrize(("side", "only", "write"), KILLS)
+@pytest.mark.thorough
 def test_a_group_is_removed_and_the_others_are_rolled(cloud, record_property, side, only, write):
     def disturb(step, **options):
         start = functools.partial(cloud.start, step, **options)

@@ -90,6 +90,7 @@ def lose_each_first_reply(patch):
     patch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
 
 
+@pytest.mark.thorough
 def test_no_call_is_caught_out_by_a_new_id_or_a_lost_reply(sandbox, monkeypatch):
     snapshots = AwsSnapshots(STORE)
     empty = snapshots.take(snapshots.files())

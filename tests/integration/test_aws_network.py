@@ -169,6 +169,7 @@ def test_what_is_borrowed_survives_without_the_clusters_tags_and_rules(sandbox, 
     assert NAME not in str(ec2.describe_subnets(SubnetIds=[subnet])["Subnets"])
 
 
+@pytest.mark.thorough
 def test_a_blocked_delete_names_the_blocker_and_keeps_the_spec(sandbox, play):
     ec2 = sandbox.aws("ec2")
     other = ec2.create_vpc(CidrBlock="10.99.0.0/16")["Vpc"]["VpcId"]

@@ -134,6 +134,7 @@ def test_a_config_without_its_defaults_is_taken_over_as_it_is(sandbox, play):
 
 
 @pytest.mark.parametrize("ending", ["roll", "delete"])
+@pytest.mark.thorough
 def test_a_dropped_override_is_cleaned_up_in_a_later_run(sandbox, play, ending):
     ec2 = sandbox.aws("ec2")
     vpc = ec2.create_vpc(CidrBlock="10.10.0.0/16")["Vpc"]["VpcId"]

@@ -64,6 +64,7 @@ class Awx:
         return [secret for secret in (*secrets, "PRIVATE KEY") if secret in text]
 
 
+@pytest.mark.thorough
 def test_plan_approve_apply(kube_sandbox, tmp_path):
     sandbox, awx = kube_sandbox, Awx(tmp_path, "s3://kops-state")
     awx.credential = AWS_CREDENTIAL
@@ -150,6 +151,7 @@ def openstack_credential(file):
 
 
 @pytest.mark.parametrize(("cloud", "credential"), [(gce, google_credential), (openstack, openstack_credential)])
+@pytest.mark.thorough
 def test_the_other_clouds_standard_credentials(sandbox, tmp_path, cloud, credential):
     awx = Awx(tmp_path, cloud.STORE)
     awx.credential, secret = credential(tmp_path / "tmpcredential")

@@ -69,6 +69,7 @@ def test_placeholders_and_a_closed_firewall_explain_a_silent_api(sandbox, cloud)
     assert not any("admitted" in cause for cause in causes(patient.diagnose(controller_address="198.51.100.9")))
 
 
+@pytest.mark.thorough
 def test_failures_quote_the_findings_and_a_bundle_holds_no_secret(kube_sandbox, tmp_path):
     files = [{"name": "token", "path": "/etc/token", "content": "planted-in-the-spec"}]
     patient = Patient(kube_sandbox, "aws", fileAssets=files)

@@ -40,6 +40,7 @@ def test_backups_are_listed_newest_first_with_few_reads(sandbox, tmp_path, cloud
     assert "check the name" in run_here(kops_etcd_backup_info, name="other.k8s.local", state_store=store)["msg"]
 
 
+@pytest.mark.thorough
 def test_what_a_request_means_and_what_is_refused(sandbox):
     assert run_here(kops_cluster, definition=manifests.cluster())["changed"]
     shelf = Shelf(CLOUDS["aws"].store)

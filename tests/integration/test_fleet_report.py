@@ -4,6 +4,7 @@ import datetime
 import json
 from collections import Counter
 
+import pytest
 from support import gce, openstack
 from support.day_two import HEALTHY
 from support.fleet import converge
@@ -76,6 +77,7 @@ def test_the_report_shows_what_needs_attention(kube_sandbox, play, tmp_path):
         assert hidden not in page + text + run.output
 
 
+@pytest.mark.thorough
 def test_drift_is_found_on_each_cloud_and_common_questions_are_asked_once(sandbox, play):
     elsewhere = cluster("b.k8s.local")
     elsewhere[0]["spec"]["etcdClusters"][0]["backups"] = {"backupStore": "s3://kops-state/vault/main"}
@@ -111,6 +113,7 @@ def test_drift_is_found_on_each_cloud_and_common_questions_are_asked_once(sandbo
     assert "parallel: is too small" in bad["msg"]
 
 
+@pytest.mark.thorough
 def test_clusters_that_share_their_lists_each_get_the_drift_they_have_alone(sandbox, play):
     subnets = [
         {"name": name, "type": kind, "zone": f"{REGION}a"} for name, kind in (("a", "Private"), ("u", "Utility"))

@@ -146,6 +146,7 @@ def test_nodes_are_drained_first_and_a_failed_drain_loses_nothing(kube_sandbox, 
 
 
 @pytest.mark.parametrize("cloud", ["gce", "openstack"])
+@pytest.mark.thorough
 def test_the_other_clouds_drain_too(kube_sandbox, play, cloud):
     known = yaml.safe_load((CHECKOUT / "roles/sandbox/vars/main.yml").read_text())
     options, store = known["_sandbox_clusters"][cloud], f"{known['_sandbox_schemes'][cloud]}://kops-state"

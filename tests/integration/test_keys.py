@@ -4,6 +4,7 @@ import base64
 import datetime
 import json
 
+import pytest
 from ansible_collections.kopsible.kops.plugins.module_utils._pki import certificates
 from ansible_collections.kopsible.kops.plugins.module_utils._pki.keyset import Keyset
 from support.day_two import HEALTHY, roll
@@ -152,6 +153,7 @@ def test_a_users_own_authority(sandbox, play):
     assert_hidden(play.last.output, *(pair.private_key.splitlines()[5] for pair in (own, other, client)))
 
 
+@pytest.mark.thorough
 def test_no_stage_can_be_skipped(kube_sandbox, play):
     kube_sandbox.control("settings", boot_time=1)  # nodes tell their age in whole seconds
     stage, promote, distrust = (keypair("service-account", state=each) for each in ("staged", "primary", "distrusted"))

@@ -1,5 +1,6 @@
 """A cluster keeps its release of kOps until a task names another."""
 
+import pytest
 from ansible_collections.kopsible.kops.plugins.modules import kops_cluster, kops_fleet_info, kops_instance_group
 from support.manifests import NAME, cluster
 from support.playbooks import task
@@ -16,6 +17,7 @@ def refused_for(result):
     return [error["path"] for error in result["errors"]]
 
 
+@pytest.mark.thorough
 def test_a_cluster_moves_only_when_asked(sandbox, play):
     assert refused_for(apply(kops_version="1.36")) == ["kops_version"]
     assert sandbox.writes() == []

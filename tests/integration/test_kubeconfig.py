@@ -57,6 +57,7 @@ def test_the_returned_kubeconfig_opens_the_api(kube_sandbox, play):
             kubernetes.client.CoreV1Api(api).list_node()
 
 
+@pytest.mark.thorough
 def test_a_file_follows_the_way_to_log_in(sandbox, tmp_path):
     converge(cluster(kubeAPIServer={"oidcIssuerURL": "https://login.example", "oidcClientID": "kube"}))
     file, month = tmp_path / "config", 30 * 24 * 3600

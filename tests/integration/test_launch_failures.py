@@ -40,6 +40,7 @@ def messages(result, group="nodes"):
 
 
 @pytest.mark.parametrize("cloud", EACH_CLOUD)
+@pytest.mark.thorough
 def test_health_quotes_the_cloud_and_waits_only_for_what_may_pass(sandbox, cloud):
     for cause, words in zip(("quota", "key", "capacity"), WORDS[cloud], strict=True):
         stage(sandbox, cause)
@@ -72,6 +73,7 @@ def test_a_roll_stops_at_a_quota_and_goes_on_once_it_is_raised(sandbox, cloud):
     assert not finished.get("failed") and finished["remaining"] == []
 
 
+@pytest.mark.thorough
 def test_a_control_plane_that_cannot_launch_and_a_suspended_group(sandbox):
     stage(sandbox, "key", "control-a")
     apply("aws")

@@ -55,6 +55,7 @@ def test_bad_requests_and_absent_clusters(sandbox, play):
     assert address["errors"][0]["path"] == "api_server"
 
 
+@pytest.mark.thorough
 def test_cloud_only_rolls_a_cluster_whose_api_is_down(sandbox, play):
     groups = [group("nodes", size=2, warmPool={"minSize": 1})]
     *_applied, before, stuck = play(
@@ -101,6 +102,7 @@ def test_a_roll_is_previewed_blocked_by_a_budget_and_finished(kube_sandbox, play
     assert not play(roll())[0]["changed"] and sandbox.writes() == []
 
 
+@pytest.mark.thorough
 def test_a_bad_control_plane_node_stops_the_roll(kube_sandbox, play):
     sandbox, groups = kube_sandbox, [group("nodes")]
     play(present(groups, control_planes=3), HEALTHY, present(groups, "t3.large", 3))

@@ -27,6 +27,7 @@ def dns_pods(client):
 
 
 @pytest.mark.parametrize("cloud", CLOUDS.values(), ids=CLOUDS)
+@pytest.mark.thorough
 def test_workers_that_never_joined_are_mended_by_one_run_of_the_role(addon_sandbox, play, cloud):
     """The correction also changes CoreDNS, which a control plane without workers cannot finish installing."""
     sandbox, groups = addon_sandbox, {"nodes": 2}

@@ -105,6 +105,7 @@ def test_nodes_are_counted_and_a_roll_says_what_its_budget_leaves(sandbox, cloud
     assert last["finished"] and "warnings" not in last and "- `nodes`: 2 nodes replaced" in last["summary"]
 
 
+@pytest.mark.thorough
 def test_the_role_prints_one_summary_and_tells_how_an_upgrade_ended(sandbox, play):
     def at(version, machine="t3.medium"):
         return cluster(kubernetesVersion=version, groups=[group("nodes", size=3, machineType=machine)])

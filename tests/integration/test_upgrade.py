@@ -47,6 +47,7 @@ def test_a_version_is_judged_by_the_one_that_was_applied(sandbox, play):
 
 
 @pytest.mark.parametrize("write", ["CreateLaunchTemplateVersion", "ModifyLaunchTemplate"])
+@pytest.mark.thorough
 def test_workers_wait_after_an_interruption(sandbox, play, write):
     play(present(at(OLD)))
     sandbox.control("faults", deny=1, only=write)
@@ -57,6 +58,7 @@ def test_workers_wait_after_an_interruption(sandbox, play, write):
     assert resumed["waiting_groups"] == ["nodes"] and boots(sandbox) == OLD
 
 
+@pytest.mark.thorough
 def test_the_role_finishes_an_upgrade_that_also_replaces_a_group(kube_sandbox, play):
     options = {"definition": at(NEW, "next"), "purge_instance_groups": True}
     *_ready, first, again = play(

@@ -83,6 +83,7 @@ def test_the_channel_decides_the_versions_and_images(sandbox, tmp_path):
         assert run_here(kops_upgrade_info, **{option: value})["errors"][0]["path"] == option
 
 
+@pytest.mark.thorough
 def test_blockers_are_the_risks_of_the_upgrade(kube_sandbox, monkeypatch):
     def at(version, **spec):
         gates = {"featureGates": {"NodeSwap": "false", "SidecarContainers": "true"}}

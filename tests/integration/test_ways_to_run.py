@@ -45,6 +45,7 @@ def test_a_whole_cluster_converges_as_a_module(sandbox, play):
 
 
 @pytest.mark.parametrize("way", WAYS if os.environ.get("EVERY_WAY") else ["module"])
+@pytest.mark.thorough
 def test_every_module_runs(kube_sandbox, play, tmp_path, way):
     """An ordinary module has only the files that Ansible finds by following its imports. EVERY_WAY=1 adds the rest."""
     tofu = FakeTofu(tmp_path / "bin", ("update", "aws_vpc.main"))
